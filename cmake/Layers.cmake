@@ -1,0 +1,45 @@
+# A layer is a folder of cpp/headrace, built as one static library.
+
+add_library(headrace_options INTERFACE)
+target_include_directories(headrace_options INTERFACE "${PROJECT_SOURCE_DIR}/cpp")
+# No contraction into fused multiply-adds: arithmetic must match Polars bit for bit.
+target_compile_options(headrace_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off;-fno-strict-aliasing>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--expt-relaxed-constexpr;--diag-suppress=177>")
+if(HEADRACE_WERROR)
+  target_compile_options(headrace_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
+endif()
+if(HEADRACE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_compile_options(headrace_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
+  target_link_options(headrace_options INTERFACE ${sanitizers})
+endif()
+
+# Adds a folder's sources to a target. Each .cu file is compiled for the GPU and, through a
+# one-line C++ file that includes it, for the host device.
+function(headrace_add_folder target folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS "${folder}/*.cu")
+  foreach(kernel IN LISTS kernels)
+    file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/cpp" "${kernel}")
+    set(twin "${PROJECT_BINARY_DIR}/host_kernels/${name}.cpp")
+    file(CONFIGURE OUTPUT "${twin}" CONTENT
+         "#include \"${name}\"  // NOLINT(bugprone-suspicious-include)\n")
+    list(APPEND sources "${twin}")
+  endforeach()
+  if(HEADRACE_CUDA)
+    list(APPEND sources ${kernels})
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+endfunction()
+
+# headrace_layer(<name> [<layer that it uses>...])
+function(headrace_layer name)
+  add_library(headrace_${name} STATIC)
+  add_library(headrace::${name} ALIAS headrace_${name})
+  headrace_add_folder(headrace_${name} "${PROJECT_SOURCE_DIR}/cpp/headrace/${name}")
+  file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/empty.cpp" CONTENT "")
+  target_sources(headrace_${name} PRIVATE "${PROJECT_BINARY_DIR}/empty.cpp")
+  list(TRANSFORM ARGN PREPEND headrace_ OUTPUT_VARIABLE uses)
+  target_link_libraries(headrace_${name} PUBLIC headrace_options ${uses})
+endfunction()

@@ -1,0 +1,53 @@
+// Columns and chunks on the device. A column is an immutable tree of shared buffers, so copying or
+// slicing one moves no data. What a null row holds is undefined, and is never followed.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "headrace/column/column_view.hpp"
+#include "headrace/column/type.hpp"
+#include "headrace/memory/buffer.hpp"
+#include "headrace/memory/workspace.hpp"
+
+namespace headrace {
+
+struct Column {
+  DataType type;
+  i64 size = 0;
+  Buffer validity{};  // One byte a row, 0 or 1. Empty if every row is valid.
+  Buffer data{};      // One `Storage` value a row, or one u32 code a row if there is a dictionary.
+  std::vector<Buffer> heaps{};  // Whatever long strings point into.
+  // Has no nulls and no dictionary of its own. Its values may repeat.
+  std::shared_ptr<const Column> dictionary{};
+  std::vector<Column> children{};
+
+  [[nodiscard]] std::size_t row_width() const { return dictionary ? sizeof(u32) : width_of(type); }
+  [[nodiscard]] ColumnView view() const;
+  [[nodiscard]] MutableColumnView mutable_view() const { return {data.data(), validity.data()}; }
+  // Everything that this column's long strings may point into, through its dictionary too.
+  [[nodiscard]] const std::vector<Buffer>& string_heaps() const {
+    return dictionary ? dictionary->heaps : heaps;
+  }
+  [[nodiscard]] Column slice(i64 offset, i64 length) const;
+  [[nodiscard]] std::size_t device_bytes() const;
+};
+
+// Rows within a chunk are numbered in 32 bits.
+inline constexpr i64 max_chunk_rows = (i64{1} << 31) - 1;
+
+struct Chunk {
+  i64 rows = 0;
+  std::vector<Column> columns{};
+
+  [[nodiscard]] Chunk slice(i64 offset, i64 length) const;
+  [[nodiscard]] std::size_t device_bytes() const;
+};
+
+// A flat column with undefined contents.
+Column allocate_column(Workspace& workspace, const DataType& type, i64 size, bool nullable);
+// An upper bound on what `allocate_column` takes from a reservation.
+std::size_t column_reservation(const DataType& type, i64 size);
+
+}  // namespace headrace

@@ -1,0 +1,117 @@
+// One running query: its actors, its memory, and everything that an actor can await.
+// The first failure cancels the query. Every wait then throws, but only once the device or worker
+// thread has let go of whatever the wait was for.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "headrace/device/device.hpp"
+#include "headrace/flow/staging.hpp"
+#include "headrace/flow/task.hpp"
+#include "headrace/memory/workspace.hpp"
+
+namespace headrace {
+
+class Runtime;
+
+struct QuerySettings {
+  std::size_t chunk_bytes = std::size_t{128} << 20;
+  int rank = 0;
+  int ranks = 1;
+  u64 hash_mask = ~u64{0};  // Tests clear bits of it to make hashes collide.
+};
+
+struct QueryCounters {
+  std::atomic<u64> bytes_read = 0;
+  std::atomic<u64> bytes_to_device = 0;
+  std::atomic<u64> row_groups_read = 0;
+  std::atomic<u64> row_groups_pruned = 0;
+  std::atomic<u64> compile_nanoseconds = 0;
+};
+
+// Runs on a worker thread, where it may block.
+using Job = std::function<void(Staging&)>;
+
+class Context {
+ public:
+  Context(Device& device, std::shared_ptr<MemoryResource> resource, std::shared_ptr<Budget> budget,
+          QuerySettings settings);
+  // Cancels whatever still runs, and waits for it.
+  ~Context();
+
+  [[nodiscard]] Device& device() const { return device_; }
+  [[nodiscard]] Runtime& runtime() const { return runtime_; }
+  [[nodiscard]] const QuerySettings& settings() const { return settings_; }
+  [[nodiscard]] const MemoryAccount& memory() const { return *memory_; }
+  QueryCounters& counters() { return counters_; }
+
+  Workspace workspace() { return {device_, memory_}; }
+
+  // Replaces the workspace's reservation, waiting for others to free memory if need be. Throws an
+  // out_of_memory Error once nothing runs that could free any.
+  Task<> reserve(Workspace& workspace, std::size_t bytes);
+
+  // Waits until the workspace's stream has run all that is queued on it.
+  Task<> finish(Workspace& workspace);
+
+  // Finishes the stream, and returns the first value of a device buffer.
+  template <class T>
+  Task<T> read(Workspace& workspace, const Buffer& source) {
+    const Buffer copy = workspace.download(source.slice(0, sizeof(T)));
+    co_await finish(workspace);
+    co_return *copy.as<T>();
+  }
+
+  // Runs jobs on the worker threads, first come first served, and waits for them and for the
+  // copies that they queued. They copy on other streams, so finish the workspace that allocated or
+  // wrote a buffer before a job touches it. After a job throws, those not yet started are skipped.
+  Task<> run_jobs(std::vector<Job> jobs);
+  Task<> run_job(Job job);
+
+  // Runs tasks side by side and waits for all of them. One that throws fails the query.
+  Task<> run_all(std::vector<Task<>> tasks);
+
+  // Starts an actor. One that throws fails the query.
+  void spawn(Task<> actor);
+
+  void fail(std::exception_ptr error);
+  void cancel();
+  [[nodiscard]] bool failed() const { return failed_; }
+  void throw_if_failed() const;
+  // Registers a way to wake waiting actors, which is called if the query fails.
+  void on_failure(std::function<void()> wake);
+
+  // While its results wait to be taken, a query that stands still is not out of memory.
+  void set_waiting_for_consumer(bool waiting) { waiting_for_consumer_ = waiting; }
+
+  // Block the calling thread, which must not be one of the runtime's, until every actor has ended.
+  void join();
+  bool join_for(std::chrono::nanoseconds timeout);
+
+ private:
+  void start(Task<> task, std::function<void()> ended);
+  bool refuse_memory_if_stalled();
+
+  Device& device_;
+  Runtime& runtime_;
+  QuerySettings settings_;
+  std::shared_ptr<MemoryAccount> memory_;
+  QueryCounters counters_;
+  std::atomic<bool> failed_ = false;
+  std::atomic<bool> waiting_for_consumer_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable all_ended_;
+  int running_actors_ = 0;
+  std::exception_ptr error_;
+  std::vector<std::function<void()>> failure_wakers_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,15 @@
+// The actor that streams Parquet files into chunks.
+#pragma once
+
+#include "headrace/flow/channel.hpp"
+#include "headrace/flow/context.hpp"
+#include "headrace/flow/task.hpp"
+#include "headrace/io/scan_request.hpp"
+
+namespace headrace {
+
+// Sends this rank's contiguous share of the rows. Whatever it cannot read exactly as Polars would
+// is an `unsupported` Error, thrown before the first chunk where the footers show it.
+Task<> scan_parquet(Context& context, const ParquetScanRequest& request, Channel& output);
+
+}  // namespace headrace

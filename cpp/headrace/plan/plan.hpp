@@ -1,0 +1,49 @@
+// The engine's own plan: plain data that can be serialised and sent to another rank.
+// Columns are known by position. A node's inputs come before it, and the last node is the root.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "headrace/column/type.hpp"
+#include "headrace/compute/aggregation.hpp"
+#include "headrace/compute/program.hpp"
+#include "headrace/compute/sort_key.hpp"
+#include "headrace/io/scan_request.hpp"
+
+namespace headrace {
+
+// Reads one of the in-memory frames that are passed beside the plan, and which has just these
+// columns. Without columns it makes `rows` empty rows and needs no frame.
+struct FrameScan {
+  int frame = 0;
+  std::vector<DataType> types;
+  i64 rows = 0;
+};
+
+// Always stable. With a limit, only that many rows from the front are wanted.
+struct Sort {
+  std::vector<SortKey> keys;
+  std::optional<i64> limit{};
+};
+
+// The rows of each input in turn. The inputs' types are alike.
+struct Concat {};
+
+using Operation =
+    std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice, Concat>;
+
+struct PlanNode {
+  Operation operation;
+  std::vector<int> inputs{};
+};
+
+// A node that is the input of several others runs once for each.
+struct Plan {
+  std::vector<PlanNode> nodes;
+  std::vector<std::string> names;  // Of the root's columns.
+};
+
+}  // namespace headrace

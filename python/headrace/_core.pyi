@@ -1,0 +1,126 @@
+"""The native engine. Calls that can take long release the GIL."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypedDict
+
+ErrorKind = Literal[
+    "unsupported",
+    "invalid_operation",
+    "compute",
+    "corrupt_data",
+    "file_not_found",
+    "permission_denied",
+    "io",
+    "out_of_memory",
+    "cancelled",
+    "device",
+    "internal",
+]
+
+class Error(Exception):
+    args: tuple[ErrorKind, str]
+
+class Device:
+    @property
+    def name(self) -> str: ...
+    @property
+    def total_bytes(self) -> int: ...
+    @property
+    def architecture(self) -> int:
+        """90 for compute capability 9.0, and 0 on the host device."""
+
+def count_gpus() -> tuple[int, str]:
+    """The number of usable GPUs, and why there is none."""
+
+def cuda_device(ordinal: int) -> Device: ...
+def host_device() -> Device: ...
+def add_nvrtc_directory(directory: str) -> None: ...
+def compiler_version(architecture: int) -> str:
+    """Names the run-time compiler for an architecture, or raises why there is none."""
+
+def kernel_cache_directory() -> str: ...
+
+class MemoryResource: ...
+
+def cuda_resource() -> MemoryResource: ...
+def pool_resource(
+    device: Device, upstream: MemoryResource, initial_bytes: int, maximum_bytes: int | None
+) -> MemoryResource: ...
+def default_resource(device: Device) -> MemoryResource:
+    """The pool that the process shares on that device."""
+
+class Budget:
+    def __init__(self, limit: int) -> None: ...
+    @property
+    def reserved(self) -> int: ...
+
+def encode_plan(plan: dict[str, Any]) -> bytes:
+    """Serialises a plan, whose dicts mirror the structs of `plan/plan.hpp`.
+
+    Keys are the members' names, and an absent key keeps the member's default. Enumerators are
+    strings, `std::string` takes str or bytes, and an empty optional is None. An operation is a
+    dict with one key: frame_scan, parquet_scan, program, aggregation, sort, slice or concat.
+    """
+
+def compile_plan(plan: bytes, architecture: int) -> int:
+    """Compiles a plan's kernels for any architecture, without a device, and counts the modules."""
+
+class Batch:
+    """Rows of a result in host memory. They can be taken once."""
+
+    @property
+    def rows(self) -> int: ...
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+class OperatorMetrics(TypedDict):
+    name: str
+    rows_in: int
+    rows_out: int
+    seconds: float
+
+class Metrics(TypedDict):
+    peak_device_bytes: int
+    bytes_read: int
+    bytes_to_device: int
+    row_groups_read: int
+    row_groups_pruned: int
+    compile_seconds: float
+    operators: list[OperatorMetrics]
+
+class Query:
+    """Starts running when it is made. Dropping it cancels it and waits for its end."""
+
+    def __init__(
+        self,
+        plan: bytes,
+        frames: Sequence[object],
+        *,
+        device: Device,
+        resource: MemoryResource,
+        budget: Budget,
+        chunk_size: int,
+        rank: int = 0,
+        ranks: int = 1,
+        hash_mask: int = ...,
+    ) -> None:
+        """`frames` are the capsules that `__arrow_c_stream__` returns."""
+
+    def wait(self, seconds: float) -> bool:
+        """Whether `take` would now return without blocking."""
+
+    def take(self) -> Batch | None:
+        """The next batch in order, or None at the end. An empty result has no batch."""
+
+    def cancel(self) -> None: ...
+    def metrics(self) -> Metrics: ...
+
+def feed(
+    device: Device, paths: Sequence[str | bytes], columns: Sequence[str]
+) -> tuple[int, float]:
+    """Reads these columns' chunks and copies them to the device: (bytes, seconds).
+
+    Footers are read before the clock starts.
+    """
+
+def link_rate(device: Device) -> float:
+    """Bytes per second from pinned memory to the device."""
