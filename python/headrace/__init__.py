@@ -1,0 +1,8 @@
+"""Headrace, a streaming GPU engine for Polars: `query.collect(engine=headrace.Engine())`."""
+
+from headrace import mr
+from headrace._engine import Engine
+from headrace._errors import UnsupportedError
+from headrace._options import StreamingOptions
+
+__all__ = ["Engine", "StreamingOptions", "UnsupportedError", "mr"]

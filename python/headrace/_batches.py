@@ -1,0 +1,108 @@
+"""A query's result as a stream of DataFrames, of which only a few are in memory at a time."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Generator, Iterable, Iterator
+
+import polars as pl
+
+from headrace import _core
+from headrace._call import POLARS_STREAMING, Call
+from headrace._errors import UnsupportedError
+from headrace._native import NativeQuery, join_frames
+from headrace._translate import Translation
+
+Frames = Generator[pl.DataFrame, None, None]
+
+# Operations whose rows are certain to come in the same order from Headrace and from Polars.
+_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "program", "slice"}
+
+
+def place_streamed(call: Call, lf: pl.LazyFrame) -> Translation | None:
+    """The whole plan, or None if Polars must stream it: parts would be held whole in memory."""
+    placement = call.place(lf)
+    if placement.partly:
+        call.fall_back("Sink", "Polars runs all of a streamed query that Headrace cannot finish")
+    return placement.whole
+
+
+def stream(call: Call, lf: pl.LazyFrame, translation: Translation, *, lazy: bool) -> Frames:
+    """Unless `lazy`, the query starts now. Closing or dropping the generator stops it."""
+    return _stream(call, lf, translation, None if lazy else call.start(translation))
+
+
+def _stream(
+    call: Call, lf: pl.LazyFrame, translation: Translation, query: NativeQuery | None
+) -> Frames:
+    rows_out = 0
+    with call:
+        query = query or call.start(translation)
+        try:
+            for frame in query:
+                rows_out += frame.height
+                yield frame
+        except UnsupportedError as error:
+            if rows_out > 0 and not _has_fixed_order(translation):
+                raise UnsupportedError(
+                    f"{error}; Polars cannot take over, because rows were already handed out in an"
+                    " order that it need not share. Use collect(), or run this query in Polars"
+                ) from None
+            call.fall_back("Plan", str(error))
+            rest = lf.slice(rows_out) if rows_out else lf
+            yield from POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
+        finally:
+            query.close()
+
+
+def _has_fixed_order(translation: Translation) -> bool:
+    return all(set(node["operation"]) <= _ORDERED_OPERATIONS for node in translation.plan["nodes"])
+
+
+def check_batch_rows(rows: object) -> None:
+    if rows is None:
+        return
+    if not hasattr(rows, "__index__"):
+        raise TypeError(f"chunk_size must be a number of rows or None, not {rows!r}")
+    if rows.__index__() < 1:
+        raise ValueError(f"chunk_size must be at least 1, not {rows!r}")
+
+
+def in_batches_of(rows: int | None, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Every batch but the last has exactly `rows` rows. None keeps the frames as they come."""
+    if rows is None:
+        yield from frames
+        return
+    pieces: list[pl.DataFrame] = []
+    missing = rows
+    for frame in frames:
+        offset = 0
+        while offset < frame.height:
+            length = min(missing, frame.height - offset)
+            pieces.append(frame.slice(offset, length))
+            offset += length
+            missing -= length
+            if missing == 0:
+                yield join_frames(pieces)
+                pieces, missing = [], rows
+    if pieces:
+        yield join_frames(pieces)
+
+
+class Batches:
+    """What `collect_batches` returns: an iterator of DataFrames, and an Arrow stream."""
+
+    def __init__(self, frames: Iterator[pl.DataFrame], schema: pl.Schema) -> None:
+        self._frames = frames
+        self._schema = schema
+        self._lock = threading.Lock()
+
+    def __iter__(self) -> Batches:
+        return self
+
+    def __next__(self) -> pl.DataFrame:
+        with self._lock:
+            return next(self._frames)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return _core.chain_arrow_streams(self._schema.to_frame(), self)

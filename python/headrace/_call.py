@@ -1,0 +1,220 @@
+"""One call on an engine: decides who runs what, and keeps the report."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import polars as pl
+from polars.exceptions import PerformanceWarning, PolarsError
+from polars.lazyframe.engine_config import _engine_from_name
+
+from headrace._devices import NoGpuError
+from headrace._errors import CancelledError, UnsupportedError
+from headrace._native import NativeQuery, Runtime
+from headrace._report import Fallback, Report
+from headrace._translate import Translation, split
+from headrace._translate.step import Visitor
+
+if TYPE_CHECKING:
+    from headrace._engine import Engine
+
+# Objects, because a name would be resolved through the affinity, which may be Headrace.
+POLARS = _engine_from_name("auto")
+POLARS_STREAMING = _engine_from_name("streaming")
+
+PostOptCallback = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a query runs: wholly in Headrace, partly, or (neither being set) in Polars."""
+
+    whole: Translation | None = None
+    partly: bool = False
+
+    @property
+    def in_polars(self) -> bool:
+        return self.whole is None and not self.partly
+
+
+class Call:
+    """As a context manager, it makes its report the engine's last when the block ends."""
+
+    def __init__(self, engine: Engine, optimizations: pl.QueryOptFlags) -> None:
+        self.optimizations = optimizations
+        self.cancelled = threading.Event()
+        self._engine = engine
+        self._report = Report()
+
+    def __enter__(self) -> Call:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.publish()
+
+    def publish(self) -> None:
+        self._engine._last_report = self._report
+
+    def place(self, lf: pl.LazyFrame) -> Placement:
+        """Optimises and translates a query, and reports what will fall back."""
+        if self._runtime() is None:
+            return Placement()
+        visitor = lf._ldf.with_optimizations(self.optimizations._pyoptflags).visit()
+        subtrees = self._split(visitor)
+        if visitor.get_node() in subtrees:
+            return Placement(whole=subtrees[visitor.get_node()])
+        return Placement(partly=bool(subtrees))
+
+    def collect(self, lf: pl.LazyFrame, placement: Placement) -> pl.DataFrame:
+        if placement.partly:
+            return self.collect_in_parts(lf)
+        if placement.whole is not None:
+            frame = self._try_collect(placement.whole)
+            if frame is not None:
+                return frame
+        return POLARS.collect(lf, optimizations=self.optimizations)
+
+    def collect_all(self, lfs: Sequence[pl.LazyFrame]) -> list[pl.DataFrame]:
+        placed = [(lf, self.place(lf)) for lf in lfs]
+        # Polars gets its queries together, so that it can share their common parts.
+        rest = [lf for lf, placement in placed if placement.in_polars]
+        theirs = iter(POLARS.collect_all(rest, optimizations=self.optimizations) if rest else ())
+        return [
+            next(theirs) if placement.in_polars else self.collect(lf, placement)
+            for lf, placement in placed
+        ]
+
+    def collect_in_parts(
+        self, lf: pl.LazyFrame, first: PostOptCallback | None = None
+    ) -> pl.DataFrame:
+        """Lets Polars run a plan whose supported subtrees are replaced by their results.
+
+        The subtrees run inside the callback, which is on the caller's thread, where Ctrl-C
+        arrives. Polars would call their functions from its own threads.
+        """
+        if self._runtime() is None:
+            return POLARS.collect(lf, optimizations=self.optimizations, post_opt_callback=first)
+        failures: list[BaseException] = []
+
+        def callback(visitor: Visitor, *arguments: Any) -> None:
+            root = visitor.get_node()
+            if first is not None:
+                first(visitor, *arguments)
+                visitor.set_node(root)
+            try:
+                for node, translation in self._split(visitor).items():
+                    self._replace(visitor, node, translation)
+            except BaseException as failure:
+                failures.append(failure)
+                raise
+
+        try:
+            return POLARS.collect(lf, optimizations=self.optimizations, post_opt_callback=callback)
+        except PolarsError:
+            # Polars turns whatever a callback raises into a ComputeError.
+            if failures:
+                raise failures.pop() from None
+            raise
+
+    def start(self, translation: Translation) -> NativeQuery:
+        return NativeQuery(
+            translation,
+            self._engine._runtime(),
+            hash_mask=self._engine._hash_mask,
+            cancelled=self.cancelled,
+            on_close=self._report._add,
+        )
+
+    def fall_back(self, node: str, reason: str) -> None:
+        self._fall_back([Fallback(node, reason)])
+
+    def _fall_back(self, fallbacks: Iterable[Fallback], *, warn: bool = True) -> None:
+        known = set(self._report.fallbacks)
+        new = [fallback for fallback in dict.fromkeys(fallbacks) if fallback not in known]
+        if not new:
+            return
+        self._report.fallbacks += new
+        reasons = "; ".join(map(str, new))
+        mode = self._engine.options.fallback_mode
+        if mode == "raise":
+            raise UnsupportedError(f"Headrace cannot run all of this query. {reasons}") from None
+        if mode == "warn" and warn:
+            message = f"Headrace leaves work to Polars. {reasons}"
+            warnings.warn(message, PerformanceWarning, stacklevel=_users_stack_level())
+
+    def _runtime(self) -> Runtime | None:
+        try:
+            runtime = self._engine._runtime()
+        except NoGpuError as error:
+            warned, self._engine._warned_of_no_gpu = self._engine._warned_of_no_gpu, True
+            self._fall_back([Fallback("Plan", str(error))], warn=not warned)
+            return None
+        self._report.device = runtime.device.name
+        return runtime
+
+    def _split(self, visitor: Visitor) -> dict[int, Translation]:
+        """The subtrees to run in Headrace: the whole plan if possible, or else those that pay."""
+        if _ends_in_sink(visitor):
+            # Polars panics on a replaced subtree below a sink.
+            self.fall_back("Sink", "Polars runs all of a query that ends in a lazy sink")
+            return {}
+        parts = split(visitor)
+        self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
+        if not parts.fallbacks:
+            return parts.subtrees
+        return {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
+
+    def _try_collect(self, translation: Translation) -> pl.DataFrame | None:
+        """None if the data turned out to need Polars."""
+        try:
+            return self.start(translation).collect()
+        except UnsupportedError as error:
+            self.fall_back("Plan", str(error))
+            return None
+
+    def _replace(self, visitor: Visitor, node: int, translation: Translation) -> None:
+        function: Callable[..., pl.DataFrame]
+        try:
+            frame = self._try_collect(translation)
+        except CancelledError:
+            raise
+        except (PolarsError, OSError) as error:
+            # The fault counts only if Polars asks for these rows, which a slice may spare it.
+            function = _raiser(error)
+        else:
+            if frame is None:
+                return
+            function = lambda *_: frame.clone()  # noqa: E731
+        visitor.set_node(node)
+        visitor.set_udf(function)
+
+
+def _raiser(error: Exception) -> Callable[..., NoReturn]:
+    def function(*_: object) -> NoReturn:
+        raise error
+
+    return function
+
+
+def _ends_in_sink(visitor: Visitor) -> bool:
+    try:
+        description = type(visitor.view_current_node()).__name__
+    except Exception as error:  # For a node that it hides, the walker's error names the kind.
+        description = str(error)
+    return "sink" in description.lower()
+
+
+def _users_stack_level() -> int:
+    """The `stacklevel`, for this function's caller, of the code that called into Polars."""
+    level = 1
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("headrace", "polars"):
+        frame = frame.f_back
+        level += 1
+    return level

@@ -1,0 +1,69 @@
+"""Opens devices, each once in a process, and not before it is needed."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import threading
+from pathlib import Path
+from typing import Literal
+
+from headrace import _core
+from headrace._errors import native_errors
+
+DeviceChoice = Literal["auto", "host"] | int
+
+_lock = threading.Lock()
+
+
+class NoGpuError(RuntimeError):
+    """`device="auto"` found no GPU."""
+
+
+def check_choice(choice: object) -> None:
+    message = f'device must be "auto", "host" or a GPU\'s ordinal, not {choice!r}'
+    if isinstance(choice, bool) or not isinstance(choice, str | int):
+        raise TypeError(message)
+    if choice not in ("auto", "host") and (isinstance(choice, str) or choice < 0):
+        raise ValueError(message)
+
+
+def open_device(choice: DeviceChoice) -> _core.Device:
+    with _lock, native_errors():
+        if choice == "host":
+            return _host()
+        count, why_none = _count_gpus()
+        if choice == "auto" and count == 0:
+            raise NoGpuError(f"there is no usable GPU ({why_none})")
+        ordinal = 0 if choice == "auto" else choice
+        if ordinal >= count:
+            found = f"this machine has {count}" if count else why_none
+            raise RuntimeError(f"there is no GPU {ordinal} ({found})")
+        return _gpu(ordinal)
+
+
+@functools.cache
+def find_nvrtc_wheel() -> None:
+    """Tells the run-time compiler where NVIDIA's wheel keeps NVRTC."""
+    for entry in sys.path:
+        folder = Path(entry, "nvidia", "cu13", "lib")
+        # A relative entry is the working directory, which is no place to load a library from.
+        if folder.is_absolute() and any(folder.glob("libnvrtc.so*")):
+            _core.add_nvrtc_directory(str(folder))
+            return
+
+
+@functools.cache
+def _count_gpus() -> tuple[int, str]:
+    return _core.count_gpus()
+
+
+@functools.cache
+def _host() -> _core.Device:
+    return _core.host_device()
+
+
+@functools.cache
+def _gpu(ordinal: int) -> _core.Device:
+    find_nvrtc_wheel()
+    return _core.cuda_device(ordinal)

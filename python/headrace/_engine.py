@@ -1,0 +1,210 @@
+"""The Polars engine."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from typing import Any
+
+import polars as pl
+from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
+
+from headrace import _core
+from headrace._background import BackgroundQuery, for_asyncio, for_gevent
+from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
+from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback
+from headrace._devices import DeviceChoice, check_choice, open_device
+from headrace._errors import native_errors
+from headrace._native import Runtime
+from headrace._options import StreamingOptions
+from headrace._report import Report
+from headrace._sinks import sink_to_file
+from headrace._sizes import parse_size
+from headrace.mr import _MemoryResource
+
+_DEFAULT_OPTIONS = StreamingOptions()
+
+
+class Engine(pl.Engine):
+    """Runs Polars queries on a GPU: `query.collect(engine=Engine())`. Threads may share one.
+
+    Args:
+        device: "auto" for the first GPU (with none, Polars runs the queries), a GPU's ordinal,
+            or "host" to run the same kernels slowly on the CPU.
+        memory_resource: One from `headrace.mr`. By default, a pool that the process shares.
+        options: Sizes, limits, and what to do when Polars has to take over.
+    """
+
+    def __init__(
+        self,
+        device: DeviceChoice = "auto",
+        *,
+        memory_resource: _MemoryResource | None = None,
+        options: StreamingOptions | None = None,
+    ) -> None:
+        check_choice(device)
+        if not isinstance(memory_resource, _MemoryResource | None):
+            raise TypeError(f"memory_resource must be from headrace.mr, not {memory_resource!r}")
+        if not isinstance(options, StreamingOptions | None):
+            raise TypeError(f"options must be a headrace.StreamingOptions, not {options!r}")
+        self._device = device
+        self._memory_resource = memory_resource
+        self._options = options or _DEFAULT_OPTIONS
+        self._hash_mask = 2**64 - 1  # Tests narrow it to force collisions.
+        self._last_report: Report | None = None
+        self._warned_of_no_gpu = False
+        self._lock = threading.Lock()
+        self._opened: Runtime | None = None
+
+    @property
+    def name(self) -> str:
+        return "headrace"
+
+    @property
+    def options(self) -> StreamingOptions:
+        return self._options
+
+    @property
+    def last_report(self) -> Report | None:
+        """The report of the call that ended last, even in an error. None before the first."""
+        return self._last_report
+
+    def __repr__(self) -> str:
+        return (
+            f"headrace.Engine(device={self._device!r}, "
+            f"memory_resource={self._memory_resource!r}, options={self._options!r})"
+        )
+
+    def collect(
+        self,
+        lf: pl.LazyFrame,
+        *,
+        optimizations: pl.QueryOptFlags,
+        background: bool = False,
+        post_opt_callback: PostOptCallback | None = None,
+    ) -> Any:
+        with Call(self, optimizations) as call:
+            if post_opt_callback is not None and not background:  # Polars, too, ignores it there.
+                return call.collect_in_parts(lf, post_opt_callback)
+            placement = call.place(lf)
+            if not background:
+                return call.collect(lf, placement)
+            if placement.in_polars:
+                return POLARS.collect(lf, optimizations=optimizations, background=True)
+            return BackgroundQuery(_reported(call, lambda: call.collect(lf, placement)), call)
+
+    def execute(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags) -> QueryResult:
+        return SingleNodeQueryResult(self.collect(lf, optimizations=optimizations))
+
+    def collect_all(
+        self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags
+    ) -> list[pl.DataFrame]:
+        with Call(self, optimizations) as call:
+            return call.collect_all(list(lfs))
+
+    def collect_async(
+        self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags, gevent: bool = False
+    ) -> Any:
+        call = Call(self, optimizations)
+        work = _reported(call, lambda: call.collect(lf, call.place(lf)))
+        return for_gevent(work) if gevent else for_asyncio(work, call)
+
+    def collect_all_async(
+        self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags, gevent: bool = False
+    ) -> Any:
+        call = Call(self, optimizations)
+        queries = list(lfs)
+        work = _reported(call, lambda: call.collect_all(queries))
+        return for_gevent(work) if gevent else for_asyncio(work, call)
+
+    def collect_batches(
+        self,
+        lf: pl.LazyFrame,
+        *,
+        optimizations: pl.QueryOptFlags,
+        maintain_order: bool = True,
+        chunk_size: int | None = None,
+        lazy: bool = False,
+    ) -> Any:
+        check_batch_rows(chunk_size)
+        with Call(self, optimizations) as call:
+            translation = place_streamed(call, lf)
+            if translation is None:
+                return POLARS_STREAMING.collect_batches(
+                    lf,
+                    optimizations=optimizations,
+                    maintain_order=maintain_order,
+                    chunk_size=chunk_size,
+                    lazy=lazy,
+                )
+            frames = stream(call, lf, translation, lazy=lazy)
+            return Batches(in_batches_of(chunk_size, frames), translation.schema)
+
+    # The sinks' keywords differ between versions of Polars, and are passed on as they are.
+
+    def sink_batches(
+        self, lf: pl.LazyFrame, function: Callable[[pl.DataFrame], bool | None], **keywords: Any
+    ) -> Any:
+        if keywords.get("lazy"):
+            return POLARS.sink_batches(lf, function, **keywords)
+        check_batch_rows(keywords["chunk_size"])
+        with Call(self, keywords["optimizations"]) as call:
+            translation = place_streamed(call, lf)
+            if translation is None:
+                return POLARS.sink_batches(lf, function, **keywords)
+            with closing(stream(call, lf, translation, lazy=False)) as frames:
+                for batch in in_batches_of(keywords["chunk_size"], frames):
+                    if function(batch):
+                        break
+        return None
+
+    def sink_parquet(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
+        return self._sink(POLARS.sink_parquet, lf, path, keywords)
+
+    def sink_ipc(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
+        return self._sink(POLARS.sink_ipc, lf, path, keywords)
+
+    def sink_csv(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
+        return self._sink(POLARS.sink_csv, lf, path, keywords)
+
+    def sink_ndjson(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
+        return self._sink(POLARS.sink_ndjson, lf, path, keywords)
+
+    def _sink(
+        self, sink: Callable[..., Any], lf: pl.LazyFrame, path: Any, keywords: dict[str, Any]
+    ) -> Any:
+        if keywords.get("lazy"):  # Polars 1 asks the engine to build the plan of a lazy sink.
+            return sink(lf, path, **keywords)
+        with Call(self, keywords["optimizations"]) as call:
+            sink_to_file(call, lf, path, lambda rows: sink(rows, path, **keywords))
+        return None
+
+    def _runtime(self) -> Runtime:
+        """Opens the device on first use."""
+        with self._lock:
+            if self._opened is None:
+                with native_errors():
+                    self._opened = self._open()
+            return self._opened
+
+    def _open(self) -> Runtime:
+        device = open_device(self._device)
+        chosen = self._memory_resource
+        resource = _core.default_resource(device) if chosen is None else chosen._bind(device)
+        limit = parse_size("device_memory_limit", self._options.device_memory_limit)
+        chunk_size = parse_size("chunk_size", self._options.chunk_size)
+        return Runtime(
+            device,
+            resource,
+            _core.Budget(limit.bytes_of(device.total_bytes)),
+            max(1, chunk_size.bytes_of(device.total_bytes)),
+        )
+
+
+def _reported(call: Call, work: Callable[[], Any]) -> Callable[[], Any]:
+    def run() -> Any:
+        with call:
+            return work()
+
+    return run

@@ -1,0 +1,55 @@
+"""Headrace's exceptions, and the one that each kind of native error becomes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from polars.exceptions import ComputeError, InvalidOperationError
+
+from headrace import _core
+
+
+class UnsupportedError(Exception):
+    """Headrace cannot run all of a query, and Polars may not or can no longer take it over."""
+
+
+class OutOfMemoryError(MemoryError):
+    """A query needs more device memory than it may have."""
+
+
+class CancelledError(ComputeError):
+    """A query was cancelled. Polars raises a ComputeError for its own."""
+
+    def __init__(self, message: str = "query interrupted") -> None:
+        super().__init__(message)
+
+
+_EXCEPTIONS: dict[str, type[Exception]] = {
+    "unsupported": UnsupportedError,
+    "invalid_operation": InvalidOperationError,
+    "compute": ComputeError,
+    "corrupt_data": ComputeError,
+    "file_not_found": FileNotFoundError,
+    "permission_denied": PermissionError,
+    "io": OSError,
+    "out_of_memory": OutOfMemoryError,
+    "cancelled": CancelledError,
+    "device": RuntimeError,
+    "internal": RuntimeError,
+}
+
+
+@contextmanager
+def native_errors() -> Iterator[None]:
+    """Turns the native engine's errors into the exceptions that users see."""
+    try:
+        yield
+    except _core.Error as error:
+        kind, message = error.args
+        if kind == "out_of_memory" and "device_memory_limit" not in message:
+            message += (
+                "; the device or its memory resource ran out before device_memory_limit was"
+                " reached, so free some of it or lower the limit"
+            )
+        raise _EXCEPTIONS[kind](message) from None

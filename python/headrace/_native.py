@@ -1,0 +1,165 @@
+"""Runs translated plans in the native engine, and hands their rows to Polars.
+
+No wait is longer than one slice, so Ctrl-C and cancellation are always seen soon, and no native
+query outlives the interpreter.
+"""
+
+from __future__ import annotations
+
+import atexit
+import threading
+import weakref
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+from headrace import _core
+from headrace._errors import CancelledError, native_errors
+from headrace._translate import Translation
+
+_WAIT_SLICE_SECONDS = 0.05
+_TEARDOWN_WAIT_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What all the queries of one engine share."""
+
+    device: _core.Device
+    resource: _core.MemoryResource
+    budget: _core.Budget
+    chunk_size: int
+
+
+class NativeQuery:
+    """An iterator of DataFrames over a query that starts when this is made."""
+
+    def __init__(
+        self,
+        translation: Translation,
+        runtime: Runtime,
+        *,
+        hash_mask: int,
+        cancelled: threading.Event,
+        on_close: Callable[[_core.Metrics], None],
+    ) -> None:
+        self._query: _core.Query | None = None
+        self._lock = threading.Lock()
+        self._schema = translation.schema
+        self._cancelled = cancelled
+        self._on_close = on_close
+        self._ended = False
+
+        # Arrow's C interface ends a name at its first NUL, so columns cross it by position.
+        plan = {**translation.plan, "names": _positions(len(self._schema))}
+        frames = [_export(frame) for frame in translation.frames]
+        with self._lock, native_errors():
+            _live.add(self)
+            self._check_cancelled()
+            self._query = _core.Query(
+                _core.encode_plan(plan),
+                frames,
+                device=runtime.device,
+                resource=runtime.resource,
+                budget=runtime.budget,
+                chunk_size=runtime.chunk_size,
+                hash_mask=hash_mask,
+            )
+
+    def __iter__(self) -> NativeQuery:
+        return self
+
+    def __next__(self) -> pl.DataFrame:
+        try:
+            batch = self._take()
+            if batch is None:
+                raise StopIteration
+            return _import(batch, self._schema)
+        except BaseException:
+            self.close()
+            raise
+
+    def collect(self) -> pl.DataFrame:
+        frames = list(self)
+        if not frames:
+            return self._schema.to_frame()
+        return join_frames(frames)
+
+    def close(self) -> None:
+        """Stops the query if it still runs, and gives its memory back."""
+        with self._lock:
+            if self._query is None:
+                return
+            if not self._ended:
+                self._query.cancel()
+            self._on_close(self._query.metrics())
+            last_reference = [self._query]
+            self._query = None
+        if self._ended or _exiting.is_set():
+            return
+        # Dropping a query waits for work that cannot be interrupted, such as a compilation.
+        reaper = threading.Thread(target=last_reference.clear, name="headrace-teardown")
+        reaper.daemon = False
+        try:
+            reaper.start()
+        except RuntimeError:  # The interpreter is shutting down.
+            return
+        reaper.join(_TEARDOWN_WAIT_SECONDS)
+
+    def __del__(self) -> None:
+        if self._query is not None:
+            self.close()
+
+    def _take(self) -> _core.Batch | None:
+        with self._lock, native_errors():
+            self._check_cancelled()
+            if self._query is None:
+                return None
+            while not self._query.wait(_WAIT_SLICE_SECONDS):
+                self._check_cancelled()
+            batch = self._query.take()
+            self._ended = batch is None
+            return batch
+
+    def _check_cancelled(self) -> None:
+        if self._cancelled.is_set() or _exiting.is_set():
+            raise CancelledError
+
+
+def join_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """The rows of each frame in turn, without a copy."""
+    if frames[0].width == 0:
+        return pl.DataFrame(height=sum(frame.height for frame in frames))
+    return pl.concat(frames, rechunk=False)
+
+
+def _positions(count: int) -> list[str]:
+    return [str(position) for position in range(count)]
+
+
+def _export(frame: pl.DataFrame) -> object:
+    renamed = frame.clone()
+    renamed.columns = _positions(frame.width)
+    return renamed.__arrow_c_stream__()
+
+
+def _import(batch: _core.Batch, schema: pl.Schema) -> pl.DataFrame:
+    if not schema:
+        return pl.DataFrame(height=batch.rows)
+    frame = pl.DataFrame(batch)
+    if frame.dtypes != schema.dtypes():
+        raise RuntimeError(f"internal error, expected {schema.dtypes()} but got {frame.dtypes}")
+    frame.columns = schema.names()
+    return frame
+
+
+_live: weakref.WeakSet[NativeQuery] = weakref.WeakSet()
+_exiting = threading.Event()
+
+
+@atexit.register
+def _close_all() -> None:
+    _exiting.set()
+    for query in list(_live):
+        query.close()

@@ -1,0 +1,58 @@
+"""Every setting of an engine, checked when it is given."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from headrace._sizes import parse_size
+
+FallbackMode = Literal["warn", "raise", "silent"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamingOptions:
+    """How an `Engine` runs queries. A size is bytes, or a string such as "128MiB" or "80%".
+
+    Nothing spills or is cached yet, so `host_memory_limit`, `spill_directory` and `cache_size`
+    are checked but have no effect.
+
+    Attributes:
+        chunk_size: About how much data flows between operators at a time.
+        device_memory_limit: The most that the engine's queries hold on the device together.
+            A query that needs more raises a MemoryError.
+        host_memory_limit: The most host memory for spilled data.
+        spill_directory: Where data spills to disk.
+        cache_size: The device cache of scanned columns: "auto", or a size, which may be 0.
+        fallback_mode: When Polars has to run some of a query, "warn", stay "silent", or "raise"
+            an UnsupportedError instead.
+    """
+
+    chunk_size: int | str = "128MiB"
+    device_memory_limit: int | str = "80%"
+    host_memory_limit: int | str = "50%"
+    spill_directory: str | os.PathLike[str] | None = None
+    cache_size: int | str = "auto"
+    fallback_mode: FallbackMode = "warn"
+
+    def __post_init__(self) -> None:
+        parse_size("chunk_size", self.chunk_size)
+        parse_size("device_memory_limit", self.device_memory_limit)
+        parse_size("host_memory_limit", self.host_memory_limit, allow_zero=True)
+        if self.cache_size != "auto":
+            parse_size("cache_size", self.cache_size, allow_zero=True)
+        _check_directory(self.spill_directory)
+        if self.fallback_mode not in get_args(FallbackMode):
+            raise ValueError(
+                f'fallback_mode must be "warn", "raise" or "silent", not {self.fallback_mode!r}'
+            )
+
+
+def _check_directory(directory: object) -> None:
+    if directory is None:
+        return
+    if not isinstance(directory, str | os.PathLike):
+        raise TypeError(f"spill_directory must be a path or None, not {directory!r}")
+    if not os.fspath(directory) or (os.path.exists(directory) and not os.path.isdir(directory)):
+        raise ValueError(f"spill_directory must name a folder, not {directory!r}")

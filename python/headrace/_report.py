@@ -1,0 +1,78 @@
+"""What an engine tells about its last call."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from headrace import _core
+from headrace._sizes import format_bytes
+from headrace._table import format_table
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """A node of Polars' plan that Polars ran, and why."""
+
+    node: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.node}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class OperatorReport:
+    name: str
+    rows_in: int
+    rows_out: int
+    seconds: float
+
+
+@dataclass
+class Report:
+    """Covers only the work that Headrace did, over all the native queries of one call."""
+
+    device: str = "none"
+    fallbacks: list[Fallback] = field(default_factory=list)
+    peak_device_bytes: int = 0
+    spilled_host_bytes: int = 0
+    spilled_disk_bytes: int = 0
+    bytes_read: int = 0
+    bytes_to_device: int = 0
+    row_groups_read: int = 0
+    row_groups_pruned: int = 0
+    compile_seconds: float = 0.0
+    operators: list[OperatorReport] = field(default_factory=list)
+
+    def _add(self, metrics: _core.Metrics) -> None:
+        # A call's native queries run one after another, so their peaks do not add up.
+        self.peak_device_bytes = max(self.peak_device_bytes, metrics["peak_device_bytes"])
+        self.bytes_read += metrics["bytes_read"]
+        self.bytes_to_device += metrics["bytes_to_device"]
+        self.row_groups_read += metrics["row_groups_read"]
+        self.row_groups_pruned += metrics["row_groups_pruned"]
+        self.compile_seconds += metrics["compile_seconds"]
+        self.operators += [OperatorReport(**operator) for operator in metrics["operators"]]
+
+    def __str__(self) -> str:
+        fallbacks = [str(fallback) for fallback in self.fallbacks] or ["none"]
+        facts = [
+            ("device", self.device),
+            ("fallbacks", fallbacks[0]),
+            *(("", fallback) for fallback in fallbacks[1:]),
+            ("peak device memory", format_bytes(self.peak_device_bytes)),
+            ("spilled to host", format_bytes(self.spilled_host_bytes)),
+            ("spilled to disk", format_bytes(self.spilled_disk_bytes)),
+            ("read from files", format_bytes(self.bytes_read)),
+            ("copied to device", format_bytes(self.bytes_to_device)),
+            ("row groups", f"{self.row_groups_read:,} read, {self.row_groups_pruned:,} pruned"),
+            ("compiling", f"{self.compile_seconds:.3f} s"),
+        ]
+        text = "\n".join(f"{label:<20}{value}" for label, value in facts)
+        if not self.operators:
+            return text
+        rows = [
+            (op.name, f"{op.rows_in:,}", f"{op.rows_out:,}", f"{op.seconds:.3f}")
+            for op in self.operators
+        ]
+        return f"{text}\n\n{format_table(('operator', 'rows in', 'rows out', 'seconds'), rows)}"
