@@ -1,0 +1,5 @@
+import sys
+
+from headrace._cli import main
+
+sys.exit(main())

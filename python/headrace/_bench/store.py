@@ -1,0 +1,66 @@
+"""Saved answers and times. A file is either whole or absent."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+Record = dict[str, Any]
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    if path.exists() and not path.is_file():  # A pipe or a device is written to, never replaced.
+        path.write_bytes(content)
+        return
+    path = path.resolve()
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def read_record(path: Path) -> Record | None:
+    try:
+        record = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+class Store:
+    """Times are only compared within one run: one machine, without a restart, and one Polars."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        self._run = {"boot": boot, "polars": pl.__version__, "threads": pl.thread_pool_size()}
+
+    def save(self, name: str, conditions: Record, figures: Record) -> None:
+        record = {"conditions": self._run | conditions, "figures": figures}
+        write_atomically(self._folder / f"{name}.json", json.dumps(record).encode())
+
+    def load(self, name: str, conditions: Record) -> Record | None:
+        """The figures that were saved in this run under the same conditions."""
+        record = read_record(self._folder / f"{name}.json")
+        if record is None or record.get("conditions") != self._run | conditions:
+            return None
+        return record.get("figures")
+
+    def save_answer(self, name: str, answer: pl.DataFrame) -> None:
+        content = io.BytesIO()
+        answer.write_ipc(content)
+        write_atomically(self._folder / f"{name}.arrow", content.getvalue())
+
+    def has_answer(self, name: str) -> bool:
+        return (self._folder / f"{name}.arrow").is_file()
+
+    def load_answer(self, name: str) -> pl.DataFrame:
+        return pl.read_ipc((self._folder / f"{name}.arrow").read_bytes())

@@ -1,0 +1,44 @@
+"""Arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from headrace._devices import DeviceChoice, NoGpuError, open_device
+
+AddParser = Callable[..., argparse.ArgumentParser]
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
+    return int(text)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        type=_device,
+        default="auto",
+        help="auto (the first GPU, or else the host device), host, or a GPU's ordinal",
+    )
+
+
+def gpu_or_host(choice: DeviceChoice) -> DeviceChoice:
+    """Commands exist to run Headrace, so without a GPU "auto" means the host device."""
+    try:
+        open_device(choice)
+    except NoGpuError as error:
+        print(f"Using the host device, because {error}.", file=sys.stderr)
+        return "host"
+    return choice
+
+
+def _device(text: str) -> str | int:
+    if text.isdecimal():
+        return int(text)
+    if text not in ("auto", "host"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not auto, host or a GPU's ordinal")
+    return text

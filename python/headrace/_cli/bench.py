@@ -1,0 +1,86 @@
+"""`headrace bench pdsh`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib.util
+import json
+import math
+from pathlib import Path
+
+from headrace import StreamingOptions
+from headrace._bench.data import CODECS
+from headrace._bench.queries import QUERIES
+from headrace._bench.run import STEPS, Settings, run
+from headrace._bench.store import write_atomically
+from headrace._bench.summary import format_summary
+from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
+from headrace._sizes import parse_size
+
+
+def add_command(add_parser: AddParser) -> None:
+    suites = add_parser("bench", help="run a benchmark").add_subparsers(
+        required=True, metavar="suite"
+    )
+    parser = suites.add_parser(
+        "pdsh",
+        help="time Headrace, Polars and the feed on PDS-H data",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    add = parser.add_argument
+    add("-s", "--scale-factor", type=_scale_factor, default=1.0, help="1 is six million line items")
+    add("--data", type=Path, default=Path("pdsh-data"), help="folder for files, answers and times")
+    add("--queries", nargs="+", choices=list(QUERIES), default=list(QUERIES), help="what to run")
+    add("--codecs", nargs="+", choices=CODECS, default=["snappy"], help="which files to read")
+    add("--steps", nargs="+", choices=STEPS, default=list(STEPS), help="each needs those before")
+    add("--runs", type=positive_integer, default=5, help="Headrace's runs after its first")
+    add("--peer-runs", type=positive_integer, default=2, help="Polars' runs")
+    add("--resume", action="store_true", help="keep Headrace's saved times, as is done for Polars'")
+    add("--chunk-size", type=_size, default=StreamingOptions.chunk_size, help="Headrace's option")
+    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add_device(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    if importlib.util.find_spec("tqdm") is None:
+        raise RuntimeError("the benchmark needs tqdm; install Headrace with its bench extra")
+    if arguments.json and not arguments.json.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder for {arguments.json}")
+    settings = Settings(
+        folder=arguments.data,
+        scale_factor=arguments.scale_factor,
+        queries=list(dict.fromkeys(arguments.queries)),
+        codecs=list(dict.fromkeys(arguments.codecs)),
+        steps=arguments.steps,
+        runs=arguments.runs,
+        peer_runs=arguments.peer_runs,
+        resume=arguments.resume,
+        device=gpu_or_host(arguments.device) if "headrace" in arguments.steps else arguments.device,
+        options=StreamingOptions(
+            chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
+        ),
+    )
+    summary = run(settings)
+    print(format_summary(summary))
+    if arguments.json:
+        write_atomically(arguments.json, json.dumps(summary, indent=2).encode() + b"\n")
+    return int(any(result.get("headrace", {}).get("error") for result in summary["results"]))
+
+
+def _scale_factor(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0.001 <= value <= 100_000:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.001 to 100000")
+    return value
+
+
+def _size(text: str) -> str:
+    try:
+        parse_size("the size", text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
