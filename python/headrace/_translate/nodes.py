@@ -1,9 +1,235 @@
-"""Translates one node of Polars' IR."""
+"""Translates one node of Polars' IR. The visitor is at that node, and may be left elsewhere."""
 
 from __future__ import annotations
 
-from headrace._translate.step import Refusal, Step, View, Visitor
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from headrace._translate import scans
+from headrace._translate.dtypes import BOOLEAN, engine_type
+from headrace._translate.expressions import Query, Scope
+from headrace._translate.program import aggregation_operations, program_operation
+from headrace._translate.step import (
+    WALKER_ERRORS,
+    Refusal,
+    Step,
+    View,
+    Visitor,
+    row_slice,
+    slice_operation,
+)
+from headrace._translate.value import Level, Value, column
+
+_NODES_WITH_EXPRESSIONS = ("Select", "HStack", "Filter", "GroupBy", "Sort")
 
 
-def translate_node(visitor: Visitor, view: View) -> Step:
-    raise Refusal("the operation is not supported")
+@dataclass
+class Node:
+    query: Query
+    view: View
+    schema: dict[str, pl.DataType]
+    single_row_input: bool
+
+    def scope(self, has_groups: bool = False) -> Scope:
+        """Moves the visitor to the node's input, whose schema gives expressions their types."""
+        visitor = self.query.visitor
+        shared, source = _shared_expressions(visitor, self.view.input)
+        visitor.set_node(source)
+        scope = Scope(self.query, visitor.get_schema(), self.single_row_input)
+        scope.aggregates_whole_frame = not has_groups
+        for stack in reversed(shared):
+            visitor.set_node(stack.input)
+            scope.columns.update({e.output_name: scope.value(e.node) for e in stack.exprs})
+        visitor.set_node(self.view.input)
+        return scope
+
+    def checked(self, outputs: Sequence[Value]) -> Sequence[Value]:
+        if [output.dtype for output in outputs] != list(self.schema.values()):
+            raise Refusal("the expressions' types differ from the node's schema")
+        return outputs
+
+
+def inputs_of(visitor: Visitor) -> list[int]:
+    """The current node's inputs, past any shared expressions, which count as part of it."""
+    inputs: list[int] = visitor.get_inputs()
+    if len(inputs) == 1 and type(_view_or_none(visitor)).__name__ in _NODES_WITH_EXPRESSIONS:
+        return [_shared_expressions(visitor, inputs[0])[1]]
+    return inputs
+
+
+def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
+    kind = type(view).__name__
+    if kind not in NODES:
+        raise Refusal("the operation is not supported")
+    schema = query.visitor.get_schema()
+    for dtype in schema.values():
+        engine_type(dtype)
+    return NODES[kind][0](Node(query, view, schema, single_row_input))
+
+
+def _view_or_none(visitor: Visitor) -> View | None:
+    try:
+        return visitor.view_current_node()
+    except WALKER_ERRORS:
+        return None
+
+
+def _shared_expressions(visitor: Visitor, node: int) -> tuple[list[View], int]:
+    """Polars puts common subexpressions in nodes whose columns can differ in length.
+
+    Returns those from `node` downwards, and the node below them.
+    """
+    stacks = []
+    while True:
+        visitor.set_node(node)
+        view = _view_or_none(visitor) if visitor.get_inputs() else None
+        if view is None or type(view).__name__ != "HStack" or view.should_broadcast:
+            return stacks, node
+        stacks.append(view)
+        node = view.input
+
+
+def _row_step(node: Node, outputs: Sequence[Value], condition: Value | None = None) -> Step:
+    computes = condition is not None or any(output.op == "call" for output in outputs)
+    operation = program_operation(node.checked(outputs), condition)
+    return Step([operation], computes=computes, single_row=node.single_row_input)
+
+
+def _select(node: Node) -> Step:
+    scope = node.scope()
+    outputs = [scope.value(expression.node) for expression in node.view.expr]
+    levels = {output.level for output in outputs}
+    if not outputs:
+        raise Refusal("a selection of no columns is not supported")
+    if not node.view.should_broadcast and len(levels) > 1:
+        raise Refusal("the selected columns differ in length")
+    if Level.ROW in levels:
+        return _row_step(node, outputs)
+    operations = aggregation_operations([], node.checked(outputs))
+    return Step(operations, computes=Level.GROUP in levels, single_row=True)
+
+
+def _with_columns(node: Node) -> Step:
+    scope = node.scope()
+    added = {expression.output_name: scope.value(expression.node) for expression in node.view.exprs}
+    if not node.view.should_broadcast and any(value.level != Level.ROW for value in added.values()):
+        raise Refusal("the added columns differ in length")
+    columns = scope.columns | added
+    return _row_step(node, [columns[name] for name in node.schema])
+
+
+def _projection(node: Node) -> Step:
+    visitor = node.query.visitor
+    visitor.set_node(node.view.input)
+    columns = Scope(node.query, visitor.get_schema(), node.single_row_input).columns
+    return _row_step(node, [columns[name] for name in node.schema])
+
+
+def _filter(node: Node) -> Step:
+    scope = node.scope()
+    condition = scope.value(node.view.predicate.node)
+    if condition.dtype != BOOLEAN:
+        raise Refusal(f"a predicate has the type {condition.dtype}")
+    always = condition.op == "literal" and condition.stored == (1,)
+    outputs = [scope.columns[name] for name in node.schema]
+    return _row_step(node, outputs, None if always else condition)
+
+
+def _slice(node: Node) -> Step:
+    single_row = node.single_row_input or node.view.len == 1
+    operation = slice_operation(node.view.offset, node.view.len)
+    return Step([operation], computes=False, single_row=single_row)
+
+
+def _group_by(node: Node) -> Step:
+    view = node.view
+    if view.options.dynamic is not None or view.options.rolling is not None:
+        raise Refusal("rolling and dynamic groups are not supported")
+    scope = node.scope(has_groups=True)
+    keys = [scope.value(key.node) for key in view.keys]
+    if not any(key.level == Level.ROW for key in keys):
+        raise Refusal("no group key depends on a column")
+    results = [scope.value(expression.node) for expression in view.aggs]
+    node.checked([*keys, *results])
+    operations = aggregation_operations(keys, results, view.maintain_order)
+    if view.options.slice is not None:
+        operations.append(slice_operation(*view.options.slice))
+    return Step(operations, single_row=node.single_row_input)
+
+
+def _sort(node: Node) -> Step:
+    scope = node.scope()
+    outputs = [scope.columns[name] for name in node.schema]
+    positions = {value: index for index, value in enumerate(outputs)}
+    by = [scope.value(key.node) for key in node.view.by_column]
+    if not by or any(key.level != Level.ROW for key in by):
+        raise Refusal("a sort key does not have a value for each row")
+    _, nulls_last, descending = node.view.sort_options
+    if {len(nulls_last), len(descending)} - {1, len(by)}:
+        raise Refusal("the sort's options do not match its keys")
+    keys = []
+    for index, key in enumerate(by):
+        if positions.setdefault(key, len(outputs)) == len(outputs):
+            outputs.append(key)
+        keys.append(
+            {
+                "column": positions[key],
+                "descending": descending[index % len(descending)],
+                "nulls_last": nulls_last[index % len(nulls_last)],
+            }
+        )
+
+    sort: dict[str, object] = {"keys": keys}
+    operations = [program_operation(outputs), {"sort": sort}]
+    if node.view.slice is not None:
+        rows = row_slice(*node.view.slice[:2])
+        if rows["offset"] >= 0:
+            sort["limit"] = rows["offset"] + rows["length"]
+        if rows["offset"] != 0:
+            operations.append({"slice": rows})
+    if len(outputs) > len(node.schema):
+        kept = [column(index, dtype) for index, dtype in enumerate(node.schema.values())]
+        operations.append(program_operation(kept))
+    return Step(operations, single_row=node.single_row_input or sort.get("limit") == 1)
+
+
+def _union(node: Node) -> Step:
+    visitor = node.query.visitor
+    for source in node.view.inputs:
+        visitor.set_node(source)
+        if list(visitor.get_schema().items()) != list(node.schema.items()):
+            raise Refusal("the inputs' schemas differ")
+    operations = [{"concat": {}}]
+    if node.view.slice is not None:
+        operations.append(slice_operation(*node.view.slice))
+    return Step(operations, computes=False)
+
+
+def _pass_on(node: Node) -> Step:
+    return Step([], computes=False, single_row=node.single_row_input)
+
+
+def _map_function(node: Node) -> Step:
+    name = node.view.function[0]
+    if name not in ("rechunk", "hint_sorted"):
+        raise Refusal(f"{name} is not supported")
+    return _pass_on(node)
+
+
+# Each node's translator, and what users write to get it.
+NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
+    "Scan": (lambda node: scans.file_scan(node.query, node.view), "scan_parquet"),
+    "DataFrameScan": (lambda node: scans.frame_scan(node.query, node.view), "DataFrame.lazy"),
+    "Filter": (_filter, "filter, remove, drop_nulls"),
+    "Select": (_select, "select, rename"),
+    "SimpleProjection": (_projection, "select, drop"),
+    "HStack": (_with_columns, "with_columns, cast"),
+    "Slice": (_slice, "slice, head, tail"),
+    "GroupBy": (_group_by, "group_by"),
+    "Sort": (_sort, "sort, top_k, bottom_k"),
+    "Union": (_union, "concat"),
+    "Cache": (_pass_on, "cache"),
+    "MapFunction": (_map_function, "set_sorted"),
+}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from headrace._translate.nodes import translate_node
-from headrace._translate.step import Refusal, Step, Struct, Visitor
+from headrace._translate.expressions import Query
+from headrace._translate.nodes import inputs_of, translate_node
+from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, Visitor
 
 KNOWN_IR_VERSIONS = (14, 16)
 MAX_PLAN_DEPTH = 1000
@@ -45,11 +46,11 @@ class _Node:
     size: int = 1  # Counts a shared node once for each use.
 
 
-def translate(visitor: Visitor, node: int) -> Translation:
+def translate(visitor: Visitor, node: int, explain: Callable[[], str] | None = None) -> Translation:
     """The whole subtree under `node`. Raises Untranslatable for its first unsupported node."""
     current = visitor.get_node()
     try:
-        nodes, fallbacks = _translate_nodes(visitor, node)
+        nodes, fallbacks = _translate_nodes(Query(visitor, explain), node)
         if fallbacks:
             raise Untranslatable(*fallbacks[0])
         return _assemble(visitor, nodes, node)
@@ -57,11 +58,15 @@ def translate(visitor: Visitor, node: int) -> Translation:
         visitor.set_node(current)
 
 
-def split(visitor: Visitor) -> Split:
-    """The largest supported subtrees under the current node, and every unsupported node."""
+def split(visitor: Visitor, explain: Callable[[], str] | None = None) -> Split:
+    """The largest supported subtrees under the current node, and every unsupported node.
+
+    `explain` gives the optimised plan's text. Without it, Time and nanosecond Datetime literals
+    are refused, because the visitor alone does not show them exactly.
+    """
     root = visitor.get_node()
     try:
-        nodes, fallbacks = _translate_nodes(visitor, root)
+        nodes, fallbacks = _translate_nodes(Query(visitor, explain), root)
         tops = [root, *(i for node in nodes.values() if node.step is None for i in node.inputs)]
         supported = dict.fromkeys(top for top in tops if nodes[top].step is not None)
         return Split({top: _assemble(visitor, nodes, top) for top in supported}, fallbacks)
@@ -79,12 +84,13 @@ def _inputs_first(visitor: Visitor, root: int) -> Iterator[tuple[int, list[int]]
             yield node, inputs[node]
         elif node not in inputs:
             visitor.set_node(node)
-            inputs[node] = visitor.get_inputs()
+            inputs[node] = inputs_of(visitor)
             pending.append((node, True))
             pending.extend((below, False) for below in reversed(inputs[node]))
 
 
-def _translate_nodes(visitor: Visitor, root: int) -> tuple[dict[int, _Node], list[tuple[str, str]]]:
+def _translate_nodes(query: Query, root: int) -> tuple[dict[int, _Node], list[tuple[str, str]]]:
+    visitor = query.visitor
     major, minor = visitor.version()
     if major not in KNOWN_IR_VERSIONS:
         return {root: _Node([])}, [("Plan", f"version {major}.{minor} of Polars' IR is not known")]
@@ -98,11 +104,12 @@ def _translate_nodes(visitor: Visitor, root: int) -> tuple[dict[int, _Node], lis
         try:
             try:
                 view = visitor.view_current_node()
-            except Exception as error:  # The walker raises many types for what it cannot show.
+            except WALKER_ERRORS as error:
                 raise Refusal(f"Polars does not show this node: {error}") from error
             name = type(view).__name__
-            step = translate_node(visitor, view)
             below = [nodes[i] for i in inputs]
+            single_row = len(below) == 1 and below[0].step is not None and below[0].step.single_row
+            step = translate_node(query, view, single_row)
             if all(other.step is not None for other in below):
                 node.depth += max((other.depth for other in below), default=0)
                 node.size += sum(other.size for other in below)

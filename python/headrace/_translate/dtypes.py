@@ -1,0 +1,119 @@
+"""Polars' types as the engine knows them, and the bytes of their values."""
+
+from __future__ import annotations
+
+import struct
+from typing import Any
+
+import polars as pl
+
+from headrace._translate.step import Refusal, Struct
+
+BOOLEAN = pl.Boolean()
+INT32 = pl.Int32()
+INT64 = pl.Int64()
+INT128 = pl.Int128()
+UINT64 = pl.UInt64()
+FLOAT64 = pl.Float64()
+DATE = pl.Date()
+
+MOST_DIGITS = 38
+NARROW_DIGITS = 18
+SECONDS_IN_DAY = 86_400
+UNIT_DIGITS = {"ms": 3, "us": 6, "ns": 9}
+
+# The bits of each integer type, and whether it is signed.
+_INTEGERS: dict[type, tuple[int, bool]] = {
+    pl.Int8: (8, True),
+    pl.Int16: (16, True),
+    pl.Int32: (32, True),
+    pl.Int64: (64, True),
+    pl.Int128: (128, True),
+    pl.UInt8: (8, False),
+    pl.UInt16: (16, False),
+    pl.UInt32: (32, False),
+    pl.UInt64: (64, False),
+}
+_STORED_AS: dict[type, pl.DataType] = {
+    pl.Decimal: INT128,
+    pl.Date: INT32,
+    pl.Datetime: INT64,
+    pl.Duration: INT64,
+    pl.Time: INT64,
+}
+SUPPORTED_TYPES: tuple[type, ...] = (
+    pl.Null,
+    pl.Boolean,
+    *_INTEGERS,
+    pl.Float32,
+    pl.Float64,
+    *_STORED_AS,
+    pl.String,
+    pl.Binary,
+)
+
+
+def engine_type(dtype: pl.DataType) -> Struct:
+    if type(dtype) not in SUPPORTED_TYPES:
+        raise Refusal(f"the type {dtype} is not supported")
+    result: Struct = {"id": type(dtype).__name__.lower()}
+    if isinstance(dtype, pl.Decimal):
+        result.update(precision=dtype.precision, scale=dtype.scale)
+    if isinstance(dtype, pl.Datetime | pl.Duration):
+        result["unit"] = dtype.time_unit
+    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
+        result["time_zone"] = dtype.time_zone
+    return result
+
+
+def is_integer(dtype: pl.DataType) -> bool:
+    return type(dtype) in _INTEGERS
+
+
+def is_float(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Float32 | pl.Float64)
+
+
+def is_number(dtype: pl.DataType) -> bool:
+    """An integer or a float, but not a Decimal."""
+    return is_integer(dtype) or is_float(dtype)
+
+
+def physical(dtype: pl.DataType) -> pl.DataType:
+    return _STORED_AS.get(type(dtype), dtype)
+
+
+def integer_range(dtype: pl.DataType) -> range:
+    """The stored values of a Boolean, an integer, or a type that is stored as one."""
+    if isinstance(dtype, pl.Boolean):
+        return range(2)
+    if isinstance(dtype, pl.Decimal):
+        return range(1 - 10 ** precision(dtype), 10 ** precision(dtype))
+    bits, signed = _INTEGERS[type(physical(dtype))]
+    return range(-(2 ** (bits - 1)), 2 ** (bits - 1)) if signed else range(2**bits)
+
+
+def precision(dtype: pl.DataType) -> int:
+    assert isinstance(dtype, pl.Decimal)
+    return dtype.precision or MOST_DIGITS
+
+
+def scale(dtype: pl.DataType) -> int:
+    return dtype.scale if isinstance(dtype, pl.Decimal) else 0
+
+
+def unit_digits(dtype: pl.DataType) -> int:
+    """A Datetime, Duration or Time counts 10 ** this many units in a second."""
+    return UNIT_DIGITS[dtype.time_unit] if isinstance(dtype, pl.Datetime | pl.Duration) else 9
+
+
+def encode(stored: Any, dtype: pl.DataType) -> bytes:
+    """`stored` is an int, a float or bytes, as the type's storage is."""
+    if isinstance(stored, bytes):
+        return stored
+    if isinstance(dtype, pl.Boolean):
+        return bytes([stored])
+    if is_float(dtype):
+        return struct.pack("<f" if isinstance(dtype, pl.Float32) else "<d", stored)
+    bits, signed = _INTEGERS[type(physical(dtype))]
+    return int(stored).to_bytes(bits // 8, "little", signed=signed)

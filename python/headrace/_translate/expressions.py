@@ -1,0 +1,132 @@
+"""Walks Polars' expressions and turns them into values, through the registry."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from headrace._translate import functions  # noqa: F401  (It fills the registry.)
+from headrace._translate.dtypes import BOOLEAN, engine_type
+from headrace._translate.literals import list_literal, scalar_literal
+from headrace._translate.recursion import Recursive, run
+from headrace._translate.registry import REGISTRY, Site
+from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
+from headrace._translate.value import Level, Value, at_level, column, literal
+
+MAX_EXPRESSION_DEPTH = 1000
+
+
+@dataclass
+class Query:
+    """What holds for every node of a plan."""
+
+    visitor: Visitor
+    explain: Callable[[], str] | None
+
+    @cached_property
+    def polars_2(self) -> bool:
+        return bool(self.visitor.version()[0] >= 16)
+
+    @cached_property
+    def whole_microseconds(self) -> bool:
+        """The walker drops a literal's nanoseconds, but the plan's text shows any there are."""
+        return self.explain is not None and not re.search(r":\d\d\.\d{7}", self.explain())
+
+
+class Scope:
+    """The columns that expressions can name. The visitor must stay at the node that has them."""
+
+    def __init__(self, query: Query, schema: dict[str, pl.DataType], single_row: bool) -> None:
+        self._query = query
+        self._values: dict[int, Value] = {}
+        self.single_row = single_row
+        self.aggregates_whole_frame = True
+        self.columns = {
+            name: column(index, dtype) for index, (name, dtype) in enumerate(schema.items())
+        }
+
+    def value(self, node: int) -> Value:
+        return run(self._visit(node), MAX_EXPRESSION_DEPTH)
+
+    def _visit(self, node: int) -> Recursive[Value]:
+        if node not in self._values:
+            self._values[node] = yield from self._translate(node)
+        return self._values[node]
+
+    def _translate(self, node: int) -> Recursive[Value]:
+        view = self._view(node)
+        kind = type(view).__name__
+        if kind == "Column":
+            if view.name not in self.columns:
+                raise Refusal(f"the column {view.name!r} is not among the node's inputs")
+            return self.columns[view.name]
+        if kind == "Literal":
+            return scalar_literal(view.value, view.dtype, lambda: self._query.whole_microseconds)
+
+        name, options, inputs = _parts(view)
+        if name == "dynamic_pred":  # Only a hint that a later top-k will drop the row.
+            return at_level(literal(1, BOOLEAN), Level.ROW)
+        if name not in REGISTRY:
+            raise Refusal(f"the expression {name} is not supported")
+        entry = REGISTRY[name]
+        arguments = []
+        for below in inputs[:-1] if entry.takes_list else inputs:
+            arguments.append((yield self._visit(below)))
+        if entry.takes_list:
+            arguments.append(self._list(name, inputs[-1]))
+
+        for argument in arguments:
+            engine_type(argument.dtype)
+        reduced = any(argument.level == Level.GROUP for argument in arguments)
+        single_row = self.aggregates_whole_frame if reduced else self.single_row
+        site = Site(name, self._dtype(node), self._query.polars_2, single_row)
+        try:
+            entry.signature.bind(site, *options, *arguments)
+        except TypeError:
+            raise Refusal(f"{name} has options or arguments that are not known") from None
+        value = entry.translator(site, *options, *arguments)
+        site.expect(value.dtype == site.result, *arguments)
+        return value
+
+    def _list(self, name: str, node: int) -> Value:
+        view = self._view(node)
+        if type(view).__name__ != "Literal":
+            raise Refusal(f"{name} needs a literal list")
+        return list_literal(view.value, view.dtype)
+
+    def _view(self, node: int) -> View:
+        try:
+            return self._query.visitor.view_expression(node)
+        except WALKER_ERRORS as error:
+            raise Refusal(f"Polars does not show an expression: {error}") from error
+
+    def _dtype(self, node: int) -> pl.DataType:
+        try:
+            dtype: pl.DataType = self._query.visitor.get_dtype(node)
+        except WALKER_ERRORS as error:
+            raise Refusal(f"Polars gives an expression no type: {error}") from error
+        engine_type(dtype)
+        return dtype
+
+
+def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:
+    """An expression's name in the registry, its options and its inputs."""
+    match type(view).__name__:
+        case "BinaryExpr":
+            return str(view.op), (), [view.left, view.right]
+        case "Function":
+            name, *options = view.function_data
+            return str(name), tuple(options), view.input
+        case "Agg":
+            return f"Agg.{view.name}", (view.options,), view.arguments
+        case "Cast":
+            return "Cast", (view.options,), [view.expr]
+        case "Ternary":
+            return "Ternary", (), [view.predicate, view.truthy, view.falsy]
+        case kind:
+            return kind, (), []

@@ -1,0 +1,204 @@
+"""Arithmetic on numbers, Decimals and temporal values."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from headrace._translate.dtypes import (
+    BOOLEAN,
+    DATE,
+    FLOAT64,
+    INT32,
+    INT64,
+    MOST_DIGITS,
+    is_float,
+    is_integer,
+    is_number,
+    scale,
+    unit_digits,
+)
+from headrace._translate.functions.casts import cast, whole_days
+from headrace._translate.registry import Site, translates
+from headrace._translate.step import Refusal
+from headrace._translate.value import (
+    Rounding,
+    Value,
+    call,
+    literal,
+    only_if,
+    predicate,
+    require,
+    retype,
+)
+
+_OPERATORS = {
+    "Operator.Plus": "+",
+    "Operator.Minus": "-",
+    "Operator.Multiply": "*",
+    "Operator.TrueDivide": "/",
+    "Operator.FloorDivide": "//",
+    "Operator.Modulus": "%",
+}
+_DECIMAL_OPERATIONS = {
+    "+": "addition",
+    "-": "subtraction",
+    "*": "multiplication",
+    "/": "division",
+    "//": "integer division",
+    "%": "remainder",
+}
+
+
+@translates(_OPERATORS, "integers, floats, Decimal, and temporal types where Polars allows it")
+def _operator(site: Site, a: Value, b: Value) -> Value:
+    symbol = _OPERATORS[site.name]
+    if isinstance(a.dtype, pl.Decimal) and isinstance(b.dtype, pl.Decimal):
+        site.expect(site.polars_2 or symbol not in ("//", "%"), a, b)
+        return _on_decimals(symbol, a, b)
+    if a.dtype.is_temporal() or b.dtype.is_temporal():
+        return _on_temporal(site, symbol, a, b)
+    if symbol == "/" and all(is_integer(x.dtype) or x.dtype == BOOLEAN for x in (a, b)):
+        a, b = cast(site, a, FLOAT64), cast(site, b, FLOAT64)
+    elif symbol == "+" and a.dtype == b.dtype == BOOLEAN:
+        a, b = cast(site, a, site.result), cast(site, b, site.result)
+    site.expect(a.dtype == b.dtype and is_number(a.dtype), a, b)
+    return _on_numbers(site, symbol, a, b)
+
+
+@translates({"fused": ""}, "integers, floats")
+def _fused(site: Site, form: str, a: Value, b: Value, c: Value) -> Value:
+    """Polars fuses only the loops: the product is still rounded on its own."""
+    site.expect(a.dtype == b.dtype == c.dtype and is_number(a.dtype), a, b, c)
+    match form:
+        case "fma":
+            return _on_numbers(site, "+", _on_numbers(site, "*", a, b), c)
+        case "fms":
+            return _on_numbers(site, "-", _on_numbers(site, "*", a, b), c)
+        case "fsm":
+            return _on_numbers(site, "-", a, _on_numbers(site, "*", b, c))
+    raise Refusal(f"the fused operation {form} is not known")
+
+
+@translates({"negate": "neg"}, "signed integers, floats, Decimal, Duration")
+def _negate(site: Site, a: Value) -> Value:
+    site.expect(_has_sign(a.dtype), a)
+    return _negative(a)
+
+
+@translates({"abs": "abs"}, "integers, floats, Decimal, Duration")
+def _abs(site: Site, a: Value) -> Value:
+    if a.dtype.is_unsigned_integer():
+        return a
+    site.expect(_has_sign(a.dtype), a)
+    return call("absolute", a.dtype, a)
+
+
+def _has_sign(dtype: pl.DataType) -> bool:
+    return (
+        dtype.is_signed_integer() or is_float(dtype) or isinstance(dtype, pl.Decimal | pl.Duration)
+    )
+
+
+def _negative(a: Value) -> Value:
+    return call("negate", a.dtype, a)
+
+
+def _on_numbers(site: Site, symbol: str, a: Value, b: Value) -> Value:
+    dtype = a.dtype
+    scalar_a = is_float(dtype) and site.broadcasts(a, b)
+    scalar_b = is_float(dtype) and site.broadcasts(b, a)
+    match symbol:
+        case "+" | "-" if scalar_a or scalar_b:
+            b = _negative(b) if symbol == "-" else b
+            return call("add_scalar", dtype, *((b, a) if scalar_a else (a, b)))
+        case "+":
+            return call("add", dtype, a, b)
+        case "-":
+            return call("subtract", dtype, a, b)
+        case "*":
+            return call("multiply", dtype, a, b)
+        case "/" if scalar_b:
+            return call("multiply", dtype, a, call("divide", dtype, literal(1.0, dtype), b))
+        case "/":
+            return call("divide", dtype, a, b)
+        case "//" if is_float(dtype):
+            quotient = _on_numbers(site, "/", a, b)
+            return call("round_whole", dtype, quotient, parameters=(Rounding.DOWNWARD,))
+        case "//":
+            return call("floor_divide", dtype, a, b)
+    multiple = call("multiply", dtype, b, _on_numbers(site, "//", a, b))
+    return call("subtract", dtype, a, multiple)
+
+
+def _on_decimals(symbol: str, a: Value, b: Value) -> Value:
+    digits = max(scale(a.dtype), scale(b.dtype))
+    dtype = pl.Decimal(MOST_DIGITS, digits)
+    zeros = (digits - scale(a.dtype), digits - scale(b.dtype))
+    operands = only_if(a, predicate("is_not_null", b))
+    match symbol:
+        case "+" | "-":
+            b = _negative(b) if symbol == "-" else b
+            result = call("decimal_add", dtype, a, b, parameters=zeros)
+        case "*":
+            dropped = scale(a.dtype) + scale(b.dtype) - digits
+            result = call("decimal_multiply", dtype, a, b, parameters=(dropped,))
+        case "/":
+            result = call("decimal_divide", dtype, a, b, parameters=(zeros[0] + scale(b.dtype),))
+        case _:
+            parameters = (*zeros, digits, symbol == "%")
+            result = call("decimal_floor_divide", dtype, a, b, parameters=parameters)
+    if symbol in ("/", "//", "%"):
+        divisible = only_if(operands, predicate("is_nonzero", b))
+        operands = require(operands, divisible, "compute", "division by zero Decimal")
+    message = f"overflow in decimal {_DECIMAL_OPERATIONS[symbol]}: result doesn't fit {dtype}"
+    return require(operands, result, "compute", message)
+
+
+def _on_temporal(site: Site, symbol: str, a: Value, b: Value) -> Value:
+    match a.dtype, symbol, b.dtype:
+        case pl.Date(), "+" | "-", pl.Duration():
+            moment = cast(site, a, pl.Datetime("us"))
+            return cast(site, _on_temporal(site, symbol, moment, b), DATE)
+        case pl.Duration(), "+", pl.Date():
+            days = call("add", INT64, whole_days(a), cast(site, b, INT64))
+            return retype(cast(site, days, INT32), DATE)
+        case pl.Date(), "-", pl.Date():
+            a, b = cast(site, a, pl.Datetime("us")), cast(site, b, pl.Datetime("us"))
+            return _on_temporal(site, symbol, a, b)
+        case pl.Date(), "-", pl.Datetime(time_zone=None):
+            return _on_temporal(site, symbol, cast(site, a, b.dtype), b)
+        case pl.Datetime(time_zone=None), "-", pl.Date():
+            return _on_temporal(site, symbol, a, cast(site, b, a.dtype))
+        case pl.Time(), "-", pl.Time():
+            return call("subtract", pl.Duration("ns"), a, b)
+        case pl.Datetime(time_zone=zone), "-", pl.Datetime(time_zone=other) if zone == other:
+            a, b = _in_coarser_unit(site, a, b)
+            assert isinstance(a.dtype, pl.Datetime)
+            return call("subtract", pl.Duration(a.dtype.time_unit), a, b)
+        case pl.Datetime() | pl.Duration(), "+" | "-", pl.Duration():
+            return _on_numbers(site, symbol, *_in_coarser_unit(site, a, b))
+        case pl.Duration(), "+", pl.Datetime():
+            return _on_temporal(site, symbol, b, a)
+        case _, "*", pl.Duration() if is_number(a.dtype):
+            return _on_temporal(site, symbol, b, a)
+        case pl.Duration(), "*" | "/", _ if is_integer(b.dtype):
+            return _on_numbers(site, "*" if symbol == "*" else "//", a, cast(site, b, INT64))
+        case pl.Duration(), "*" | "/", _ if is_float(b.dtype):
+            return cast(site, _on_numbers(site, symbol, cast(site, a, b.dtype), b), a.dtype)
+        case pl.Duration(), "/", pl.Duration():
+            b = cast(site, cast(site, b, a.dtype), FLOAT64)
+            return _on_numbers(site, symbol, cast(site, a, FLOAT64), b)
+    raise Refusal(f"{site.name} is not supported on {a.dtype}, {b.dtype}")
+
+
+def _in_coarser_unit(site: Site, a: Value, b: Value) -> tuple[Value, Value]:
+    coarser = min(a.dtype, b.dtype, key=unit_digits)
+    assert isinstance(coarser, pl.Datetime | pl.Duration)
+    unit = coarser.time_unit
+
+    def convert(value: Value) -> Value:
+        if isinstance(value.dtype, pl.Datetime):
+            return cast(site, value, pl.Datetime(unit, value.dtype.time_zone))
+        return cast(site, value, pl.Duration(unit))
+
+    return convert(a), convert(b)

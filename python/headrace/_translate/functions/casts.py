@@ -1,0 +1,194 @@
+"""Casts. Each is built to give null where a value does not fit; a strict one then checks that."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from headrace._translate.dtypes import (
+    BOOLEAN,
+    FLOAT64,
+    INT64,
+    INT128,
+    MOST_DIGITS,
+    SECONDS_IN_DAY,
+    integer_range,
+    is_float,
+    is_integer,
+    is_number,
+    physical,
+    precision,
+    scale,
+    unit_digits,
+)
+from headrace._translate.registry import Site, translates
+from headrace._translate.step import Refusal
+from headrace._translate.value import (
+    Rounding,
+    Value,
+    at_level,
+    call,
+    literal,
+    only_if,
+    predicate,
+    require,
+    retype,
+)
+
+# Polars' CastOptions.
+STRICT, NON_STRICT, WRAPPING = range(3)
+
+
+@translates(
+    {"Cast": "cast"},
+    "between Boolean, integers, floats, Decimal and temporal types; String to Binary; "
+    "strict, non-strict or wrapping",
+)
+def _cast(site: Site, mode: int, value: Value) -> Value:
+    if mode not in (STRICT, NON_STRICT, WRAPPING):
+        raise Refusal(f"the cast option {mode} is not known")
+    return cast(site, value, site.result, mode)
+
+
+@translates({"to_physical": "to_physical"}, "all")
+def _to_physical(site: Site, value: Value) -> Value:
+    return retype(value, physical(value.dtype))
+
+
+def cast(site: Site, value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
+    if value.dtype == target:
+        return value
+    if isinstance(value.dtype, pl.Null):
+        return at_level(literal(None, target), value.level)
+    result = _convert(site, value, target, mode == WRAPPING)
+    if result is None:
+        raise Refusal(f"a cast from {value.dtype} to {target} is not supported")
+    if mode != STRICT or _always_fits(value.dtype, target):
+        return result
+    message = f"conversion from {value.dtype} to {target} failed for a value that does not fit"
+    return require(value, result, "invalid_operation", message)
+
+
+def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
+    if is_float(target) or isinstance(target, pl.Boolean | pl.Binary):
+        return True
+    if is_float(source) or source.is_temporal() or target.is_temporal():
+        return False
+    if scale(target) < scale(source):
+        return False
+    factor = 10 ** (scale(target) - scale(source))
+    values, room = integer_range(source), integer_range(target)
+    return values[0] * factor in room and values[-1] * factor in room
+
+
+def _convert(site: Site, value: Value, target: pl.DataType, wraps: bool) -> Value | None:
+    source = value.dtype
+    if isinstance(source, pl.String) and isinstance(target, pl.Binary):
+        return retype(value, target)
+    if isinstance(source, pl.Decimal):
+        return _from_decimal(site, value, target)
+    if source.is_temporal():
+        if is_number(target):
+            return _between_numbers(retype(value, physical(source)), target, wraps)
+        return _between_temporal(value, target)
+    if not is_number(source) and source != BOOLEAN:
+        return None
+    if isinstance(target, pl.Decimal):
+        return None if source == BOOLEAN else _to_decimal(value, target)
+    if target.is_temporal():
+        stored = _between_numbers(value, physical(target), wraps)
+        if isinstance(target, pl.Time):
+            stored = only_if(stored, predicate("equal", stored, _time_of_day(stored, 9)))
+        return retype(stored, target)
+    return (
+        _between_numbers(value, target, wraps) if is_number(target) or target == BOOLEAN else None
+    )
+
+
+def _between_numbers(value: Value, target: pl.DataType, wraps: bool) -> Value:
+    if value.dtype == target:
+        return value
+    if target == BOOLEAN:
+        return predicate("is_nonzero", value)
+    if is_float(target):
+        return call("cast_to_float", target, value)
+    if is_float(value.dtype):
+        return call("saturate_float" if wraps else "truncate_float", target, value)
+    wraps = wraps and not _always_fits(value.dtype, target)
+    return call("wrap_integer" if wraps else "cast_integer", target, value)
+
+
+def _to_decimal(value: Value, target: pl.Decimal) -> Value:
+    digits = precision(target)
+    if is_integer(value.dtype):
+        return call("decimal_scale_up", target, value, parameters=(target.scale, digits))
+    # Polars makes a null only of a float that is too large before scaling, and fails on the rest.
+    number = _between_numbers(value, FLOAT64, wraps=False)
+    limit = literal(float(10**digits), FLOAT64)
+    number = only_if(number, predicate("less", call("absolute", FLOAT64, number), limit))
+    factor = literal(float(10**target.scale), FLOAT64)
+    result = call("decimal_from_float", target, number, factor, parameters=(digits,))
+    return require(number, result, "compute", f"decimal precision {digits} can't fit a value")
+
+
+def _from_decimal(site: Site, value: Value, target: pl.DataType) -> Value | None:
+    digits = scale(value.dtype)
+    if isinstance(target, pl.Decimal):
+        zeros = target.scale - digits
+        if zeros == 0 and precision(target) >= precision(value.dtype):
+            return retype(value, target)
+        if zeros >= 0:
+            return call("decimal_scale_up", target, value, parameters=(zeros, precision(target)))
+        parameters = (-zeros, precision(target), Rounding.HALF_TO_EVEN)
+        return call("decimal_scale_down", target, value, parameters=parameters)
+    if target == BOOLEAN:
+        return predicate("is_nonzero", value)
+    if is_integer(target):
+        rounding = Rounding.TOWARD_ZERO if site.polars_2 else Rounding.HALF_TO_EVEN
+        parameters = (digits, MOST_DIGITS, rounding)
+        whole = call("decimal_scale_down", INT128, value, parameters=parameters)
+        return _between_numbers(whole, target, wraps=False)
+    if not is_float(target):
+        return None
+    if site.polars_2:
+        return call("decimal_to_float", target, value, parameters=(digits,))
+    stored = call("cast_to_float", FLOAT64, value)
+    quotient = call("divide", FLOAT64, stored, literal(float(10**digits), FLOAT64))
+    return _between_numbers(quotient, target, wraps=False)
+
+
+def _between_temporal(value: Value, target: pl.DataType) -> Value | None:
+    digits = unit_digits(value.dtype)
+    match value.dtype, target:
+        case pl.Date(), pl.Datetime():
+            parameters = (SECONDS_IN_DAY, unit_digits(target))
+            return call("to_finer_unit", target, value, parameters=parameters)
+        case pl.Datetime(), pl.Date():
+            days = _between_numbers(whole_days(value), physical(target), wraps=False)
+            return retype(days, target)
+        case pl.Datetime(), pl.Time():
+            since_midnight = _time_of_day(value, digits)
+            return call("to_finer_unit", target, since_midnight, parameters=(1, 9 - digits))
+        case pl.Datetime(), pl.Datetime():
+            return _change_unit(value, target, Rounding.DOWNWARD)
+        case pl.Duration() | pl.Time(), pl.Duration():
+            return _change_unit(value, target, Rounding.TOWARD_ZERO)
+    return None
+
+
+def _change_unit(value: Value, target: pl.DataType, rounding: Rounding) -> Value:
+    zeros = unit_digits(target) - unit_digits(value.dtype)
+    if zeros == 0:
+        return retype(value, target)
+    if zeros > 0:
+        return call("to_finer_unit", target, value, parameters=(1, zeros))
+    return call("to_coarser_unit", target, value, parameters=(1, -zeros, rounding))
+
+
+def whole_days(value: Value) -> Value:
+    """Of a Datetime or Duration, rounded down, as an Int64."""
+    parameters = (SECONDS_IN_DAY, unit_digits(value.dtype), Rounding.DOWNWARD)
+    return call("to_coarser_unit", INT64, value, parameters=parameters)
+
+
+def _time_of_day(value: Value, digits: int) -> Value:
+    return call("unit_remainder", INT64, value, parameters=(SECONDS_IN_DAY, digits))

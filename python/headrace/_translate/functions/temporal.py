@@ -1,0 +1,123 @@
+"""Parts of dates, times and durations."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import polars as pl
+
+from headrace._translate.dtypes import (
+    DATE,
+    FLOAT64,
+    INT32,
+    INT64,
+    SECONDS_IN_DAY,
+    UNIT_DIGITS,
+    unit_digits,
+)
+from headrace._translate.functions.casts import NON_STRICT, STRICT, cast, whole_days
+from headrace._translate.registry import Site, translates
+from headrace._translate.value import Rounding, Value, call, literal, only_if, predicate, retype
+
+_DATE_PARTS = {
+    "TemporalFunction.Year": "year",
+    "TemporalFunction.IsoYear": "iso_year",
+    "TemporalFunction.IsLeapYear": "is_leap_year",
+    "TemporalFunction.Quarter": "quarter",
+    "TemporalFunction.Month": "month",
+    "TemporalFunction.DaysInMonth": "days_in_month",
+    "TemporalFunction.Week": "week",
+    "TemporalFunction.WeekDay": "weekday",
+    "TemporalFunction.Day": "day",
+    "TemporalFunction.OrdinalDay": "ordinal_day",
+}
+# Each unit lasts `seconds / 10 ** digits` seconds.
+_UNITS = {
+    "Day": (SECONDS_IN_DAY, 0),
+    "Hour": (3600, 0),
+    "Minute": (60, 0),
+    "Second": (1, 0),
+    "Millisecond": (1, 3),
+    "Microsecond": (1, 6),
+    "Nanosecond": (1, 9),
+}
+# Each part of a time starts again after this many seconds.
+_PERIODS = {
+    "Hour": SECONDS_IN_DAY,
+    "Minute": 3600,
+    "Second": 60,
+    "Millisecond": 1,
+    "Microsecond": 1,
+    "Nanosecond": 1,
+}
+_NAIVE = "Datetime without a time zone or in UTC"
+
+
+@translates({name: f"dt.{part}" for name, part in _DATE_PARTS.items()}, f"Date, {_NAIVE}")
+def _date_part(site: Site, value: Value) -> Value:
+    site.expect(value.dtype == DATE or _is_naive(value), value)
+    days = value if value.dtype == DATE else whole_days(value)
+    stored = call("wrap_integer", INT32, only_if(days, predicate("in_calendar", days)))
+    return call(_DATE_PARTS[site.name], site.result, stored)
+
+
+@translates(
+    {f"TemporalFunction.{unit}": f"dt.{unit.lower()}" for unit in _PERIODS}, f"Time, {_NAIVE}"
+)
+def _time_part(site: Site, value: Value) -> Value:
+    site.expect(isinstance(value.dtype, pl.Time) or _is_naive(value), value)
+    unit = site.name.removeprefix("TemporalFunction.")
+    digits = unit_digits(value.dtype)
+    if _is_naive(value):
+        value = only_if(value, predicate("in_calendar", whole_days(value)))
+    within = call("unit_remainder", INT64, value, parameters=(_PERIODS[unit], digits))
+    return call("wrap_integer", site.result, _count_units(within, digits, unit))
+
+
+@translates({"TemporalFunction.Date": "dt.date"}, f"Date, {_NAIVE}")
+def _date(site: Site, value: Value) -> Value:
+    site.expect(value.dtype == DATE or _is_naive(value), value)
+    return cast(site, value, DATE)
+
+
+@translates({"TemporalFunction.Time": "dt.time"}, f"Time, {_NAIVE}")
+def _time(site: Site, value: Value) -> Value:
+    site.expect(isinstance(value.dtype, pl.Time) or _is_naive(value), value)
+    return cast(site, value, pl.Time())
+
+
+@translates(
+    {f"TemporalFunction.Total{unit}s": f"dt.total_{unit.lower()}s" for unit in _UNITS}, "Duration"
+)
+def _total(site: Site, fractional: bool, value: Value) -> Value:
+    site.expect(isinstance(value.dtype, pl.Duration), value)
+    unit = site.name.removeprefix("TemporalFunction.Total").removesuffix("s")
+    if not fractional:
+        return _count_units(value, unit_digits(value.dtype), unit)
+    seconds, digits = _UNITS[unit]
+    reciprocal = 1 / (10 ** unit_digits(value.dtype) * seconds / 10**digits)
+    return call("multiply", FLOAT64, cast(site, value, FLOAT64), literal(reciprocal, FLOAT64))
+
+
+@translates({"TemporalFunction.CastTimeUnit": "dt.cast_time_unit"}, "Datetime, Duration")
+def _cast_time_unit(site: Site, unit: str, value: Value) -> Value:
+    site.expect(isinstance(value.dtype, pl.Datetime | pl.Duration), value)
+    return cast(site, value, site.result, STRICT if site.polars_2 else NON_STRICT)
+
+
+@translates({"TemporalFunction.TimeStamp": "dt.timestamp"}, "Date, Datetime")
+def _timestamp(site: Site, unit: Literal["ms", "us", "ns"], value: Value) -> Value:
+    site.expect(isinstance(value.dtype, pl.Date | pl.Datetime) and unit in UNIT_DIGITS, value)
+    return retype(cast(site, value, pl.Datetime(unit)), INT64)
+
+
+def _is_naive(value: Value) -> bool:
+    return isinstance(value.dtype, pl.Datetime) and value.dtype.time_zone in (None, "UTC")
+
+
+def _count_units(value: Value, value_digits: int, unit: str) -> Value:
+    seconds, digits = _UNITS[unit]
+    if digits > value_digits:
+        return call("to_finer_unit", INT64, value, parameters=(1, digits - value_digits))
+    parameters = (seconds, value_digits - digits, Rounding.TOWARD_ZERO)
+    return call("to_coarser_unit", INT64, value, parameters=parameters)

@@ -1,0 +1,98 @@
+"""Turns the Python objects that Polars' walker gives for literals back into stored values."""
+
+from __future__ import annotations
+
+import datetime as dt
+import decimal
+import math
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from headrace._translate.dtypes import engine_type, is_float, is_integer, physical, unit_digits
+from headrace._translate.step import Refusal
+from headrace._translate.value import Level, Value, literal
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_MICROSECOND = dt.timedelta(microseconds=1)
+# Outside these years, Polars' and Python's time zone rules can differ.
+_YEARS_OF_AGREED_ZONES = range(1970, 2038)
+
+
+def scalar_literal(value: Any, dtype: pl.DataType, whole_microseconds: Callable[[], bool]) -> Value:
+    """`whole_microseconds` says whether the plan is known to have no finer literal."""
+    engine_type(dtype)
+    if value is None:
+        return literal(None, dtype)
+    if isinstance(dtype, pl.Duration) and isinstance(value, int):
+        return literal(value, dtype)
+    stored = _stored(value, dtype)
+    if _loses_nanoseconds(dtype) and not whole_microseconds():
+        raise Refusal(f"Polars does not show the nanoseconds of a {dtype} literal")
+    return literal(stored, dtype)
+
+
+def list_literal(value: Any, dtype: pl.DataType) -> Value:
+    """The list's distinct values, in ascending order."""
+    if not isinstance(dtype, pl.List | pl.Array) or not isinstance(dtype.inner, pl.DataType):
+        raise Refusal(f"a literal of type {dtype} is not a list")
+    inner = dtype.inner
+    engine_type(inner)
+    if isinstance(value, list):
+        if value and _loses_nanoseconds(inner):
+            raise Refusal(f"Polars does not show the nanoseconds of a list of {inner}")
+        stored = [None if item is None else _stored(item, inner) for item in value]
+    elif type(value).__name__ == "PySeries":
+        lists = pl.Series._from_pyseries(value)
+        if len(lists) != 1 or lists.has_nulls():
+            raise Refusal("a Series literal does not hold exactly one list")
+        items = lists[0].to_physical().to_list()
+        stored = [None if item is None else _stored(item, physical(inner)) for item in items]
+    else:
+        raise Refusal("a list literal is null")
+    present = [item for item in stored if item is not None]
+    ascending = sorted({item for item in present if item == item})
+    if any(item != item for item in present):
+        ascending.append(math.nan)
+    has_null = len(present) < len(stored)
+    return Value("list", inner, Level.SCALAR, stored=tuple(ascending), has_null=has_null)
+
+
+def _loses_nanoseconds(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Datetime | pl.Duration | pl.Time) and unit_digits(dtype) == 9
+
+
+def _stored(value: Any, dtype: pl.DataType) -> Any:
+    match dtype, value:
+        case pl.Boolean(), bool():
+            return int(value)
+        case _, int() if is_integer(dtype):
+            return value
+        case _, float() if is_float(dtype):
+            return value
+        case pl.String(), str():
+            return value.encode()
+        case pl.Binary(), bytes():
+            return value
+        case pl.Decimal(scale=scale), decimal.Decimal():
+            numerator, denominator = value.as_integer_ratio()
+            return numerator * 10**scale // denominator
+        case pl.Date(), dt.date():
+            return (value - _EPOCH.date()).days
+        case pl.Datetime(time_zone=None), dt.datetime():
+            return _in_units(value - _EPOCH, dtype)
+        case pl.Datetime(time_zone=zone), dt.datetime():
+            if zone != "UTC" and value.year not in _YEARS_OF_AGREED_ZONES:
+                raise Refusal(f"the offset of {zone} in the year {value.year} is uncertain")
+            return _in_units(value - _EPOCH.replace(tzinfo=dt.UTC), dtype)
+        case pl.Duration(), dt.timedelta():
+            return _in_units(value, dtype)
+        case pl.Time(), dt.time():
+            return _in_units(dt.datetime.combine(_EPOCH, value) - _EPOCH, dtype)
+    raise Refusal("a Series or range literal is not supported")
+
+
+def _in_units(span: dt.timedelta, dtype: pl.DataType) -> int:
+    units_in_second: int = 10 ** unit_digits(dtype)
+    return span // _MICROSECOND * units_in_second // 10**6

@@ -1,0 +1,158 @@
+"""Lays graphs of values out as the engine's programs and aggregations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from headrace._translate.dtypes import BOOLEAN, INT64, encode, engine_type
+from headrace._translate.recursion import Recursive, run
+from headrace._translate.step import Refusal, Struct
+from headrace._translate.value import Failure, Level, Value, aggregate, column
+
+MAX_CALLS = 10_000
+
+
+class _Program:
+    """Equal calls are emitted once. Literals never are, or a constant could change the kernel."""
+
+    def __init__(self, column_of_aggregate: Callable[[Value], int] | None = None) -> None:
+        self.instructions: list[Struct] = []
+        self._column_of_aggregate = column_of_aggregate
+        self._positions: dict[tuple[Value, int | None], int] = {}
+        self._columns: dict[int, int] = {}
+        self._calls: dict[tuple[Any, ...], int] = {}
+
+    def position(self, value: Value) -> int:
+        return run(self._visit(value, None))
+
+    def filter(self, condition: Value) -> None:
+        arguments = [self.position(condition)]
+        self._append("filter", BOOLEAN, arguments=arguments)
+
+    def finish(self, outputs: list[int]) -> Struct:
+        return {"instructions": self.instructions, "outputs": outputs}
+
+    def _visit(self, value: Value, guard: int | None) -> Recursive[int]:
+        """Inside when/then, `guard` is true for the rows that take the branch. Only they fail."""
+        guard = guard if value.fallible else None
+        if (value, guard) not in self._positions:
+            if value.op == "call":
+                position = yield from self._visit_call(value, guard)
+            else:
+                position = self._leaf(value)
+            self._positions[value, guard] = position
+        return self._positions[value, guard]
+
+    def _visit_call(self, value: Value, guard: int | None) -> Recursive[int]:
+        arguments: list[int] = []
+        for index, argument in enumerate(value.arguments):
+            inner = guard
+            if value.function == "choose" and index > 0 and argument.fallible:
+                inner = arguments[0]
+                if index == 2:
+                    inner = self._call("is_not_true", BOOLEAN, [inner])
+                if guard is not None:
+                    inner = self._call("both", BOOLEAN, [guard, inner])
+            arguments.append((yield self._visit(argument, inner)))
+        if value.failure is not None and guard is not None:
+            arguments[0] = self._call("only_if", value.arguments[0].dtype, [arguments[0], guard])
+        return self._call(value.function, value.dtype, arguments, value.parameters, value.failure)
+
+    def _leaf(self, value: Value) -> int:
+        if value.op in ("literal", "list"):
+            values = [encode(stored, value.dtype) for stored in value.stored]
+            return self._append(value.op, value.dtype, values=values)
+        index = value.column
+        if value.op == "aggregate":
+            if self._column_of_aggregate is None:
+                raise Refusal("an aggregate is combined with a whole column")
+            index = self._column_of_aggregate(value)
+        if index not in self._columns:
+            self._columns[index] = self._append("column", value.dtype, column=index)
+        return self._columns[index]
+
+    def _call(
+        self,
+        function: str,
+        dtype: pl.DataType,
+        arguments: list[int],
+        parameters: tuple[int, ...] = (),
+        failure: Failure | None = None,
+    ) -> int:
+        key = (function, str(dtype), tuple(arguments), parameters, failure)
+        if key not in self._calls:
+            if len(self._calls) == MAX_CALLS:
+                raise Refusal(f"the expressions have more than {MAX_CALLS} operations")
+            self._calls[key] = self._append(
+                "call",
+                dtype,
+                function=function,
+                parameters=list(parameters),
+                arguments=arguments,
+                failure=_failure(failure),
+            )
+        return self._calls[key]
+
+    def _append(self, op: str, dtype: pl.DataType, **members: Any) -> int:
+        self.instructions.append({"op": op, "type": engine_type(dtype), **members})
+        return len(self.instructions) - 1
+
+
+def _failure(failure: Failure | None) -> Struct | None:
+    return None if failure is None else {"kind": failure.kind, "message": failure.message}
+
+
+def program_operation(outputs: Sequence[Value], condition: Value | None = None) -> Struct:
+    program = _Program()
+    if condition is not None:
+        program.filter(condition)
+    return {"program": program.finish([program.position(output) for output in outputs])}
+
+
+def aggregation_operations(
+    keys: Sequence[Value], results: Sequence[Value], maintain_order: bool = False
+) -> list[Struct]:
+    """An aggregation, and the program that makes the keys and `results` of its columns."""
+    if any(result.level == Level.ROW for result in results):
+        raise Refusal("an expression does not reduce its group to one value")
+    rows = _Program()
+    outputs = [rows.position(key) for key in keys]
+    output_of_position: dict[int, int] = {}
+    aggregates: list[Struct] = []
+    columns: dict[tuple[Any, ...], int] = {}
+
+    def column_of_aggregate(value: Value) -> int:
+        argument = 0
+        if value.arguments:
+            position = rows.position(value.arguments[0])
+            argument = output_of_position.setdefault(position, len(outputs))
+            if argument == len(outputs):
+                outputs.append(position)
+        key = (value.function, argument, str(value.dtype), value.failure)
+        if key not in columns:
+            columns[key] = len(keys) + len(aggregates)
+            aggregates.append(
+                {
+                    "function": value.function,
+                    "argument": argument,
+                    "type": engine_type(value.dtype),
+                    "failure": _failure(value.failure),
+                }
+            )
+        return columns[key]
+
+    groups = _Program(column_of_aggregate)
+    key_columns = [column(index, key.dtype) for index, key in enumerate(keys)]
+    positions = [groups.position(value) for value in (*key_columns, *results)]
+    if not keys and not aggregates:
+        column_of_aggregate(aggregate("len", INT64))  # Something must carry the one row.
+    aggregation = {
+        "program": rows.finish(outputs),
+        "key_count": len(keys),
+        "aggregates": aggregates,
+        "maintain_order": maintain_order,
+    }
+    return [{"aggregation": aggregation}, {"program": groups.finish(positions)}]

@@ -1,0 +1,62 @@
+"""The table of supported functions, from which the documentation is also generated."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import polars as pl
+
+from headrace._translate.step import Refusal
+from headrace._translate.value import Level, Value
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a function is applied."""
+
+    name: str  # Its name in Polars' IR.
+    result: pl.DataType  # The type that Polars gives its result.
+    polars_2: bool  # Polars 2 changed some rules of 1.x.
+    single_row: bool  # Whether every operand has just one value.
+
+    def broadcasts(self, operand: Value, other: Value) -> bool:
+        """Whether Polars uses its kernel for a scalar `operand`, which can round differently."""
+        return operand.level == Level.SCALAR and other.level != Level.SCALAR and not self.single_row
+
+    def expect(self, supported: bool, *operands: Value) -> None:
+        if not supported:
+            types = ", ".join(str(operand.dtype) for operand in operands)
+            raise Refusal(f"{self.name} is not supported on {types}")
+
+
+# Takes the site, then the function's options in Polars' IR, then its arguments as values.
+Translator = Callable[..., Value]
+T = TypeVar("T", bound=Translator)
+
+
+@dataclass(frozen=True)
+class Entry:
+    translator: Translator
+    signature: inspect.Signature
+    api: str  # What users write, or nothing if only the optimiser makes this function.
+    types: str
+    takes_list: bool  # Whether its last argument is a list literal.
+
+
+REGISTRY: dict[str, Entry] = {}
+
+
+def translates(names: dict[str, str], types: str, takes_list: bool = False) -> Callable[[T], T]:
+    """Registers a translator. `names` maps each name in Polars' IR to what users write."""
+
+    def register(translator: T) -> T:
+        for name, api in names.items():
+            assert name not in REGISTRY
+            signature = inspect.signature(translator)
+            REGISTRY[name] = Entry(translator, signature, api, types, takes_list)
+        return translator
+
+    return register

@@ -1,0 +1,96 @@
+"""Translates scans of Parquet files and of frames in memory."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+import polars as pl
+
+from headrace._translate.dtypes import BOOLEAN, engine_type
+from headrace._translate.expressions import Query, Scope
+from headrace._translate.program import program_operation
+from headrace._translate.pruning import pruning_condition
+from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, View, row_slice
+
+# Options that we honour, or that cannot change a result. The three policies only say what to do
+# about a file that differs from the schema, and the engine hands such a scan back as it meets one.
+_ACCEPTED_OPTIONS = {
+    "n_rows",
+    "with_columns",
+    "cache",
+    "rechunk",
+    "hive_options",  # It matters only if the scan has `hive_parts`.
+    "cast_columns_policy",
+    "extra_columns_policy",
+    "missing_columns_policy",
+}
+_ACCEPTED_PARQUET_OPTIONS = {"parallel", "low_memory", "use_statistics"}
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|file:")
+
+
+def frame_scan(query: Query, view: View) -> Step:
+    if view.selection is not None:
+        raise Refusal("a filter inside a frame scan is not supported")
+    frame = pl.DataFrame._from_pydf(view.df)
+    if frame.shape == (0, 0):
+        raise Refusal("a frame without rows or columns takes its height from what is added to it")
+    schema = query.visitor.get_schema()
+    types = [engine_type(dtype) for dtype in schema.values()]
+    # `select` would read some names as patterns.
+    projected = pl.DataFrame._from_pydf(view.df.select(list(schema)))
+    scan = {"frame_scan": {"types": types, "rows": frame.height}}
+    return Step([scan], projected, computes=False, single_row=frame.height == 1)
+
+
+def file_scan(query: Query, view: View) -> Step:
+    file_format, *settings = view.scan_type
+    if file_format != "parquet":
+        raise Refusal(f"{file_format} files are not supported")
+    parquet_options = json.loads(settings[0])
+    _check_options(view, parquet_options)
+    paths = [str(path) for path in view.paths]
+    if any(_URL.match(path) for path in paths):
+        raise Refusal("only local files are supported")
+
+    schema = query.visitor.get_schema()
+    fields = [{"name": name, "type": engine_type(dtype)} for name, dtype in schema.items()]
+    if not paths:
+        scan = {"frame_scan": {"types": [field["type"] for field in fields], "rows": 0}}
+        return Step([scan], pl.DataFrame(schema=schema), computes=False)
+    request: Struct = {"paths": paths, "schema": fields}
+    if view.file_options.n_rows is not None:
+        request["slice"] = row_slice(*view.file_options.n_rows)
+    step = Step([{"parquet_scan": request}], computes=False)
+    if view.predicate is None:
+        return step
+
+    scope = Scope(query, schema, single_row=False)
+    condition = scope.value(view.predicate.node)
+    if condition.dtype != BOOLEAN:
+        raise Refusal(f"a predicate has the type {condition.dtype}")
+    if condition.op == "literal" and condition.stored == (1,):
+        return step
+    if parquet_options["use_statistics"]:
+        request["condition"] = pruning_condition(condition)
+    return Step([*step.operations, program_operation(list(scope.columns.values()), condition)])
+
+
+def _check_options(view: View, parquet_options: dict[str, Any]) -> None:
+    """Any option that is set and not known to be harmless is refused, including future ones."""
+    if view.hive_parts is not None:
+        raise Refusal("Hive partitions are not supported")
+    for name, value in parquet_options.items():
+        if name not in _ACCEPTED_PARQUET_OPTIONS and value is not None:
+            raise Refusal(f"the scan option {name} is not supported")
+    options = view.file_options
+    for name in dir(options):
+        if name.startswith("_") or name in _ACCEPTED_OPTIONS:
+            continue
+        try:
+            is_set = getattr(options, name) is not None
+        except WALKER_ERRORS:
+            is_set = True
+        if is_set:
+            raise Refusal(f"the scan option {name} is not supported")
