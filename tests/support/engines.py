@@ -1,0 +1,33 @@
+"""The device under test, and the configurations that every query is run in."""
+
+import os
+import random
+
+import polars as pl
+
+import headrace as hr
+
+DEVICE = 0 if os.environ.get("HEADRACE_TEST_DEVICE") == "gpu" else "host"
+FULL = os.environ.get("HEADRACE_TEST_FULL") == "1"
+POLARS_2 = int(pl.__version__.split(".")[0]) >= 2
+
+CONFIGURATIONS = {
+    "default": {},
+    "tiny chunks": {"chunk_size": 4096},
+    "colliding hash": {"hash_mask": 0},
+}
+
+
+def make_engine(*, hash_mask=None, fallback_mode="raise", **options):
+    engine = hr.Engine(DEVICE, options=hr.StreamingOptions(fallback_mode=fallback_mode, **options))
+    if hash_mask is not None:
+        engine._hash_mask = hash_mask
+    return engine
+
+
+def sample(items, count, seed=0):
+    """A seeded sample in the items' order, or all of them with HEADRACE_TEST_FULL=1."""
+    items = list(items)
+    if FULL or len(items) <= count:
+        return items
+    return [items[i] for i in sorted(random.Random(seed).sample(range(len(items)), count))]
