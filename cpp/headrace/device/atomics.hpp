@@ -47,6 +47,14 @@ HR_DEVICE u32 load_acquire(const u32* word) {
 HR_DEVICE void store_release(u32* word, u32 value) {
   asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(word), "r"(value) : "memory");
 }
+HR_DEVICE u64 load_acquire(const u64* word) {
+  u64 value;
+  asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+HR_DEVICE void store_release(u64* word, u64 value) {
+  asm volatile("st.release.gpu.u64 [%0], %1;" ::"l"(word), "l"(value) : "memory");
+}
 
 #else
 
@@ -82,6 +90,8 @@ HR_DEVICE void fence_block() {}
 HR_DEVICE void fence_device() {}
 HR_DEVICE u32 load_acquire(const u32* word) { return *word; }
 HR_DEVICE void store_release(u32* word, u32 value) { *word = value; }
+HR_DEVICE u64 load_acquire(const u64* word) { return *word; }
+HR_DEVICE void store_release(u64* word, u64 value) { *word = value; }
 
 #endif
 

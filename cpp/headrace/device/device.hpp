@@ -134,6 +134,8 @@ class Device {
   virtual void deallocate_pinned(void* pointer) noexcept = 0;
 
   virtual void synchronize() = 0;
+  // For clean-up, where a failure of the device has been or will be reported by someone else.
+  void synchronize_quietly() noexcept;
   // `image` is a cubin on a GPU, and a shared library on the host device.
   virtual std::unique_ptr<Module> load(const std::string& image) = 0;
 

@@ -7,15 +7,14 @@
 #pragma once
 
 #include <atomic>
-#include <coroutine>
 #include <cstddef>
-#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
 
 #include "headrace/column/column.hpp"
 #include "headrace/flow/context.hpp"
+#include "headrace/flow/signal.hpp"
 #include "headrace/flow/task.hpp"
 
 namespace headrace {
@@ -44,10 +43,8 @@ class Channel {
   [[nodiscard]] i64 rows_sent() const { return rows_sent_; }
 
  private:
-  struct Change;
-  bool has_room_for(u64 sequence) const;
+  [[nodiscard]] bool has_room_for(u64 sequence) const;
   std::optional<Message> take_next();
-  void wake_all(std::unique_lock<std::mutex>& lock);
 
   Context& context_;
   std::size_t capacity_;
@@ -57,12 +54,11 @@ class Channel {
 
   std::mutex mutex_;
   bool closed_ = false;
-  u64 version_ = 0;
   u64 arrivals_ = 0;
   u64 next_position_ = 0;
   u64 deliveries_ = 0;
   std::map<u64, Chunk> waiting_chunks_;
-  std::list<std::coroutine_handle<>> sleepers_;
+  Signal changed_;
 };
 
 }  // namespace headrace

@@ -4,12 +4,14 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "headrace/device/device.hpp"
@@ -75,6 +77,9 @@ class Context {
   Task<> run_jobs(std::vector<Job> jobs);
   Task<> run_job(Job job);
 
+  // The loaded code of a generated source, compiled on a worker thread if need be.
+  Task<const Module*> compile(const std::string& source);
+
   // Runs tasks side by side and waits for all of them. One that throws fails the query.
   Task<> run_all(std::vector<Task<>> tasks);
 
@@ -104,6 +109,7 @@ class Context {
   QuerySettings settings_;
   std::shared_ptr<MemoryAccount> memory_;
   QueryCounters counters_;
+  u64 stall_ticket_ = 0;
   std::atomic<bool> failed_ = false;
   std::atomic<bool> waiting_for_consumer_ = false;
 

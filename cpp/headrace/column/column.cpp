@@ -1,0 +1,49 @@
+#include "headrace/column/column.hpp"
+
+namespace headrace {
+
+ColumnView Column::view() const {
+  if (dictionary) return {dictionary->data.data(), data.as<u32>(), validity.data()};
+  return {data.data(), nullptr, validity.data()};
+}
+
+Column Column::slice(i64 offset, i64 length) const {
+  Column part = *this;
+  part.size = length;
+  part.data = data.slice(offset * row_width(), length * row_width());
+  if (!validity.empty()) part.validity = validity.slice(offset, length);
+  return part;
+}
+
+std::size_t Column::device_bytes() const {
+  std::size_t bytes = validity.size() + data.size();
+  for (const Buffer& heap : heaps) bytes += heap.size();
+  if (dictionary) bytes += dictionary->device_bytes();
+  for (const Column& child : children) bytes += child.device_bytes();
+  return bytes;
+}
+
+Chunk Chunk::slice(i64 offset, i64 length) const {
+  Chunk part{length};
+  for (const Column& column : columns) part.columns.push_back(column.slice(offset, length));
+  return part;
+}
+
+std::size_t Chunk::device_bytes() const {
+  std::size_t bytes = 0;
+  for (const Column& column : columns) bytes += column.device_bytes();
+  return bytes;
+}
+
+Column allocate_column(Workspace& workspace, const DataType& type, i64 size, bool nullable) {
+  Column column{type, size};
+  column.data = workspace.allocate(size * width_of(type));
+  if (nullable) column.validity = workspace.allocate(size);
+  return column;
+}
+
+std::size_t column_reservation(const DataType& type, i64 size) {
+  return reserved_size(size * width_of(type)) + reserved_size(size);
+}
+
+}  // namespace headrace

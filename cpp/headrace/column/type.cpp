@@ -1,0 +1,53 @@
+#include "headrace/column/type.hpp"
+
+#include "headrace/device/error.hpp"
+
+namespace headrace {
+
+Storage storage_of(const DataType& type) {
+  switch (type.id) {
+    case TypeId::null:
+    case TypeId::boolean: return Storage::boolean;
+    case TypeId::int8: return Storage::int8;
+    case TypeId::int16: return Storage::int16;
+    case TypeId::int32:
+    case TypeId::date: return Storage::int32;
+    case TypeId::int64:
+    case TypeId::datetime:
+    case TypeId::duration:
+    case TypeId::time: return Storage::int64;
+    case TypeId::int128: return Storage::int128;
+    case TypeId::uint8: return Storage::uint8;
+    case TypeId::uint16: return Storage::uint16;
+    case TypeId::uint32: return Storage::uint32;
+    case TypeId::uint64: return Storage::uint64;
+    case TypeId::float32: return Storage::float32;
+    case TypeId::float64: return Storage::float64;
+    case TypeId::decimal:
+      return type.precision <= narrow_decimal_digits ? Storage::int64 : Storage::int128;
+    case TypeId::string:
+    case TypeId::binary: return Storage::view;
+  }
+  fail(ErrorKind::internal, "unknown type");
+}
+
+std::size_t width_of(Storage storage) {
+  switch (storage) {
+    case Storage::boolean:
+    case Storage::int8:
+    case Storage::uint8: return 1;
+    case Storage::int16:
+    case Storage::uint16: return 2;
+    case Storage::int32:
+    case Storage::uint32:
+    case Storage::float32: return 4;
+    case Storage::int64:
+    case Storage::uint64:
+    case Storage::float64: return 8;
+    case Storage::int128:
+    case Storage::view: return 16;
+  }
+  fail(ErrorKind::internal, "unknown storage");
+}
+
+}  // namespace headrace

@@ -1,0 +1,73 @@
+#include "headrace/device/module_cache.hpp"
+
+#include <map>
+#include <unordered_map>
+
+#include "headrace/device/disk_cache.hpp"
+#include "headrace/device/immortal.hpp"
+#include "headrace/device/per_device.hpp"
+
+namespace headrace {
+namespace {
+
+constexpr std::uintmax_t max_disk_bytes = std::uintmax_t{1} << 30;
+
+std::string image_of(const Compiler& compiler, const std::string& source) {
+  const DiskCache disk(DiskCache::default_directory());
+  const std::string key = compiler.identity() + "\n" + source;
+  if (std::optional<std::string> image = disk.find(key)) return std::move(*image);
+
+  static std::once_flag trimmed;
+  std::call_once(trimmed, [&] { disk.trim(max_disk_bytes); });
+  std::string image = compiler.compile(source);
+  disk.store(key, image);
+  return image;
+}
+
+class LoadedModules {
+ public:
+  struct Entry {
+    std::mutex loading;
+    std::unique_ptr<Module> owner;
+    std::atomic<const Module*> module = nullptr;
+  };
+
+  explicit LoadedModules(Device& /*device*/) {}
+
+  Entry& entry(const std::string& source) {
+    const std::lock_guard lock(mutex_);
+    return entries_[source];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::string, Entry> entries_;
+};
+
+}  // namespace
+
+const Compiler& compiler_for(int architecture) {
+  static const Immortal<std::mutex> mutex;
+  static const Immortal<std::map<int, std::unique_ptr<Compiler>>> compilers;
+  const std::lock_guard lock(*mutex);
+  std::unique_ptr<Compiler>& compiler = (*compilers)[architecture];
+  if (!compiler)
+    compiler = architecture == 0 ? make_host_compiler() : make_gpu_compiler(architecture);
+  return *compiler;
+}
+
+const Module* find_module(Device& device, const std::string& source) {
+  return per_device<LoadedModules>(device).entry(source).module;
+}
+
+const Module& load_module(Device& device, const std::string& source) {
+  LoadedModules::Entry& entry = per_device<LoadedModules>(device).entry(source);
+  const std::lock_guard lock(entry.loading);
+  if (!entry.owner) {
+    entry.owner = device.load(image_of(compiler_for(device.properties().architecture), source));
+    entry.module = entry.owner.get();
+  }
+  return *entry.owner;
+}
+
+}  // namespace headrace

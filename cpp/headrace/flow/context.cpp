@@ -1,0 +1,242 @@
+#include "headrace/flow/context.hpp"
+
+#include <utility>
+
+#include "headrace/device/error.hpp"
+#include "headrace/device/module_cache.hpp"
+#include "headrace/flow/runtime.hpp"
+
+namespace headrace {
+namespace {
+
+// A coroutine that nobody awaits, and that frees itself at its end.
+struct Detached {
+  struct promise_type {
+    Detached get_return_object() {
+      return {std::coroutine_handle<promise_type>::from_promise(*this)};
+    }
+    std::suspend_always initial_suspend() noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept { return {}; }
+    void return_void() {}
+    void unhandled_exception() { std::terminate(); }
+  };
+  std::coroutine_handle<> handle;
+};
+
+Detached supervise(Context& context, Task<> task, std::function<void()> ended) {
+  try {
+    // Moved here so that all it owns is gone before anyone hears that it has ended.
+    Task<> running = std::move(task);
+    co_await running;
+  } catch (...) {
+    context.fail(std::current_exception());
+  }
+  ended();
+}
+
+// Resumes a coroutine when the last of several things is done. It starts with one count for the
+// coroutine itself, which it gives up by suspending.
+class Countdown {
+ public:
+  Countdown(Runtime& runtime, std::size_t count) : runtime_(runtime), left_(count + 1) {}
+
+  void count_one() {
+    if (--left_ == 0) runtime_.resume(waiter_);
+  }
+
+  [[nodiscard]] bool await_ready() const { return false; }
+  bool await_suspend(std::coroutine_handle<> waiter) {
+    waiter_ = waiter;
+    return --left_ != 0;
+  }
+  void await_resume() const {}
+
+ private:
+  Runtime& runtime_;
+  std::atomic<std::size_t> left_;
+  std::coroutine_handle<> waiter_;
+};
+
+class FirstError {
+ public:
+  void offer(std::exception_ptr error) {
+    if (error && !taken_.exchange(true)) error_ = std::move(error);
+  }
+  [[nodiscard]] bool occurred() const { return taken_; }
+  void rethrow_if_any() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  std::atomic<bool> taken_ = false;
+  std::exception_ptr error_;
+};
+
+// Counts down once the stream has run what is queued on it now.
+void count_when_finished(Runtime& runtime, Stream& stream, Countdown& countdown,
+                         FirstError& error) {
+  try {
+    if (stream.completed() < stream.submitted()) {
+      runtime.watch(stream.mark(), [&countdown, &error](std::exception_ptr failure) {
+        error.offer(std::move(failure));
+        countdown.count_one();
+      });
+      return;
+    }
+  } catch (...) {
+    error.offer(std::current_exception());
+  }
+  countdown.count_one();
+}
+
+}  // namespace
+
+Context::Context(Device& device, std::shared_ptr<MemoryResource> resource,
+                 std::shared_ptr<Budget> budget, QuerySettings settings)
+    : device_(device),
+      runtime_(Runtime::of(device)),
+      settings_(settings),
+      memory_(std::make_shared<MemoryAccount>()) {
+  memory_->resource = std::move(resource);
+  memory_->budget = std::move(budget);
+  stall_ticket_ = runtime_.add_stall_handler([this] { return refuse_memory_if_stalled(); });
+}
+
+Context::~Context() {
+  if (!join_for({})) {
+    cancel();
+    join();
+  }
+  runtime_.remove_stall_handler(stall_ticket_);
+}
+
+bool Context::refuse_memory_if_stalled() {
+  return (failed_ || !waiting_for_consumer_) && memory_->budget->refuse(this);
+}
+
+Task<> Context::reserve(Workspace& workspace, std::size_t bytes) {
+  throw_if_failed();
+  workspace.release_reservation();
+  Budget& budget = *memory_->budget;
+  if (bytes > budget.limit()) budget.fail_for_lack_of(bytes);
+  std::optional<Reservation> reservation = budget.try_reserve(bytes);
+  if (!reservation) {
+    Countdown answered(runtime_, 1);
+    budget.request(bytes, this, [&](std::optional<Reservation> answer) {
+      reservation = std::move(answer);
+      answered.count_one();
+    });
+    if (failed_) budget.refuse(this);
+    co_await answered;
+    throw_if_failed();
+    if (!reservation) budget.fail_for_lack_of(bytes);
+  }
+  workspace.add_reservation(std::move(*reservation));
+}
+
+Task<> Context::finish(Workspace& workspace) {
+  Countdown finished(runtime_, 1);
+  FirstError error;
+  count_when_finished(runtime_, workspace.stream(), finished, error);
+  co_await finished;
+  error.rethrow_if_any();
+  throw_if_failed();
+}
+
+Task<> Context::run_jobs(std::vector<Job> jobs) {
+  Countdown finished(runtime_, jobs.size());
+  FirstError error;
+  for (const Job& job : jobs) {
+    runtime_.run_on_worker([this, &job, &finished, &error](Staging& staging) {
+      try {
+        if (!failed_ && !error.occurred()) job(staging);
+      } catch (...) {
+        error.offer(std::current_exception());
+      }
+      count_when_finished(runtime_, staging.stream(), finished, error);
+    });
+  }
+  co_await finished;
+  error.rethrow_if_any();
+  throw_if_failed();
+}
+
+Task<> Context::run_job(Job job) {
+  std::vector<Job> jobs;
+  jobs.push_back(std::move(job));
+  return run_jobs(std::move(jobs));
+}
+
+Task<const Module*> Context::compile(const std::string& source) {
+  const Module* module = find_module(device_, source);
+  if (module != nullptr) co_return module;
+  Job job = [this, &source, &module](Staging&) {
+    const auto start = std::chrono::steady_clock::now();
+    module = &load_module(device_, source);
+    counters_.compile_nanoseconds +=
+        std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  };
+  co_await run_job(std::move(job));
+  co_return module;
+}
+
+Task<> Context::run_all(std::vector<Task<>> tasks) {
+  Countdown ended(runtime_, tasks.size());
+  for (Task<>& task : tasks) start(std::move(task), [&ended] { ended.count_one(); });
+  co_await ended;
+  throw_if_failed();
+}
+
+void Context::spawn(Task<> actor) {
+  {
+    const std::lock_guard lock(mutex_);
+    ++running_actors_;
+  }
+  start(std::move(actor), [this] {
+    const std::lock_guard lock(mutex_);
+    if (--running_actors_ == 0) all_ended_.notify_all();
+  });
+}
+
+void Context::start(Task<> task, std::function<void()> ended) {
+  runtime_.resume(supervise(*this, std::move(task), std::move(ended)).handle);
+}
+
+void Context::fail(std::exception_ptr error) {
+  const Runtime::Activity activity(runtime_);
+  std::vector<std::function<void()>> wakers;
+  {
+    const std::lock_guard lock(mutex_);
+    if (error_) return;
+    error_ = std::move(error);
+    failed_ = true;
+    wakers.swap(failure_wakers_);
+  }
+  memory_->budget->refuse(this);
+  for (const auto& wake : wakers) wake();
+}
+
+void Context::cancel() {
+  fail(std::make_exception_ptr(Error(ErrorKind::cancelled, "the query was cancelled")));
+}
+
+void Context::throw_if_failed() const {
+  if (failed_) std::rethrow_exception(error_);
+}
+
+void Context::on_failure(std::function<void()> wake) {
+  const std::lock_guard lock(mutex_);
+  failure_wakers_.push_back(std::move(wake));
+}
+
+void Context::join() {
+  std::unique_lock lock(mutex_);
+  all_ended_.wait(lock, [this] { return running_actors_ == 0; });
+}
+
+bool Context::join_for(std::chrono::nanoseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return all_ended_.wait_for(lock, timeout, [this] { return running_actors_ == 0; });
+}
+
+}  // namespace headrace

@@ -1,0 +1,87 @@
+// The threads that every query on a device shares. Scheduler threads resume coroutines and never
+// block, worker threads run jobs that may block, and one watcher polls for finished device work.
+//
+// Everything that is queued, running or watched counts as activity. When there is none, nothing
+// can change by itself any more: that, and no timeout, is how a wait for memory is found hopeless.
+#pragma once
+
+#include <condition_variable>
+#include <coroutine>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "headrace/device/device.hpp"
+#include "headrace/flow/staging.hpp"
+
+namespace headrace {
+
+class Runtime {
+ public:
+  // Lives until the process ends.
+  static Runtime& of(Device& device);
+  explicit Runtime(Device& device);
+
+  [[nodiscard]] int worker_count() const { return worker_count_; }
+
+  void resume(std::coroutine_handle<> coroutine);
+  // `job` must not throw.
+  void run_on_worker(std::function<void(Staging&)> job);
+  // Calls `done`, with the device's error if there is one, once the marker has passed.
+  void watch(Marker marker, std::function<void(std::exception_ptr)> done);
+
+  // When activity ends, handlers are tried, newest first, until one says that it woke something.
+  // Returns a ticket with which to remove the handler.
+  u64 add_stall_handler(std::function<bool()> handler);
+  void remove_stall_handler(u64 ticket);
+
+  // Counts as activity while it lasts. Other threads hold one while they wake or free anything.
+  class Activity {
+   public:
+    explicit Activity(Runtime& runtime) : runtime_(runtime) { ++runtime.activity_; }
+    Activity(const Activity&) = delete;
+    Activity& operator=(const Activity&) = delete;
+    ~Activity() { runtime_.end_activity(); }
+
+   private:
+    Runtime& runtime_;
+  };
+
+ private:
+  template <class T>
+  struct Queue {
+    std::mutex mutex;
+    std::condition_variable filled;
+    std::deque<T> items;
+
+    void push(T item);
+    T pop();
+  };
+
+  struct Watch {
+    Marker marker;
+    std::function<void(std::exception_ptr)> done;
+  };
+
+  [[noreturn]] void schedule_forever();
+  [[noreturn]] void work_forever(Staging& staging);
+  [[noreturn]] void watch_forever();
+  bool settle(Watch& watch);
+  void end_activity();
+
+  int worker_count_;
+  std::deque<Staging> stagings_;
+  Queue<std::coroutine_handle<>> runnable_;
+  Queue<std::function<void(Staging&)>> jobs_;
+  Queue<Watch> watches_;
+
+  std::atomic<i64> activity_ = 0;
+  std::recursive_mutex stall_mutex_;
+  u64 next_stall_ticket_ = 0;
+  std::map<u64, std::function<bool()>, std::greater<>> stall_handlers_;
+};
+
+}  // namespace headrace

@@ -1,0 +1,94 @@
+#include "headrace/memory/budget.hpp"
+
+#include <utility>
+
+#include "headrace/device/error.hpp"
+
+namespace headrace {
+
+Reservation::Reservation(std::shared_ptr<Budget> budget, std::size_t bytes)
+    : budget_(std::move(budget)), bytes_(bytes) {}
+
+Reservation::Reservation(Reservation&& other) noexcept
+    : budget_(std::move(other.budget_)), bytes_(std::exchange(other.bytes_, 0)) {}
+
+Reservation& Reservation::operator=(Reservation&& other) noexcept {
+  Reservation taken(std::move(other));
+  std::swap(budget_, taken.budget_);
+  std::swap(bytes_, taken.bytes_);
+  return *this;
+}
+
+Reservation::~Reservation() {
+  if (bytes_ != 0) budget_->release(bytes_);
+}
+
+Reservation Reservation::split(std::size_t bytes) {
+  expect(bytes <= bytes_, "a reservation covers what is taken from it");
+  bytes_ -= bytes;
+  return {budget_, bytes};
+}
+
+void Reservation::merge(Reservation other) {
+  if (!budget_) budget_ = other.budget_;
+  expect(other.bytes_ == 0 || other.budget_ == budget_, "merged reservations share a budget");
+  bytes_ += std::exchange(other.bytes_, 0);
+}
+
+std::size_t Budget::reserved() const {
+  const std::lock_guard lock(mutex_);
+  return reserved_;
+}
+
+std::optional<Reservation> Budget::try_reserve(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  if (bytes > limit_ - reserved_) return std::nullopt;
+  reserved_ += bytes;
+  return Reservation(shared_from_this(), bytes);
+}
+
+void Budget::request(std::size_t bytes, const void* owner, Grant grant) {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back({bytes, owner, std::move(grant)});
+  }
+  release(0);
+}
+
+bool Budget::refuse(const void* owner) {
+  std::list<Request> refused;
+  {
+    const std::lock_guard lock(mutex_);
+    for (auto request = waiting_.begin(); request != waiting_.end();) {
+      const auto current = request++;
+      if (current->owner == owner) refused.splice(refused.end(), waiting_, current);
+    }
+  }
+  for (const Request& request : refused) request.grant(std::nullopt);
+  return !refused.empty();
+}
+
+// A request that fits passes older ones that do not: it may be what lets their memory go.
+void Budget::release(std::size_t bytes) {
+  std::list<Request> granted;
+  {
+    const std::lock_guard lock(mutex_);
+    reserved_ -= bytes;
+    for (auto request = waiting_.begin(); request != waiting_.end();) {
+      const auto current = request++;
+      if (current->bytes > limit_ - reserved_) continue;
+      reserved_ += current->bytes;
+      granted.splice(granted.end(), waiting_, current);
+    }
+  }
+  for (const Request& request : granted) {
+    request.grant(Reservation(shared_from_this(), request.bytes));
+  }
+}
+
+void Budget::fail_for_lack_of(std::size_t bytes) const {
+  fail(ErrorKind::out_of_memory, "the query needs ", bytes, " more bytes of device memory, with ",
+       reserved(), " in use and a device_memory_limit of ", limit_);
+}
+
+}  // namespace headrace
