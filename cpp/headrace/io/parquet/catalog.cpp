@@ -1,0 +1,199 @@
+#include "headrace/io/parquet/catalog.hpp"
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <functional>
+#include <utility>
+
+#include "headrace/io/parquet/pruning.hpp"
+
+namespace headrace::parquet {
+namespace {
+
+struct FileSummary {
+  bool was_read = false;
+  std::exception_ptr error;
+  std::size_t hash_of_names = 0;  // Of all its columns, in any order.
+  i64 rows = 0;
+  std::vector<ColumnType> types;
+  std::vector<GroupRows> groups;
+  std::vector<bool> may_match;
+};
+
+void check_readable(const ColumnChunk& chunk) {
+  constexpr std::array codec_names{"none",   "Snappy", "gzip", "LZO",
+                                   "Brotli", "LZ4",    "Zstd", "LZ4_RAW"};
+  const CompressionCodec codec = chunk.codec;
+  if (codec != CompressionCodec::uncompressed && codec != CompressionCodec::snappy &&
+      codec != CompressionCodec::zstd) {
+    const auto number = static_cast<std::size_t>(codec);
+    unsupported("its codec is ", number < codec_names.size() ? codec_names[number] : "unknown",
+                ", and Headrace decodes only Snappy and Zstd");
+  }
+  if (chunk.encodings >> static_cast<u32>(Encoding::byte_stream_split) > 1) {
+    unsupported("it has an unknown encoding");
+  }
+}
+
+void summarise(const InputFile& input, u32 file, const ParquetScanRequest& request,
+               std::span<const std::string> names, FileSummary& summary) {
+  Footer footer = read_footer(input, names);
+  summary.types = resolve_types(footer, request.schema);
+  summary.rows = footer.rows;
+  for (const SchemaColumn& column : footer.schema.columns) {
+    summary.hash_of_names += std::hash<std::string_view>{}(column.name);
+  }
+  for (RowGroup& group : footer.row_groups) {
+    for (std::size_t column = 0; column < names.size(); ++column) {
+      naming_column(names[column], [&] { check_readable(group.chunks[column]); });
+    }
+    summary.may_match.push_back(
+        may_match(request.condition, request.schema, footer, summary.types, group));
+    summary.groups.push_back({file, group.rows, 0, group.rows, std::move(group.chunks)});
+  }
+}
+
+void check_matches(const FileSummary& file, const FileSummary& first, const Schema& schema) {
+  if (file.hash_of_names != first.hash_of_names)
+    unsupported("its columns are not the first file's");
+  for (std::size_t column = 0; column < schema.size(); ++column) {
+    const ColumnType& type = file.types[column];
+    if (type.in_parquet != first.types[column].in_parquet ||
+        type.in_arrow != first.types[column].in_arrow) {
+      unsupported("column '", schema[column].name, "' has another type than in the first file");
+    }
+  }
+}
+
+class CatalogReader {
+ public:
+  CatalogReader(Context& context, FileSet& files, const ParquetScanRequest& request)
+      : context_(context), files_(files), request_(request), summaries_(files.size()) {
+    for (const Field& field : request.schema) names_.push_back(field.name);
+  }
+
+  // Visits files from the end that the slice counts from, until it has all the rows of the slice.
+  // Footers are read ahead in growing waves, and a file's error counts only if it is visited.
+  Task<> visit_files() {
+    const std::size_t count = files_.size();
+    std::size_t wave = request_.slice ? 1 : count;
+    for (; visited_ < count && (visited_ == 0 || !has_enough_rows()); ++visited_) {
+      const std::size_t file = file_at(visited_);
+      if (!summaries_[file].was_read) {
+        std::vector<Job> jobs;
+        add_job(jobs, 0);
+        for (std::size_t i = visited_; i < std::min(count, visited_ + wave); ++i) {
+          add_job(jobs, file_at(i));
+        }
+        wave *= 8;
+        co_await context_.run_jobs(std::move(jobs));
+      }
+      check(0);
+      check(file);
+      rows_ += summaries_[file].rows;
+    }
+  }
+
+  Catalog take_catalog() {
+    i128 begin = 0;
+    i128 end = rows_;
+    if (request_.slice) {
+      begin = request_.slice->offset + (counts_from_end() ? rows_ : 0);
+      end = begin + request_.slice->length;
+    }
+    Catalog catalog;
+    u64 pruned = 0;
+    i128 position = 0;
+    const std::size_t first = counts_from_end() ? files_.size() - visited_ : 0;
+    for (std::size_t file = first; file < first + visited_; ++file) {
+      FileSummary& summary = summaries_[file];
+      for (std::size_t i = 0; i < summary.groups.size(); ++i) {
+        GroupRows& group = summary.groups[i];
+        group.begin = static_cast<i64>(std::clamp<i128>(begin - position, 0, group.group_rows));
+        group.end = static_cast<i64>(std::clamp<i128>(end - position, 0, group.group_rows));
+        position += group.group_rows;
+        if (group.begin >= group.end) continue;
+        if (summary.may_match[i]) {
+          catalog.groups.push_back(std::move(group));
+        } else {
+          ++pruned;
+        }
+      }
+    }
+    if (context_.settings().rank == 0) context_.counters().row_groups_pruned += pruned;
+    for (FileSummary& summary : summaries_) catalog.types.push_back(std::move(summary.types));
+    return catalog;
+  }
+
+ private:
+  [[nodiscard]] bool counts_from_end() const {
+    return request_.slice && request_.slice->offset < 0;
+  }
+
+  [[nodiscard]] std::size_t file_at(std::size_t turn) const {
+    return counts_from_end() ? files_.size() - 1 - turn : turn;
+  }
+
+  [[nodiscard]] bool has_enough_rows() const {
+    if (!request_.slice) return false;
+    const i128 offset = request_.slice->offset;
+    return rows_ >= (offset < 0 ? -offset : offset + request_.slice->length);
+  }
+
+  void add_job(std::vector<Job>& jobs, std::size_t file) {
+    FileSummary& summary = summaries_[file];
+    if (std::exchange(summary.was_read, true)) return;
+    jobs.emplace_back([this, file, &summary](Staging&) {
+      try {
+        const auto input = files_.open(file);
+        naming_file(input->path(),
+                    [&] { summarise(*input, static_cast<u32>(file), request_, names_, summary); });
+      } catch (const Error&) {
+        summary.error = std::current_exception();
+      }
+    });
+  }
+
+  void check(std::size_t file) const {
+    if (summaries_[file].error) std::rethrow_exception(summaries_[file].error);
+    naming_file(files_.path(file),
+                [&] { check_matches(summaries_[file], summaries_[0], request_.schema); });
+  }
+
+  Context& context_;
+  FileSet& files_;
+  const ParquetScanRequest& request_;
+  std::vector<std::string> names_;
+  std::vector<FileSummary> summaries_;
+  std::size_t visited_ = 0;
+  i128 rows_ = 0;  // Of the visited files.
+};
+
+// A row group goes to the rank whose equal share of the rows holds its middle.
+std::vector<GroupRows> share_of_rank(std::vector<GroupRows> groups, const QuerySettings& settings) {
+  i128 total = 0;
+  for (const GroupRows& group : groups) total += group.end - group.begin;
+  std::vector<GroupRows> share;
+  i128 position = 0;
+  for (GroupRows& group : groups) {
+    const i64 rows = group.end - group.begin;
+    if ((position + rows / 2) * settings.ranks / total == settings.rank) {
+      share.push_back(std::move(group));
+    }
+    position += rows;
+  }
+  return share;
+}
+
+}  // namespace
+
+Task<Catalog> read_catalog(Context& context, FileSet& files, const ParquetScanRequest& request) {
+  CatalogReader reader(context, files, request);
+  co_await reader.visit_files();
+  Catalog catalog = reader.take_catalog();
+  catalog.groups = share_of_rank(std::move(catalog.groups), context.settings());
+  co_return catalog;
+}
+
+}  // namespace headrace::parquet

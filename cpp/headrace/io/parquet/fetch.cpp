@@ -1,0 +1,180 @@
+#include "headrace/io/parquet/fetch.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace headrace::parquet {
+namespace {
+
+// A range of a file, and the pages that are found in it.
+struct Source {
+  FileRange range;
+  std::size_t column = 0;
+  const u8* on_device = nullptr;
+  std::vector<PageHeader> headers{};
+};
+
+bool has_indexes(const PageHeader& header) {
+  return header.encoding == Encoding::rle_dictionary ||
+         header.encoding == Encoding::plain_dictionary;
+}
+
+// Keeps a lying header from causing a vast allocation.
+void check_sizes(const FetchedPage& page, const ColumnChunk& chunk, const ValueFormat& format) {
+  const PageHeader& header = page.header;
+  // Snappy makes at most 64 bytes of 3, and Zstd 128 KiB of 4.
+  u64 greatest_ratio = 1;
+  if (page.codec == CompressionCodec::snappy) greatest_ratio = 22;
+  if (page.codec == CompressionCodec::zstd) greatest_ratio = u64{1} << 15;
+  if (header.uncompressed_bytes > header.compressed_bytes * greatest_ratio) {
+    damaged("a page states an impossible size");
+  }
+  constexpr u64 harmless_bytes = u64{16} << 20;
+  if (header.uncompressed_bytes > std::max(chunk.uncompressed_bytes, harmless_bytes)) {
+    damaged("a page states a greater size than its whole chunk");
+  }
+  u64 least_value_bits = 8 * u64{format.stored_width};
+  if (format.stored_width == 0) least_value_bits = format.kind == ValueKind::boolean ? 1 : 32;
+  if (!header.is_data() && header.values > 8 * u64{header.uncompressed_bytes} / least_value_bits) {
+    damaged("a dictionary page states more values than it can hold");
+  }
+}
+
+FetchedPage locate(const PageHeader& header, const Source& source, const ColumnChunk& chunk) {
+  FetchedPage page{header, source.on_device + header.body_offset(), source.range.file, chunk.codec};
+  if (!header.is_compressed) page.codec = CompressionCodec::uncompressed;
+  if (page.codec == CompressionCodec::uncompressed) {
+    page.header.uncompressed_bytes = header.compressed_bytes;
+  }
+  return page;
+}
+
+void list_pages(const ColumnPart& part, i64 rows, std::span<const Source> sources,
+                const ValueFormat& format, std::vector<FetchedPage>& pages) {
+  i64 position = 0;
+  bool has_dictionary = false;
+  for (const Source& source : sources) {
+    for (const PageHeader& header : source.headers) {
+      FetchedPage page = locate(header, source, part.chunk);
+      check_sizes(page, part.chunk, format);
+      if (header.is_data()) {
+        const i64 begin = std::clamp<i64>(part.skip - position, 0, header.values);
+        const i64 end = std::clamp<i64>(part.skip + rows - position, 0, header.values);
+        position += header.values;
+        if (begin == end) continue;
+        if (has_indexes(header) && !has_dictionary) damaged("its dictionary page is missing");
+        page.skip = static_cast<u32>(begin);
+        page.take = static_cast<u32>(end - begin);
+      } else {
+        if (has_dictionary || position > 0) {
+          damaged("a dictionary page is not the first of its chunk");
+        }
+        has_dictionary = true;
+        page.take = header.values;
+      }
+      pages.push_back(page);
+    }
+  }
+  if (position != part.page_rows) {
+    damaged("its pages have ", position < part.page_rows ? "fewer" : "more",
+            " rows than their row group");
+  }
+}
+
+class Fetcher {
+ public:
+  Fetcher(const ScanInputs& inputs, std::span<const Segment> segments)
+      : inputs_(inputs), segments_(segments) {
+    for (const Segment& segment : segments) {
+      const auto first = std::ssize(order_);
+      for (std::size_t column = 0; column < segment.parts.size(); ++column) {
+        add_source(segment.parts[column].dictionary, column);
+        add_source(segment.parts[column].pages, column);
+      }
+      std::ranges::sort(order_.begin() + first, order_.end(), {},
+                        [&](std::size_t source) { return sources_[source].range.offset; });
+    }
+  }
+
+  [[nodiscard]] u64 bytes() const { return bytes_; }
+
+  std::vector<Job> jobs(u8* target) {
+    const u8* next = target;
+    for (const std::size_t index : order_) {
+      sources_[index].on_device = std::exchange(next, next + sources_[index].range.size);
+      ranges_.push_back(sources_[index].range);
+    }
+    inspector_ = [this](std::size_t range, std::span<const u8> head) {
+      Source& source = sources_[order_[range]];
+      naming(source.range.file, source.column, [&] {
+        PageWalker walker(inputs_.files, source.range, head);
+        while (const std::optional<PageHeader> page = walker.next())
+          source.headers.push_back(*page);
+      });
+    };
+    return upload_jobs(inputs_.files, ranges_, target, inspector_);
+  }
+
+  // After the jobs have run.
+  [[nodiscard]] FetchedBatch batch(Buffer bytes) const {
+    FetchedBatch batch{0, std::move(bytes), std::vector<FetchedColumn>(inputs_.schema.size())};
+    std::span<const Source> sources = sources_;
+    for (const Segment& segment : segments_) {
+      batch.rows += segment.rows;
+      for (std::size_t column = 0; column < segment.parts.size(); ++column) {
+        const ColumnPart& part = segment.parts[column];
+        const ColumnType& type = inputs_.catalog.types[segment.file][column];
+        FetchedColumn& fetched = batch.columns[column];
+        fetched.expects_nulls |= type.optional && !part.chunk.claims_no_nulls;
+        naming(segment.file, column, [&] {
+          list_pages(part, segment.rows, sources.first(sources_of_part), type.format,
+                     fetched.pages);
+        });
+        sources = sources.subspan(sources_of_part);
+      }
+    }
+    return batch;
+  }
+
+ private:
+  static constexpr std::size_t sources_of_part = 2;
+
+  void add_source(const FileRange& range, std::size_t column) {
+    if (range.size > 0) order_.push_back(sources_.size());
+    sources_.push_back({range, column});
+    bytes_ += range.size;
+  }
+
+  template <class Work>
+  void naming(u32 file, std::size_t column, const Work& work) const {
+    naming_file(inputs_.files.path(file),
+                [&] { naming_column(inputs_.schema[column].name, work); });
+  }
+
+  const ScanInputs& inputs_;
+  std::span<const Segment> segments_;
+  std::vector<Source> sources_;     // By segment and column.
+  std::vector<std::size_t> order_;  // Those that are not empty, as they lie in the files.
+  std::vector<FileRange> ranges_;   // In that order.
+  RangeInspector inspector_;
+  u64 bytes_ = 0;
+};
+
+}  // namespace
+
+Task<FetchedBatch> fetch_batch(Context& context, Workspace& workspace, const ScanInputs& inputs,
+                               std::span<const Segment> segments) {
+  Fetcher fetcher(inputs, segments);
+  co_await context.reserve(workspace, reserved_size(fetcher.bytes()));
+  Buffer bytes = workspace.allocate(fetcher.bytes());
+  co_await context.finish(workspace);
+  std::vector<Job> jobs = fetcher.jobs(bytes.data());
+  co_await context.run_jobs(std::move(jobs));
+  context.counters().bytes_read += bytes.size();
+  context.counters().bytes_to_device += bytes.size();
+  context.counters().row_groups_read +=
+      static_cast<u64>(std::ranges::count_if(segments, &Segment::is_first_of_group));
+  co_return fetcher.batch(std::move(bytes));
+}
+
+}  // namespace headrace::parquet

@@ -1,0 +1,46 @@
+// Copies a batch's pages to the device, and parses their headers as the bytes pass by.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "headrace/io/parquet/page_header.hpp"
+#include "headrace/io/parquet/segment.hpp"
+#include "headrace/memory/buffer.hpp"
+
+namespace headrace::parquet {
+
+// Its sizes are plausible for its codec, and if it has dictionary indexes, the last dictionary page
+// before it is its own.
+struct FetchedPage {
+  PageHeader header;
+  const u8* body = nullptr;  // On the device.
+  u32 file = 0;
+  CompressionCodec codec = CompressionCodec::uncompressed;  // Of its values.
+  // The values of a dictionary page, or the rows of a data page, that the batch wants.
+  u32 skip = 0;
+  u32 take = 0;
+};
+
+struct FetchedColumn {
+  std::vector<FetchedPage> pages;  // The rows that they take are the batch's, in order.
+  bool expects_nulls = false;
+};
+
+struct FetchedBatch {
+  i64 rows = 0;
+  Buffer bytes;
+  std::vector<FetchedColumn> columns;
+};
+
+// What the steps of a scan share.
+struct ScanInputs {
+  FileSet& files;
+  const Schema& schema;
+  const Catalog& catalog;
+};
+
+Task<FetchedBatch> fetch_batch(Context& context, Workspace& workspace, const ScanInputs& inputs,
+                               std::span<const Segment> segments);
+
+}  // namespace headrace::parquet

@@ -1,0 +1,225 @@
+#include "headrace/io/parquet/footer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <unordered_map>
+#include <utility>
+
+namespace headrace::parquet {
+namespace {
+
+constexpr std::size_t not_wanted = ~std::size_t{0};
+// Keeps sums of sizes far from overflow.
+constexpr u64 max_chunk_bytes = u64{1} << 44;
+
+class FooterParser {
+ public:
+  FooterParser(Footer& footer, u64 data_end, std::span<const std::string> wanted)
+      : footer_(footer), reader_(footer.bytes), data_end_(data_end), wanted_(wanted) {}
+
+  void parse() {
+    std::optional<i64> stated_rows;
+    bool has_row_groups = false;
+    reader_.read_struct(WireType::structure, [&](i32 id, WireType type) {
+      switch (id) {
+        case 2: read_columns(type); break;
+        case 3: stated_rows = reader_.read_count(type); break;
+        case 4:
+          if (!has_schema_) damaged("its footer has no schema before its row groups");
+          has_row_groups = true;
+          reader_.read_list(type, [&](WireType group) { read_row_group(group); });
+          break;
+        case 5: reader_.read_list(type, [&](WireType pair) { read_key_value(pair); }); break;
+        case 6: footer_.created_by = reader_.read_binary(type); break;
+        case 7: read_column_orders(type); break;
+        case 8: unsupported("it is encrypted");
+        default: reader_.skip(type);
+      }
+    });
+    if (!has_row_groups || !stated_rows) damaged("its footer is incomplete");
+    // Polars believes the one or the other, depending on the query.
+    if (*stated_rows != footer_.rows) {
+      unsupported("its footer states ", *stated_rows, " rows, and its row groups ", footer_.rows);
+    }
+  }
+
+ private:
+  void read_columns(WireType type) {
+    if (std::exchange(has_schema_, true)) damaged("its footer has two schemas");
+    footer_.schema = read_schema(reader_, type);
+    const std::vector<SchemaColumn>& columns = footer_.schema.columns;
+    std::unordered_map<std::string_view, std::size_t> positions;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!positions.emplace(columns[i].name, i).second) unsupported("two columns share a name");
+    }
+    wanted_of_leaf_.assign(footer_.schema.leaves, not_wanted);
+    for (const std::string& name : wanted_) {
+      const auto found = positions.find(name);
+      if (found == positions.end()) unsupported("it has no column '", name, "'");
+      const SchemaColumn& column = columns[found->second];
+      if (column.nested) unsupported("column '", name, "' is nested");
+      expect(wanted_of_leaf_[column.first_leaf] == not_wanted, "a column is wanted once");
+      wanted_of_leaf_[column.first_leaf] = footer_.wanted.size();
+      footer_.wanted.push_back(found->second);
+    }
+    footer_.orders.assign(wanted_.size(), ColumnOrder::absent);
+  }
+
+  // Reads a list with an element for each leaf, and skips those that are not wanted.
+  template <class ReadWanted>
+  std::size_t read_leaves(WireType list, const ReadWanted& read_wanted) {
+    std::size_t leaf = 0;
+    reader_.read_list(list, [&](WireType type) {
+      const std::size_t column = leaf < wanted_of_leaf_.size() ? wanted_of_leaf_[leaf] : not_wanted;
+      ++leaf;
+      if (column == not_wanted) return reader_.skip(type);
+      read_wanted(column, type);
+    });
+    return leaf;
+  }
+
+  void read_row_group(WireType row_group) {
+    RowGroup group{-1, std::vector<ColumnChunk>(wanted_.size()),
+                   std::vector<Statistics>(wanted_.size())};
+    std::size_t leaves = 0;
+    reader_.read_struct(row_group, [&](i32 id, WireType type) {
+      if (id == 1) {
+        leaves = read_leaves(type, [&](std::size_t column, WireType chunk) {
+          read_chunk(chunk, group.chunks[column], group.statistics[column]);
+        });
+      } else if (id == 3) {
+        group.rows = reader_.read_count(type);
+      } else {
+        reader_.skip(type);
+      }
+    });
+    if (group.rows < 0 || leaves != wanted_of_leaf_.size()) damaged("a row group is incomplete");
+    if (group.rows > max_file_rows - footer_.rows) unsupported("it states more than 2^40 rows");
+    if (group.rows == 0) return;
+    for (std::size_t column = 0; column < wanted_.size(); ++column) {
+      const ColumnChunk& chunk = group.chunks[column];
+      if (chunk.offset == 0 || chunk.offset > data_end_ ||
+          chunk.compressed_bytes > data_end_ - chunk.offset) {
+        damaged("a chunk of column '", wanted_[column], "' lies outside the file");
+      }
+    }
+    footer_.rows += group.rows;
+    footer_.row_groups.push_back(std::move(group));
+  }
+
+  void read_chunk(WireType column_chunk, ColumnChunk& chunk, Statistics& statistics) {
+    reader_.read_struct(column_chunk, [&](i32 id, WireType type) {
+      switch (id) {
+        case 1:
+          if (!reader_.read_binary(type).empty()) unsupported("its data is in other files");
+          break;
+        case 3: read_chunk_metadata(type, chunk, statistics); break;
+        case 8:
+        case 9: unsupported("it is encrypted");
+        default: reader_.skip(type);
+      }
+    });
+  }
+
+  void read_chunk_metadata(WireType metadata, ColumnChunk& chunk, Statistics& statistics) {
+    i64 data_page = 0;
+    i64 dictionary_page = 0;
+    reader_.read_struct(metadata, [&](i32 id, WireType type) {
+      switch (id) {
+        case 2:
+          reader_.read_list(type, [&](WireType encoding) {
+            chunk.encodings |= 1U << std::min(static_cast<u32>(reader_.read_i32(encoding)), 31U);
+          });
+          break;
+        case 4: chunk.codec = static_cast<CompressionCodec>(reader_.read_i32(type)); break;
+        case 6: chunk.uncompressed_bytes = static_cast<u64>(reader_.read_count(type)); break;
+        case 7: chunk.compressed_bytes = static_cast<u64>(reader_.read_count(type)); break;
+        case 9: data_page = reader_.read_count(type); break;
+        case 11: dictionary_page = reader_.read_i64(type); break;
+        case 12: read_statistics(type, statistics); break;
+        default: reader_.skip(type);
+      }
+    });
+    // Some writers say 0 where there is no dictionary.
+    const bool dictionary_first =
+        dictionary_page > 0 && (dictionary_page < data_page || data_page == 0);
+    chunk.offset = static_cast<u64>(dictionary_first ? dictionary_page : data_page);
+    chunk.uncompressed_bytes = std::min(chunk.uncompressed_bytes, max_chunk_bytes);
+    chunk.claims_no_nulls = statistics.null_count == 0;
+  }
+
+  void read_statistics(WireType source, Statistics& statistics) {
+    reader_.read_struct(source, [&](i32 id, WireType type) {
+      switch (id) {
+        case 1: statistics.max = reader_.read_binary(type); break;
+        case 2: statistics.min = reader_.read_binary(type); break;
+        case 3: statistics.null_count = reader_.read_i64(type); break;
+        case 5: statistics.max_value = reader_.read_binary(type); break;
+        case 6: statistics.min_value = reader_.read_binary(type); break;
+        case 9: statistics.nan_count = reader_.read_i64(type); break;
+        default: reader_.skip(type);
+      }
+    });
+  }
+
+  void read_key_value(WireType pair) {
+    std::string_view key;
+    std::optional<std::string_view> value;
+    reader_.read_struct(pair, [&](i32 id, WireType type) {
+      switch (id) {
+        case 1: key = reader_.read_binary(type); break;
+        case 2: value = reader_.read_binary(type); break;
+        default: reader_.skip(type);
+      }
+    });
+    if (key == "ARROW:schema" && value) footer_.arrow_schema = value;
+  }
+
+  void read_column_orders(WireType list) {
+    read_leaves(list, [&](std::size_t column, WireType order) {
+      ColumnOrder& result = footer_.orders[column] = ColumnOrder::unknown;
+      reader_.read_struct(order, [&](i32 id, WireType type) {
+        if (id == 1) result = ColumnOrder::type_defined;
+        if (id == 2) result = ColumnOrder::ieee_754_total;
+        reader_.skip(type);
+      });
+    });
+  }
+
+  Footer& footer_;
+  ThriftReader reader_;
+  u64 data_end_;
+  std::span<const std::string> wanted_;
+  bool has_schema_ = false;
+  std::vector<std::size_t> wanted_of_leaf_;
+};
+
+}  // namespace
+
+Footer parse_footer(std::vector<u8> bytes, u64 data_end, std::span<const std::string> wanted) {
+  Footer footer;
+  footer.bytes = std::move(bytes);
+  FooterParser(footer, data_end, wanted).parse();
+  return footer;
+}
+
+// A file is "PAR1", the data, the footer, the footer's size in four bytes, and "PAR1".
+Footer read_footer(const InputFile& file, std::span<const std::string> wanted) {
+  constexpr std::size_t magic_bytes = 4;
+  std::array<u8, sizeof(u32) + magic_bytes> tail{};
+  if (file.size() < magic_bytes + tail.size()) damaged("it is too short to be Parquet");
+  const u64 tail_offset = file.size() - tail.size();
+  file.read(tail_offset, tail);
+  const std::string_view magic(reinterpret_cast<const char*>(&tail[sizeof(u32)]), magic_bytes);
+  if (magic == "PARE") unsupported("it is encrypted");
+  if (magic != "PAR1") damaged("it does not end with PAR1, so it is truncated or not Parquet");
+  u32 size = 0;
+  std::memcpy(&size, tail.data(), sizeof(size));
+  if (size > tail_offset - magic_bytes) damaged("its footer is larger than the file");
+  std::vector<u8> bytes(size);
+  file.read(tail_offset - size, bytes);
+  return parse_footer(std::move(bytes), tail_offset - size, wanted);
+}
+
+}  // namespace headrace::parquet

@@ -1,0 +1,73 @@
+// A file's footer, reduced to the columns that are wanted. The chunks of other columns are skipped
+// unparsed. Every chunk that is returned lies inside the file.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "headrace/io/input_file.hpp"
+#include "headrace/io/parquet/errors.hpp"
+#include "headrace/io/parquet/format.hpp"
+#include "headrace/io/parquet/schema.hpp"
+
+namespace headrace::parquet {
+
+inline constexpr i64 max_file_rows = i64{1} << 40;
+
+struct Statistics {
+  std::optional<std::string_view> min_value;
+  std::optional<std::string_view> max_value;
+  // Deprecated, and always in signed order.
+  std::optional<std::string_view> min;
+  std::optional<std::string_view> max;
+  std::optional<i64> null_count;
+  std::optional<i64> nan_count;
+};
+
+struct ColumnChunk {
+  u64 offset = 0;
+  u64 compressed_bytes = 0;
+  u64 uncompressed_bytes = 0;
+  CompressionCodec codec = CompressionCodec::uncompressed;
+  u32 encodings = 0;  // A bit for each Encoding.
+  bool claims_no_nulls = false;
+
+  [[nodiscard]] bool uses(Encoding encoding) const {
+    return (encodings >> static_cast<u32>(encoding) & 1U) != 0;
+  }
+};
+
+// Both vectors follow the wanted columns.
+struct RowGroup {
+  i64 rows = 0;
+  std::vector<ColumnChunk> chunks;
+  std::vector<Statistics> statistics;
+};
+
+enum class ColumnOrder : u8 { absent, type_defined, ieee_754_total, unknown };
+
+struct Footer {
+  std::vector<u8> bytes;  // What the views point into, so a footer is moved and never copied.
+  FileSchema schema;
+  std::vector<std::size_t> wanted;  // Positions in `schema.columns`.
+  std::vector<ColumnOrder> orders;  // Of the wanted columns.
+  std::vector<RowGroup> row_groups;
+  i64 rows = 0;
+  std::optional<std::string_view> arrow_schema;
+  std::string_view created_by;
+
+  [[nodiscard]] const SchemaColumn& column(std::size_t wanted_column) const {
+    return schema.columns[wanted[wanted_column]];
+  }
+};
+
+// `data_end` is where the footer starts in its file. A wanted column that is missing or nested is
+// unsupported.
+Footer parse_footer(std::vector<u8> bytes, u64 data_end, std::span<const std::string> wanted);
+Footer read_footer(const InputFile& file, std::span<const std::string> wanted);
+
+}  // namespace headrace::parquet

@@ -1,0 +1,81 @@
+// Turns a batch's pages into device memory and lists of work for the decompressors and the kernels.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include "headrace/codec/decompress.hpp"
+#include "headrace/column/column.hpp"
+#include "headrace/io/parquet/fetch.hpp"
+#include "headrace/io/parquet/kernels/page.hpp"
+
+namespace headrace::parquet {
+
+// In the order in which they run: dictionaries are plain pages, and are ready before the indexes.
+enum class Decoder : u8 {
+  plain,
+  plain_byte_array,
+  dictionary_index,
+  rle_boolean,
+  byte_stream_split,
+  delta_integer,
+  delta_length,
+  delta_byte_array,
+};
+inline constexpr std::size_t decoder_count = 8;
+
+inline constexpr std::array codec_formats{codec::Format::snappy, codec::Format::zstd};
+
+struct PageOrigin {
+  u32 file;
+  u32 column;
+};
+
+// The compressed pages of one format.
+struct Decompression {
+  codec::BatchShape shape;
+  std::vector<codec::Chunk> chunks;
+  std::vector<PageOrigin> origins;
+};
+
+class PageWork {
+ public:
+  // Allocates nothing on the device. `inputs` and `batch` must outlive it.
+  PageWork(const ScanInputs& inputs, const FetchedBatch& batch);
+
+  // What `allocate`, the decompressors' scratch and the lists of work take from a reservation.
+  [[nodiscard]] u64 reservation() const;
+
+  // Makes the output and fills the lists. Every column that expects nulls gets a validity buffer.
+  Chunk allocate(Workspace& workspace);
+
+  [[nodiscard]] const std::vector<Page>& pages(Decoder decoder) const {
+    return pages_[static_cast<std::size_t>(decoder)];
+  }
+  [[nodiscard]] const auto& decompressions() const { return decompressions_; }
+  [[nodiscard]] bool has_levels() const { return has_levels_; }
+
+ private:
+  struct ColumnNeeds {
+    u64 page_bytes = 0;
+    u64 dictionary_entries = 0;
+    bool keeps_codes = false;
+    bool points_into_batch = false;
+  };
+
+  void measure(u32 column);
+  Column allocate_column(Workspace& workspace, u32 column);
+  Page describe(const FetchedPage& source, u32 column, u8*& free_page_bytes);
+  [[nodiscard]] Decoder decoder_of(const FetchedPage& page, u32 column) const;
+
+  const ScanInputs& inputs_;
+  const FetchedBatch& batch_;
+  std::vector<ColumnNeeds> needs_;
+  std::array<std::vector<Page>, decoder_count> pages_;
+  std::array<Decompression, codec_formats.size()> decompressions_;
+  std::vector<Buffer> scratch_;
+  bool has_levels_ = false;
+};
+
+}  // namespace headrace::parquet

@@ -1,0 +1,143 @@
+#include "headrace/io/parquet/pruning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <optional>
+
+namespace headrace::parquet {
+namespace {
+
+using Test = PruningCondition::Test;
+
+struct Bounds {
+  std::string_view min;
+  std::string_view max;
+};
+
+template <class Key>
+bool range_may_match(Test test, const Key& min, const Key& max, const Key& value) {
+  if (max < min) return true;
+  switch (test) {
+    case Test::equal: return min <= value && value <= max;
+    case Test::not_equal: return min != value || max != value;
+    case Test::less: return min < value;
+    case Test::less_equal: return min <= value;
+    case Test::greater: return max > value;
+    case Test::greater_equal: return max >= value;
+    default: return true;
+  }
+}
+
+i128 from_big_endian(std::string_view bytes, bool is_signed) {
+  u128 bits = is_signed && static_cast<i8>(bytes.front()) < 0 ? ~u128{0} : 0;
+  for (const char byte : bytes) bits = bits << 8 | static_cast<u8>(byte);
+  return static_cast<i128>(bits);
+}
+
+i128 from_little_endian(std::string_view bytes, bool is_signed) {
+  return from_big_endian(std::string(bytes.rbegin(), bytes.rend()), is_signed);
+}
+
+// Nothing if the bytes are malformed, or the value would wrap when it is read.
+std::optional<i128> integer_bound(const ValueFormat& format, std::string_view bytes) {
+  if (bytes.size() != (format.kind == ValueKind::boolean ? 1 : format.stored_width)) return {};
+  if (bytes.empty()) return {};
+  if (format.kind == ValueKind::boolean) return bytes.front() != 0 ? 1 : 0;
+  if (format.kind == ValueKind::decimal) return from_big_endian(bytes, true);
+  const i128 value = convert_integer(format, static_cast<u64>(from_little_endian(bytes, false)));
+  if (format.output_width == sizeof(i128)) return value;
+  const i128 span = i128{1} << (8 * format.output_width);
+  const i128 least = format.kind == ValueKind::unsigned_integer ? 0 : -span / 2;
+  if (value < least || value >= least + span) return {};
+  return value;
+}
+
+bool integers_may_match(const PruningCondition& condition, const ValueFormat& format,
+                        const Bounds& bounds) {
+  const std::optional<i128> min = integer_bound(format, bounds.min);
+  const std::optional<i128> max = integer_bound(format, bounds.max);
+  if (!min || !max || condition.value.empty()) return true;
+  const bool is_signed = format.kind != ValueKind::unsigned_integer;
+  return range_may_match(condition.test, *min, *max,
+                         from_little_endian(condition.value, is_signed));
+}
+
+template <class Float>
+bool floats_may_match(const PruningCondition& condition, const Bounds& bounds, bool may_hold_nan) {
+  const auto load = [](std::string_view bytes) {
+    Float value = NAN;
+    if (bytes.size() == sizeof(Float)) std::memcpy(&value, bytes.data(), sizeof(Float));
+    return value;
+  };
+  const Float min = load(bounds.min);
+  const Float max = load(bounds.max);
+  const Float value = load(condition.value);
+  if (std::isnan(min) || std::isnan(max) || std::isnan(value)) return true;
+  // Bounds leave NaN out, and it is greater than every number.
+  const Test test = condition.test;
+  const bool nan_matches =
+      test == Test::greater || test == Test::greater_equal || test == Test::not_equal;
+  return (nan_matches && may_hold_nan) || range_may_match(test, min, max, value);
+}
+
+std::optional<Bounds> trusted_bounds(const Footer& footer, std::size_t column,
+                                     const ColumnType& type, const Statistics& statistics) {
+  const ValueKind kind = type.format.kind;
+  const ColumnOrder order = footer.orders[column];
+  const bool is_float =
+      type.physical == PhysicalType::float32 || type.physical == PhysicalType::float64;
+  // Every writer has sorted these in signed order, whatever field it put the bounds in.
+  const bool is_signed = kind == ValueKind::integer || kind == ValueKind::boolean;
+  const bool has_known_order = order == ColumnOrder::type_defined ||
+                               (order == ColumnOrder::ieee_754_total && is_float) ||
+                               (order == ColumnOrder::absent && is_signed);
+  // Arrow's C++ writer compared these wrongly before version 4, when it changed its name.
+  const bool is_suspect =
+      kind == ValueKind::decimal && footer.created_by.starts_with("parquet-cpp version");
+  // An unsigned column that is stored as a signed one is sorted as that.
+  const bool is_reinterpreted =
+      kind == ValueKind::unsigned_integer && type.in_parquet.id == TypeId::int64;
+  if (kind == ValueKind::int96 || is_suspect || is_reinterpreted) return {};
+  if (has_known_order && statistics.min_value && statistics.max_value) {
+    return Bounds{*statistics.min_value, *statistics.max_value};
+  }
+  if (is_signed && statistics.min && statistics.max) {
+    return Bounds{*statistics.min, *statistics.max};
+  }
+  return {};
+}
+
+}  // namespace
+
+bool may_match(const PruningCondition& condition, const Schema& schema, const Footer& footer,
+               std::span<const ColumnType> types, const RowGroup& group) {
+  const auto child_may_match = [&](const PruningCondition& child) {
+    return may_match(child, schema, footer, types, group);
+  };
+  const Test test = condition.test;
+  if (test == Test::all_of) return std::ranges::all_of(condition.children, child_may_match);
+  if (test == Test::any_of) return std::ranges::any_of(condition.children, child_may_match);
+
+  const auto column = static_cast<std::size_t>(condition.column);
+  expect(column < schema.size(), "a condition is on a column of the scan");
+  const TypeId id = schema[column].type.id;
+  const ColumnType& type = types[column];
+  const Statistics& statistics = group.statistics[column];
+  // In these, Polars sees nulls that the file does not count.
+  if (id == TypeId::null || (id == TypeId::time && test == Test::is_null)) return true;
+  if (test == Test::is_null) return type.optional && statistics.null_count != 0;
+  if (type.optional && statistics.null_count == group.rows) return false;
+  if (test == Test::is_not_null) return true;
+
+  const std::optional<Bounds> bounds = trusted_bounds(footer, column, type, statistics);
+  if (!bounds) return true;
+  const bool may_hold_nan = statistics.nan_count != 0;
+  if (id == TypeId::float32) return floats_may_match<f32>(condition, *bounds, may_hold_nan);
+  if (id == TypeId::float64) return floats_may_match<f64>(condition, *bounds, may_hold_nan);
+  if (!type.format.makes_views()) return integers_may_match(condition, type.format, *bounds);
+  // A truncated bound is still a bound, and these compare as unsigned bytes.
+  return range_may_match<std::string_view>(test, bounds->min, bounds->max, condition.value);
+}
+
+}  // namespace headrace::parquet

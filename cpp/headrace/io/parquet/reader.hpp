@@ -1,0 +1,49 @@
+// Reads the rows of a scan as batches. Once it is planned, any number of coroutines may each read a
+// batch at the same time, and `lanes()` of them stay within the scan's memory.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "headrace/column/column.hpp"
+#include "headrace/flow/context.hpp"
+#include "headrace/io/parquet/segment.hpp"
+#include "headrace/io/scan_request.hpp"
+
+namespace headrace::parquet {
+
+struct Batch {
+  std::size_t first_segment = 0;
+  std::size_t segments = 0;
+  // It is sent as slices of so many rows, which are numbered through the whole scan.
+  i64 chunk_rows = 0;
+  u64 first_chunk = 0;
+};
+
+class Reader {
+ public:
+  // `request` must outlive the reader.
+  Reader(Context& context, const ParquetScanRequest& request)
+      : context_(context), request_(request), files_(request.paths) {}
+
+  // Reads the footers, and throws if they show a file to be damaged or unsupported.
+  Task<> plan();
+
+  [[nodiscard]] const std::vector<Batch>& batches() const { return batches_; }
+  [[nodiscard]] std::size_t lanes() const { return lanes_; }
+
+  Task<Chunk> read(Workspace& workspace, const Batch& batch);
+
+ private:
+  void form_batches(const BatchLimits& limits);
+
+  Context& context_;
+  const ParquetScanRequest& request_;
+  FileSet files_;
+  Catalog catalog_;
+  std::vector<Segment> segments_;
+  std::vector<Batch> batches_;
+  std::size_t lanes_ = 0;
+};
+
+}  // namespace headrace::parquet

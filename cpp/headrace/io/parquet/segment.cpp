@@ -1,0 +1,205 @@
+#include "headrace/io/parquet/segment.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+#include "headrace/codec/decompress.hpp"
+#include "headrace/column/column.hpp"
+#include "headrace/io/parquet/page_header.hpp"
+#include "headrace/io/parquet/tuning.hpp"
+
+namespace headrace::parquet {
+namespace {
+
+// The decompressor's scratch for a KiB of output, in a batch of usual pages.
+u64 scratch_per_kib(codec::Format format) {
+  constexpr u32 page_bytes = 1U << 20;
+  codec::BatchShape shape;
+  for (int page = 0; page < 64; ++page) shape.add(page_bytes / 2, page_bytes);
+  return divide_up<u64>(codec::decompress_scratch_bytes(format, shape), shape.output_bytes >> 10);
+}
+
+u64 scratch_estimate(CompressionCodec codec, u64 page_bytes) {
+  static const u64 snappy = scratch_per_kib(codec::Format::snappy);
+  static const u64 zstd = scratch_per_kib(codec::Format::zstd);
+  return (page_bytes >> 10) * (codec == CompressionCodec::zstd ? zstd : snappy);
+}
+
+// The pages of a column chunk, as far as they are wanted.
+struct PageIndex {
+  // Where a data page starts, or where the last one ends.
+  struct Edge {
+    i64 row;
+    u64 offset;
+    u64 uncompressed_bytes;  // Of the data pages before it.
+  };
+  std::optional<PageHeader> dictionary;
+  std::vector<Edge> edges;
+};
+
+PageIndex index_pages(const Context& context, FileSet& files, const GroupRows& group,
+                      const ColumnChunk& chunk) {
+  PageIndex index{std::nullopt, {{0, 0, 0}}};
+  PageWalker walker(files, {group.file, chunk.offset, chunk.compressed_bytes}, {});
+  while (index.edges.back().row < group.end) {
+    context.throw_if_failed();
+    const std::optional<PageHeader> page = walker.next();
+    if (!page) damaged("its pages have fewer rows than their row group");
+    PageIndex::Edge& last = index.edges.back();
+    if (page->is_data()) {
+      index.edges.push_back({last.row + page->values, page->end_offset(),
+                             last.uncompressed_bytes + page->uncompressed_bytes});
+    } else {
+      if (last.offset != 0) damaged("a dictionary page is not the first of its chunk");
+      index.dictionary = page;
+      last.offset = page->end_offset();
+    }
+  }
+  if (index.edges.back().row > group.group_rows) {
+    damaged("its pages have more rows than their row group");
+  }
+  return index;
+}
+
+class GroupCutter {
+ public:
+  GroupCutter(const Schema& schema, const Catalog& catalog, const GroupRows& group,
+              const BatchLimits& limits)
+      : schema_(schema), types_(catalog.types[group.file]), group_(group), limits_(limits) {}
+
+  // Makes one segment of the group, if the footer is all that this takes.
+  bool try_whole() {
+    const i64 rows = group_.end - group_.begin;
+    if (rows != group_.group_rows && !schema_.empty()) return false;
+    Segment segment{group_.file, rows, true, std::vector<ColumnPart>(schema_.size())};
+    for (std::size_t column = 0; column < schema_.size(); ++column) {
+      const ColumnChunk& chunk = group_.chunks[column];
+      if (!has_pages(column)) {
+        charge(segment, column, 0, 0);
+        continue;
+      }
+      segment.parts[column] = {
+          {}, {group_.file, chunk.offset, chunk.compressed_bytes}, rows, 0, chunk};
+      const bool has_dictionary =
+          chunk.uses(Encoding::rle_dictionary) || chunk.uses(Encoding::plain_dictionary);
+      const u64 most_entries =
+          chunk.uncompressed_bytes / std::max(types_[column].format.stored_width, 4U);
+      charge(segment, column, chunk.uncompressed_bytes,
+             has_dictionary ? std::min(most_entries, static_cast<u64>(rows)) : 0);
+    }
+    if (segment.weight > limits_.batch_weight) return false;
+    segments_.push_back(std::move(segment));
+    return true;
+  }
+
+  void cut_by_pages(const Context& context, FileSet& files) {
+    std::vector<PageIndex> indexes(schema_.size());
+    for (std::size_t column = 0; column < schema_.size(); ++column) {
+      if (!has_pages(column)) continue;
+      indexes[column] = naming_column(schema_[column].name, [&] {
+        return index_pages(context, files, group_, group_.chunks[column]);
+      });
+    }
+    for (i64 begin = group_.begin; begin < group_.end; begin += segments_.back().rows) {
+      context.throw_if_failed();
+      const u64 limit = std::max(limits_.batch_weight, 2 * segment_of(indexes, begin, 1).weight);
+      i64 fits = 1;
+      for (i64 most = std::min(group_.end - begin, max_chunk_rows); fits < most;) {
+        const i64 rows = fits + (most - fits + 1) / 2;
+        if (segment_of(indexes, begin, rows).weight <= limit) {
+          fits = rows;
+        } else {
+          most = rows - 1;
+        }
+      }
+      segments_.push_back(segment_of(indexes, begin, fits));
+    }
+  }
+
+  std::vector<Segment>& segments() { return segments_; }
+
+ private:
+  [[nodiscard]] bool has_pages(std::size_t column) const {
+    return schema_[column].type.id != TypeId::null;
+  }
+
+  [[nodiscard]] Segment segment_of(const std::vector<PageIndex>& indexes, i64 begin,
+                                   i64 rows) const {
+    Segment segment{group_.file, rows, begin == group_.begin,
+                    std::vector<ColumnPart>(schema_.size())};
+    for (std::size_t column = 0; column < schema_.size(); ++column) {
+      if (!has_pages(column)) {
+        charge(segment, column, 0, 0);
+        continue;
+      }
+      const auto& [dictionary, edges] = indexes[column];
+      const auto& first = *(std::ranges::upper_bound(edges, begin, {}, &PageIndex::Edge::row) - 1);
+      const auto& last = *std::ranges::lower_bound(edges, begin + rows, {}, &PageIndex::Edge::row);
+      const ColumnChunk& chunk = group_.chunks[column];
+      segment.parts[column] = {
+          {group_.file, chunk.offset, edges.front().offset},
+          {group_.file, chunk.offset + first.offset, last.offset - first.offset},
+          last.row - first.row,
+          begin - first.row,
+          chunk};
+      const u64 page_bytes = last.uncompressed_bytes - first.uncompressed_bytes;
+      charge(segment, column, page_bytes + (dictionary ? dictionary->uncompressed_bytes : 0),
+             dictionary ? dictionary->values : 0);
+    }
+    return segment;
+  }
+
+  // Adds what a column takes in its lane, and its share of what outlives the lane.
+  void charge(Segment& segment, std::size_t column, u64 page_bytes, u64 dictionary_entries) const {
+    const ColumnPart& part = segment.parts[column];
+    const ValueFormat& format = types_[column].format;
+    const auto rows = static_cast<u64>(segment.rows);
+    const u64 nullable_rows = types_[column].optional && !part.chunk.claims_no_nulls ? rows : 0;
+    const u64 dictionary_bytes = dictionary_entries * format.output_width;
+    const bool is_compressed = part.chunk.codec != CompressionCodec::uncompressed;
+    const bool is_rebuilt =
+        part.chunk.uses(Encoding::byte_stream_split) || part.chunk.uses(Encoding::delta_byte_array);
+
+    const u64 output = rows * format.output_width + nullable_rows;
+    u64 working = part.dictionary.size + part.pages.size + dictionary_bytes +
+                  nullable_rows * sizeof(u32) + (is_rebuilt ? page_bytes : 0);
+    if (is_compressed) working += page_bytes + scratch_estimate(part.chunk.codec, page_bytes);
+    const u64 kept = output + (format.makes_views() ? page_bytes + dictionary_bytes : 0);
+    const u64 weight = working + output + kept * tuning::batches_downstream / limits_.lanes;
+    // The cap keeps the sizes of a lying footer from wrapping the sum.
+    segment.weight = std::min(segment.weight + weight, u64{1} << 56);
+    segment.decoded_bytes += kept;
+  }
+
+  const Schema& schema_;
+  const std::vector<ColumnType>& types_;
+  const GroupRows& group_;
+  const BatchLimits& limits_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace
+
+Task<std::vector<Segment>> cut_into_segments(Context& context, FileSet& files, const Schema& schema,
+                                             const Catalog& catalog, const BatchLimits& limits) {
+  std::vector<GroupCutter> cutters;
+  cutters.reserve(catalog.groups.size());
+  std::vector<Job> jobs;
+  for (const GroupRows& group : catalog.groups) {
+    GroupCutter& cutter = cutters.emplace_back(schema, catalog, group, limits);
+    if (cutter.try_whole()) continue;
+    jobs.emplace_back([&context, &files, &cutter, &group](Staging&) {
+      naming_file(files.path(group.file), [&] { cutter.cut_by_pages(context, files); });
+    });
+  }
+  co_await context.run_jobs(std::move(jobs));
+  std::vector<Segment> segments;
+  for (GroupCutter& cutter : cutters) {
+    std::ranges::move(cutter.segments(), std::back_inserter(segments));
+  }
+  co_return segments;
+}
+
+}  // namespace headrace::parquet

@@ -1,0 +1,32 @@
+// The numbers that shape the scan's pipeline. None of them changes a result.
+//
+// A batch is read, decompressed and decoded as a unit, in a lane with a stream of its own. The
+// lanes share the scan's memory equally, and that sets the size of a batch.
+#pragma once
+
+#include "headrace/device/portable.hpp"
+
+namespace headrace::parquet::tuning {
+
+// A scan holds at most this much, and at most this fraction of the device memory limit.
+inline constexpr u64 scan_memory = u64{3} << 30;
+inline constexpr u64 budget_divisor = 3;
+
+inline constexpr u64 lanes = 6;
+// With less memory than this for each, there are fewer lanes.
+inline constexpr u64 least_lane_memory = u64{32} << 20;
+// How many batches' output may be alive downstream, besides what the lanes hold.
+inline constexpr u64 batches_downstream = 4;
+
+// The first batches grow, and the last ones shrink, by steps of one in this many of a full batch.
+inline constexpr u64 ramp_steps = 4;
+
+// A small chunk size makes batches small too, down to a floor.
+inline constexpr u64 batch_memory_in_chunks = 8;
+inline constexpr u64 least_batch_memory = u64{64} << 10;
+
+// The host device's kernels are slow, and a batch is not interrupted.
+inline constexpr u64 host_lanes = 2;
+inline constexpr u64 host_batch_memory = u64{8} << 20;
+
+}  // namespace headrace::parquet::tuning

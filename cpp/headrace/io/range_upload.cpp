@@ -1,0 +1,83 @@
+#include "headrace/io/range_upload.hpp"
+
+#include <algorithm>
+
+namespace headrace {
+namespace {
+
+struct Position {
+  std::size_t range = 0;
+  u64 offset = 0;
+};
+
+// Calls `visit(range, offset in the range, bytes)` for each part of the ranges that a piece holds.
+template <class Visit>
+void for_each_part(std::span<const FileRange> ranges, Position from, std::span<u8> piece,
+                   const Visit& visit) {
+  for (; !piece.empty(); from = {from.range + 1, 0}) {
+    const u64 size = std::min<u64>(ranges[from.range].size - from.offset, piece.size());
+    if (size > 0) visit(from.range, from.offset, piece.first(size));
+    piece = piece.subspan(size);
+  }
+}
+
+void read_piece(FileSet& files, std::span<const FileRange> ranges, Position from,
+                std::span<u8> piece) {
+  FileRange pending;
+  u8* target = piece.data();
+  const auto flush = [&] {
+    if (pending.size > 0) files.open(pending.file)->read(pending.offset, {target, pending.size});
+    target += pending.size;
+  };
+  for_each_part(ranges, from, piece, [&](std::size_t index, u64 offset, std::span<u8> part) {
+    const FileRange& range = ranges[index];
+    if (range.file != pending.file || range.offset + offset != pending.offset + pending.size) {
+      flush();
+      pending = {range.file, range.offset + offset, 0};
+    }
+    pending.size += part.size();
+  });
+  flush();
+}
+
+// Moves past one piece and returns its size. Once a piece is half full it splits no range, so most
+// ranges are inspected whole.
+u64 advance_one_piece(std::span<const FileRange> ranges, Position& position) {
+  u64 size = 0;
+  for (; position.range < ranges.size(); position = {position.range + 1, 0}) {
+    const u64 left = ranges[position.range].size - position.offset;
+    const u64 room = Staging::piece_bytes - size;
+    if (left > room) {
+      if (size >= room) return size;
+      position.offset += room;
+      return size + room;
+    }
+    size += left;
+  }
+  return size;
+}
+
+}  // namespace
+
+std::vector<Job> upload_jobs(FileSet& files, std::span<const FileRange> ranges, u8* device_target,
+                             const RangeInspector& inspect) {
+  std::vector<Job> jobs;
+  for (Position position; position.range < ranges.size();) {
+    const Position from = position;
+    const u64 size = advance_one_piece(ranges, position);
+    if (size == 0) break;
+    jobs.emplace_back([&files, &inspect, ranges, from, size, device_target](Staging& staging) {
+      staging.upload(device_target, size, [&](std::size_t, std::span<u8> piece) {
+        read_piece(files, ranges, from, piece);
+        if (!inspect) return;
+        for_each_part(ranges, from, piece, [&](std::size_t range, u64 offset, std::span<u8> part) {
+          if (offset == 0) inspect(range, part);
+        });
+      });
+    });
+    device_target += size;
+  }
+  return jobs;
+}
+
+}  // namespace headrace

@@ -1,0 +1,45 @@
+#include "headrace/operators/parquet_scan.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+#include <vector>
+
+#include "headrace/io/parquet/reader.hpp"
+
+namespace headrace {
+namespace {
+
+// Lanes take batches in turn, so that while one reads, others decompress, decode or send.
+Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size_t>& next_batch,
+                Channel& output) {
+  Workspace workspace = context.workspace();
+  while (!output.abandoned()) {
+    const std::size_t index = next_batch++;
+    if (index >= reader.batches().size()) break;
+    const parquet::Batch& batch = reader.batches()[index];
+    const Chunk whole = co_await reader.read(workspace, batch);
+    u64 sequence = batch.first_chunk;
+    for (i64 row = 0; row < whole.rows; row += batch.chunk_rows) {
+      Chunk chunk = whole.slice(row, std::min(batch.chunk_rows, whole.rows - row));
+      const bool is_wanted = co_await output.send(sequence++, std::move(chunk));
+      if (!is_wanted) co_return;
+    }
+  }
+}
+
+}  // namespace
+
+Task<> scan_parquet(Context& context, const ParquetScanRequest& request, Channel& output) {
+  parquet::Reader reader(context, request);
+  co_await reader.plan();
+  std::atomic<std::size_t> next_batch = 0;
+  std::vector<Task<>> lanes;
+  for (std::size_t lane = 0; lane < reader.lanes(); ++lane) {
+    lanes.push_back(run_lane(context, reader, next_batch, output));
+  }
+  co_await context.run_all(std::move(lanes));
+  output.close();
+}
+
+}  // namespace headrace
