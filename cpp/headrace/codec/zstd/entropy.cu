@@ -1,0 +1,60 @@
+// A block is one warp, in which each team of four lanes works through one segment. Even blocks
+// decode the segments' sequences and odd blocks their literals, so the two overlap.
+#include "headrace/codec/zstd/literals_decoder.hpp"
+#include "headrace/codec/zstd/sequences_decoder.hpp"
+
+namespace headrace::codec::zstd {
+namespace {
+
+constexpr u32 team_lanes = 4;
+static_assert(tuning::segments_per_warp * team_lanes <= warp_lanes);
+
+// The votes also bring the teams back together, so that they run the long loops in step.
+template <class Decoder>
+HR_DEVICE void decode_segment(const Batch& batch, const Segment& segment,
+                              typename Decoder::Shared& shared) {
+  const u32 member = lane_index() % team_lanes;
+  const u32 team = ((1U << team_lanes) - 1) << (lane_index() - member);
+  const Bytes input = input_of(batch.chunks[segment.chunk]);
+  Decoder decoder(batch, segment, member, shared);
+  Cursor cursor = segment.cursor;
+  for (u32 left = segment.blocks; left > 0; --left) {
+    Block block{};
+    do {
+      decoder.pass(block);
+      read_block(input, cursor, block);
+    } while (!block.is_entropy_coded());
+    bool failed = (ballot(!decoder.load_tables(block)) & team) != 0;
+    sync_warp();
+    failed = (ballot(failed || !decoder.decode(block)) & team) != 0;
+    sync_warp();
+    if (failed) return report(batch.statuses + segment.chunk, Status::corrupt);
+    decoder.pass(block);
+  }
+}
+
+struct Entropy {
+  using Args = Batch;
+  union Shared {
+    SequencesDecoder::Shared sequences[tuning::segments_per_warp];
+    LiteralsDecoder::Shared literals[tuning::segments_per_warp];
+  };
+  static constexpr u32 threads = warp_lanes;
+
+  static HR_DEVICE void run(const Args& batch, Shared& shared) {
+    const u32 team = lane_index() / team_lanes;
+    const u64 index = u64{block_index() / 2} * tuning::segments_per_warp + team;
+    if (team >= tuning::segments_per_warp || index >= batch.counters->segments) return;
+    if (block_index() % 2 == 0) {
+      decode_segment<SequencesDecoder>(batch, batch.segments[index], shared.sequences[team]);
+    } else {
+      decode_segment<LiteralsDecoder>(batch, batch.segments[index], shared.literals[team]);
+    }
+  }
+};
+
+}  // namespace
+
+HR_BLOCK_KERNEL(zstd_entropy_kernel, Entropy);
+
+}  // namespace headrace::codec::zstd
