@@ -21,9 +21,11 @@ class SequencesDecoder {
  public:
   struct Shared {
     u32 tables[2 * table_starts_apart + 256];
-    Distribution distributions[field_count + 1];
     u32 accuracy_logs[field_count];
-    Bits::Ring ring;
+    union {
+      Distribution distributions[field_count + 1];
+      Bits::Ring ring;
+    };
   };
 
   HR_DEVICE SequencesDecoder(const Batch& batch, const Segment& segment, u32 member, Shared& shared)
@@ -61,7 +63,8 @@ class SequencesDecoder {
   HR_DEVICE bool decode(const Block& block) {
     if (block.sequences == 0 || member_ != field_count) return true;
     Chain chain;
-    if (!chain.bits.open(shared_.ring, input_.data + position_, block.end - position_)) return false;
+    if (!chain.bits.open(shared_.ring, input_.data + position_, block.end - position_))
+      return false;
     read_initial_states(chain);
     u16* low = batch_.records_low + next_record_;
     u8* high = batch_.records_high + next_record_;
@@ -99,7 +102,8 @@ class SequencesDecoder {
     const FieldRules& rules = field_rules[field];
     Distribution& distribution = shared_.distributions[member_];
     if (mode == TableMode::fse_compressed) {
-      return read_distribution(input_, position_, rules.max_accuracy_log, rules.codes, distribution);
+      return read_distribution(input_, position_, rules.max_accuracy_log, rules.codes,
+                               distribution);
     }
     if (mode == TableMode::rle) {
       const u32 code = input_.byte_at(position_++);
