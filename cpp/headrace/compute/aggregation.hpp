@@ -34,4 +34,12 @@ struct Aggregation {
   bool maintain_order = false;  // Groups come in the order of their first rows.
 };
 
+std::vector<DataType> result_types(const Aggregation& aggregation);
+
+// Throws unless the aggregation is well formed for input columns of these types.
+void validate(const Aggregation& aggregation, const std::vector<DataType>& input);
+
+// Whether the result depends on the order of the input's rows.
+bool depends_on_order(const Aggregation& aggregation);
+
 }  // namespace headrace

@@ -46,6 +46,7 @@ struct Program {
     return instructions[outputs[index]];
   }
   [[nodiscard]] bool filters() const;
+  [[nodiscard]] std::vector<DataType> output_types() const;
 };
 
 // Throws unless the program is well formed for input columns of these types.

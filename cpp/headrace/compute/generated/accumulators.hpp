@@ -1,0 +1,292 @@
+// The aggregates of a group-by. Each owns some state words of a slot, and all zeros is the state of
+// no rows. `start` gives the state of one row and `merge` adds one state to another, in registers
+// or with atomics. `At` is the first state word, counted from the slot's start.
+#pragma once
+
+#include "headrace/compute/generated/group_slots.hpp"
+#include "headrace/compute/generated/inputs.hpp"
+#include "headrace/compute/row/order.hpp"
+#include "headrace/device/atomics.hpp"
+
+namespace headrace::generated {
+
+struct PlainUpdate {
+  template <class T>
+  static HR_DEVICE T add(T* word, T value) {
+    const T old = *word;
+    *word = old + value;
+    return old;
+  }
+  static HR_DEVICE void add_float(u64* word, u64 bits) {
+    *word = bit_cast<u64>(bit_cast<f64>(*word) + bit_cast<f64>(bits));
+  }
+  static HR_DEVICE void raise_to(u64* word, u64 value) { *word = greater(*word, value); }
+  template <class Beats>
+  static HR_DEVICE void replace_if(u64* word, u64 value, Beats beats) {
+    if (beats(*word)) *word = value;
+  }
+};
+
+struct AtomicUpdate {
+  static HR_DEVICE u64 add(u64* word, u64 value) {
+    return value == 0 ? 0 : atomic_add(word, value);
+  }
+  static HR_DEVICE void add_float(u64* word, u64 bits) {
+    if (bits != 0) atomic_add(reinterpret_cast<f64*>(word), bit_cast<f64>(bits));
+  }
+  static HR_DEVICE void raise_to(u64* word, u64 value) {
+    if (atomic_load(word) < value) atomic_max(word, value);
+  }
+  // Each retry means that another row has improved the word, which happens only so often.
+  template <class Beats>
+  static HR_DEVICE void replace_if(u64* word, u64 value, Beats beats) {
+    for (u64 held = atomic_load(word); beats(held);) {
+      const u64 seen = atomic_compare_swap(word, held, value);
+      if (seen == held) return;
+      held = seen;
+    }
+  }
+};
+
+// Where settling puts the long strings that a table must own. Without memory, it only counts.
+struct StringHeap {
+  u8* bytes;
+  u64* used;
+
+  [[nodiscard]] HR_DEVICE bool is_dry_run() const { return bytes == nullptr; }
+
+  // `words` is a string view.
+  HR_DEVICE void adopt(u64* words) const {
+    if (!is_long_string(words)) return;
+    const row::Text text = long_string(words);
+    const u64 offset = atomic_add(used, u64{text.size});
+    if (is_dry_run()) return;
+    copy_bytes(bytes + offset, text.bytes, text.size);
+    words[1] = reinterpret_cast<u64>(bytes + offset);
+  }
+};
+
+struct NeedsNoSettling {
+  template <class Row>
+  static HR_DEVICE void settle(const Row&, u32, u64*, const StringHeap&) {}
+};
+
+// The argument of `len`.
+struct EveryRow {
+  template <class Row>
+  static HR_DEVICE row::Value<bool> of(const Row&) {
+    return {true, true};
+  }
+};
+
+template <class Output>
+struct Presence {
+  template <class Row>
+  static HR_DEVICE row::Value<bool> of(const Row& row) {
+    return {true, Output::of(row).valid};
+  }
+};
+
+struct RowNumber {
+  using Stored = u64;
+  template <class Row>
+  static HR_DEVICE row::Value<u64> of(const Row& row) {
+    return {row.number, true};
+  }
+};
+
+// A two's-complement sum of one to three words. Carries ripple up by separate additions, which
+// commute, so the total is right once every update has landed.
+template <class Output, u32 At, u32 Words>
+struct IntegerSum : NeedsNoSettling {
+  template <class Row>
+  static HR_DEVICE void start(const Row& row, u32 /*index*/, u64* slot) {
+    const auto argument = Output::of(row);
+    const i128 value = argument.valid ? static_cast<i128>(argument.value) : 0;
+    slot[At] = static_cast<u64>(value);
+    if constexpr (Words > 1) slot[At + 1] = static_cast<u64>(value >> 64);
+    if constexpr (Words > 2) slot[At + 2] = static_cast<u64>(value >> 127);
+  }
+
+  template <class Update, class Inputs>
+  static HR_DEVICE void merge(const Inputs& /*inputs*/, u64* into, const u64* from) {
+    u64 carry = 0;
+    HR_UNROLL
+    for (u32 i = At; i < At + Words; ++i) {
+      const u64 addend = from[i] + carry;
+      const u64 old = Update::add(into + i, addend);
+      carry = addend < carry || old + addend < old ? 1 : 0;
+    }
+  }
+
+  static HR_DEVICE row::Value<i128> result(const u64* slot, row::Fault fault) {
+    const auto sum = static_cast<i128>((u128{Words > 1 ? slot[At + 1] : 0} << 64) | slot[At]);
+    if constexpr (Words > 2) {
+      constexpr u64 ten_to_19 = 10000000000000000000U;
+      constexpr i128 decimal_limit = i128{ten_to_19} * ten_to_19;
+      const bool fits = slot[At + 2] == static_cast<u64>(sum >> 127);
+      if (!fits || sum >= decimal_limit || sum <= -decimal_limit) fault.raise();
+    }
+    return {sum, true};
+  }
+};
+
+template <class Output, u32 At>
+struct FloatSum : NeedsNoSettling {
+  template <class Row>
+  static HR_DEVICE void start(const Row& row, u32 /*index*/, u64* slot) {
+    const auto argument = Output::of(row);
+    slot[At] = argument.valid ? bit_cast<u64>(static_cast<f64>(argument.value)) : 0;
+  }
+
+  template <class Update, class Inputs>
+  static HR_DEVICE void merge(const Inputs& /*inputs*/, u64* into, const u64* from) {
+    Update::add_float(into + At, from[At]);
+  }
+
+  static HR_DEVICE row::Value<f64> result(const u64* slot, row::Fault /*fault*/) {
+    return {bit_cast<f64>(slot[At]), true};
+  }
+};
+
+// The minimum or maximum of values of up to 64 bits. The first word holds a rank that is higher
+// the better the value, with NaN the lowest, and the second says whether there was a value.
+template <class Output, u32 At, bool IsMax>
+struct Extreme : NeedsNoSettling {
+  using Stored = typename Output::Stored;
+  static constexpr u64 sign = u64{1} << 63;
+  static constexpr u64 direction = IsMax ? 0 : ~u64{0};
+  static constexpr u64 bias = static_cast<Stored>(-1) < Stored{} ? sign : 0;
+
+  template <class Row>
+  static HR_DEVICE void start(const Row& row, u32 /*index*/, u64* slot) {
+    const auto argument = Output::of(row);
+    slot[At] = argument.valid ? rank_of(static_cast<Stored>(argument.value)) : 0;
+    slot[At + 1] = argument.valid;
+  }
+
+  template <class Update, class Inputs>
+  static HR_DEVICE void merge(const Inputs& /*inputs*/, u64* into, const u64* from) {
+    Update::raise_to(into + At, from[At]);
+    Update::raise_to(into + At + 1, from[At + 1]);
+  }
+
+  static HR_DEVICE row::Value<Stored> result(const u64* slot, row::Fault /*fault*/) {
+    const u64 ordered = slot[At] ^ direction;
+    const bool valid = slot[At + 1] != 0;
+    if constexpr (is_float<Stored>) {
+      const f64 value = bit_cast<f64>((ordered & sign) != 0 ? ordered ^ sign : ~ordered);
+      return {value != value ? canonical(static_cast<Stored>(value)) : static_cast<Stored>(value),
+              valid};
+    } else {
+      return {static_cast<Stored>(ordered ^ bias), valid};
+    }
+  }
+
+  static HR_DEVICE u64 rank_of(Stored value) {
+    if constexpr (is_float<Stored>) {
+      const u64 bits = bit_cast<u64>(static_cast<f64>(value));
+      return value != value ? 0 : ((bits & sign) != 0 ? ~bits : bits ^ sign) ^ direction;
+    } else {
+      return static_cast<u64>(value) ^ bias ^ direction;
+    }
+  }
+};
+
+enum class Choice : u8 { first, last, min, max };
+
+// An aggregate whose value no atomic can hold. Its state word elects one row of the chunk, and
+// that row then settles the kept words: a flag (unset, null or valid) and the value.
+template <class Rows, class Output, u32 At, u32 KeptAt, Choice Chosen>
+struct Pick {
+  using Stored = typename Output::Stored;
+  static constexpr bool by_value = Chosen == Choice::min || Chosen == Choice::max;
+  static constexpr u64 unset = 0;
+  static constexpr u64 null = 1;
+  static constexpr u64 valid = 2;
+
+  static HR_DEVICE u64 ticket(u32 index) {
+    return Chosen == Choice::first ? ~u64{index} : u64{index} + 1;
+  }
+
+  template <class T>
+  static HR_DEVICE bool is_better(T value, T held) {
+    return Chosen == Choice::min ? row::total_less(value, held) : row::total_less(held, value);
+  }
+
+  template <class Row>
+  static HR_DEVICE void start(const Row& row, u32 index, u64* slot) {
+    slot[At] = by_value && !Output::of(row).valid ? 0 : ticket(index);
+  }
+
+  template <class Update, class Inputs>
+  static HR_DEVICE void merge(const Inputs& inputs, u64* into, const u64* from) {
+    if constexpr (by_value) {
+      if (from[At] == 0) return;
+      const auto value_of = [&inputs](u64 ticket) {
+        typename Rows::Row row{};
+        Rows::evaluate(inputs, static_cast<i64>(ticket - 1), row);
+        return Output::of(row).value;
+      };
+      const auto value = value_of(from[At]);
+      Update::replace_if(into + At, from[At],
+                         [&](u64 held) { return held == 0 || is_better(value, value_of(held)); });
+    } else {
+      Update::raise_to(into + At, from[At]);
+    }
+  }
+
+  template <class Row>
+  static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, const StringHeap& heap) {
+    if (atomic_load(slot + At) != ticket(index)) return;
+    if (!heap.is_dry_run()) atomic_store(slot + At, u64{0});
+    const auto argument = Output::of(row);
+    if (slot[KeptAt] != unset && !replaces(argument.value, slot)) return;
+
+    u64 words[2] = {};
+    if (argument.valid) put_words(words, 0, to_stored<Stored>(argument.value));
+    if constexpr (is_same<Stored, StringView>) heap.adopt(words);
+    if (heap.is_dry_run()) return;
+    slot[KeptAt] = argument.valid ? valid : null;
+    slot[KeptAt + 1] = words[0];
+    if constexpr (sizeof(Stored) > 8) slot[KeptAt + 2] = words[1];
+  }
+
+  template <class T>
+  static HR_DEVICE bool replaces(T value, const u64* slot) {
+    const auto held = get_words<Stored>(slot + KeptAt + 1, 0);
+    if constexpr (!by_value) {
+      return Chosen == Choice::last;
+    } else if constexpr (is_same<Stored, StringView>) {
+      return is_better(value, text_of(held));
+    } else {
+      return is_better(value, held);
+    }
+  }
+
+  static HR_DEVICE row::Value<Stored> result(const u64* slot, row::Fault /*fault*/) {
+    return {get_words<Stored>(slot + KeptAt + 1, 0), slot[KeptAt] == valid};
+  }
+};
+
+template <class... Parts>
+struct Each {
+  template <class Row>
+  static HR_DEVICE void pack([[maybe_unused]] const Row& row, [[maybe_unused]] u64* key) {
+    (Parts::pack(row, key), ...);
+  }
+  template <class Row>
+  static HR_DEVICE void start(const Row& row, u32 index, u64* slot) {
+    (Parts::start(row, index, slot), ...);
+  }
+  template <class Update, class Inputs>
+  static HR_DEVICE void merge(const Inputs& inputs, u64* into, const u64* from) {
+    (Parts::template merge<Update>(inputs, into, from), ...);
+  }
+  template <class Row>
+  static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, const StringHeap& heap) {
+    (Parts::settle(row, index, slot, heap), ...);
+  }
+};
+
+}  // namespace headrace::generated

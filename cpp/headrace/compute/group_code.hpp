@@ -1,0 +1,27 @@
+// Lays out a group-by's slots, and generates its kernels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "headrace/compute/aggregation.hpp"
+#include "headrace/compute/row_code.hpp"
+
+namespace headrace {
+
+// Of key and state together: a block's cache must hold a few groups.
+inline constexpr u32 max_group_words = 1000;
+
+struct GroupCode {
+  explicit GroupCode(const Aggregation& aggregation);
+
+  RowCode rows;
+  std::string source;
+  // The keys, the aggregates and, to maintain order, the number of each group's first row.
+  std::vector<DataType> output_types;
+  u32 slot_words = 0;
+  bool picks_rows = false;     // Every chunk needs settling.
+  bool holds_strings = false;  // Settling may need a heap.
+};
+
+}  // namespace headrace

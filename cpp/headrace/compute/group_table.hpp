@@ -1,0 +1,70 @@
+// The state of a group-by on the device, and the steps that fill and empty it. Steps only queue
+// work, all on one workspace; the caller reads `status` between them and decides what comes next.
+#pragma once
+
+#include <vector>
+
+#include "headrace/compute/aggregation.hpp"
+#include "headrace/compute/generated/group_slots.hpp"
+#include "headrace/compute/group_code.hpp"
+#include "headrace/compute/primitives.hpp"
+
+namespace headrace {
+
+using generated::GroupStatus;
+
+class GroupTable {
+ public:
+  GroupTable(const Aggregation& aggregation, u64 hash_mask);
+
+  [[nodiscard]] const GroupCode& code() const { return code_; }
+  [[nodiscard]] const Buffer& status() const { return status_; }
+  [[nodiscard]] u64 capacity() const { return capacity_; }
+
+  [[nodiscard]] u64 first_capacity(std::size_t chunk_bytes) const;
+  // The present capacity, unless the table is too full.
+  [[nodiscard]] u64 next_capacity(const GroupStatus& status) const;
+  [[nodiscard]] std::size_t reservation(u64 capacity) const;
+
+  void prepare(Workspace& workspace, const Module& module);
+  void resize(Workspace& workspace, u64 capacity);
+  // For rows that were deferred although the table has room: their hashes collide.
+  void probe_further() { probe_limit_ *= 4; }
+
+  // `deferred` has a byte a row. A retry handles only the rows that it marks.
+  void accumulate(Workspace& workspace, const Chunk& chunk, const Buffer& deferred, bool retry);
+  void check_rows(const GroupStatus& status) const { code_.rows.check(status.fault); }
+
+  [[nodiscard]] bool needs_settling(const GroupStatus& status) const;
+  // Returns each row's slot, and counts the status' `heap_bytes`.
+  Buffer plan_settling(Workspace& workspace, const Chunk& chunk);
+  void settle(Workspace& workspace, const Chunk& chunk, const Buffer& slot_of_row, u64 heap_bytes);
+  void end_chunk(const Chunk& chunk) { rows_seen_ += chunk.rows; }
+
+  // The indexes of the slots that hold the table's groups.
+  Buffer list_groups(Workspace& workspace, u64 groups);
+  Chunk emit(Workspace& workspace, const Buffer& slot_indexes);
+  void check_results(const GroupStatus& status) const;
+
+ private:
+  [[nodiscard]] generated::GroupSlots slots() const;
+  [[nodiscard]] KernelArguments inputs(const Chunk& chunk) const;
+  void clear_status(Workspace& workspace, std::size_t begin, std::size_t end);
+  void launch_settle(Workspace& workspace, const Chunk& chunk, const Buffer& slot_of_row, u8* heap,
+                     u64* used);
+
+  const Aggregation& aggregation_;
+  GroupCode code_;
+  u64 hash_mask_;
+  const Module* module_ = nullptr;
+  KernelCode accumulate_{};
+
+  Buffer status_;
+  Buffer words_;
+  std::vector<Buffer> heaps_;
+  u64 capacity_ = 0;
+  u64 probe_limit_;
+  u64 rows_seen_ = 0;
+};
+
+}  // namespace headrace

@@ -1,0 +1,124 @@
+#include "headrace/compute/pack.hpp"
+
+#include <utility>
+
+#include "headrace/compute/gather.hpp"
+
+namespace headrace {
+namespace {
+
+using Node = PackedLayout::Node;
+using Span = PackedLayout::Span;
+
+constexpr std::size_t span_alignment = 16;
+
+bool has_own_views(const Column& column) { return holds_views(column.type) && !column.dictionary; }
+
+Buffer part_of(const Buffer& data, Span span) { return data.slice(span.offset, span.size); }
+
+std::size_t measuring_reservation_of(const Column& column) {
+  std::size_t bytes = has_own_views(column) ? HeapMove::reservation(column.size) : 0;
+  if (column.dictionary) bytes += measuring_reservation_of(*column.dictionary);
+  for (const Column& child : column.children) bytes += measuring_reservation_of(child);
+  return bytes;
+}
+
+Column unpack_column(Stream& stream, const Node& node, const Buffer& data, u64 distance) {
+  Column column{node.type, node.size, part_of(data, node.validity), part_of(data, node.data)};
+  if (node.heap.size > 0) {
+    column.heaps.push_back(part_of(data, node.heap));
+    if (distance != 0) shift_string_addresses(stream, column, distance);
+  }
+  for (const Node& dictionary : node.dictionary) {
+    column.dictionary = std::make_shared<Column>(unpack_column(stream, dictionary, data, distance));
+  }
+  for (const Node& child : node.children) {
+    column.children.push_back(unpack_column(stream, child, data, distance));
+  }
+  return column;
+}
+
+}  // namespace
+
+struct Packer::Cursor {
+  std::size_t bytes = 0;
+  std::size_t heap_moves = 0;
+
+  Span take(std::size_t size) {
+    return {std::exchange(bytes, round_up(bytes + size, span_alignment)), size};
+  }
+};
+
+Packer::Packer(Workspace& workspace, Chunk chunk) : chunk_(std::move(chunk)) {
+  for (const Column& column : chunk_.columns) measure(workspace, column);
+}
+
+std::size_t Packer::measuring_reservation(const Chunk& chunk) {
+  std::size_t bytes = 0;
+  for (const Column& column : chunk.columns) bytes += measuring_reservation_of(column);
+  return bytes;
+}
+
+void Packer::measure(Workspace& workspace, const Column& column) {
+  if (has_own_views(column)) heap_moves_.emplace_back(workspace, column);
+  if (column.dictionary) measure(workspace, *column.dictionary);
+  for (const Column& child : column.children) measure(workspace, child);
+}
+
+Node Packer::lay_out(const Column& column, Cursor& cursor) const {
+  Node node{column.type, column.size};
+  node.validity = cursor.take(column.validity.empty() ? 0 : column.size);
+  node.data = cursor.take(column.size * column.row_width());
+  if (has_own_views(column)) node.heap = cursor.take(heap_moves_[cursor.heap_moves++].heap_bytes());
+  if (column.dictionary) node.dictionary.push_back(lay_out(*column.dictionary, cursor));
+  for (const Column& child : column.children) node.children.push_back(lay_out(child, cursor));
+  return node;
+}
+
+void Packer::write(Workspace& workspace, const Column& column, const Node& node, const Buffer& data,
+                   Cursor& cursor) const {
+  u8* validity = part_of(data, node.validity).data();
+  if (has_own_views(column)) {
+    workspace.stream().copy(validity, column.validity.data(), node.validity.size,
+                            CopyKind::on_device);
+    heap_moves_[cursor.heap_moves++].run(workspace, part_of(data, node.data),
+                                         part_of(data, node.heap));
+  } else {
+    copy_rows(workspace.stream(), {column.data.data(), nullptr, column.validity.data()},
+              column.row_width(), column.size, {part_of(data, node.data).data(), validity});
+  }
+  if (column.dictionary) write(workspace, *column.dictionary, node.dictionary[0], data, cursor);
+  for (std::size_t i = 0; i < column.children.size(); ++i) {
+    write(workspace, column.children[i], node.children[i], data, cursor);
+  }
+}
+
+std::size_t Packer::packed_bytes() const {
+  Cursor cursor;
+  for (const Column& column : chunk_.columns) lay_out(column, cursor);
+  return cursor.bytes;
+}
+
+PackedChunk Packer::pack(Workspace& workspace) const {
+  PackedChunk packed{{chunk_.rows}, workspace.allocate(packed_bytes())};
+  packed.layout.origin = reinterpret_cast<u64>(packed.data.data());
+  Cursor laid_out;
+  Cursor written;
+  for (const Column& column : chunk_.columns) {
+    packed.layout.columns.push_back(lay_out(column, laid_out));
+    write(workspace, column, packed.layout.columns.back(), packed.data, written);
+  }
+  return packed;
+}
+
+Chunk unpack(Stream& stream, PackedChunk& packed) {
+  const auto address = reinterpret_cast<u64>(packed.data.data());
+  const u64 distance = address - std::exchange(packed.layout.origin, address);
+  Chunk chunk{packed.layout.rows};
+  for (const Node& node : packed.layout.columns) {
+    chunk.columns.push_back(unpack_column(stream, node, packed.data, distance));
+  }
+  return chunk;
+}
+
+}  // namespace headrace

@@ -1,0 +1,63 @@
+// A chunk as one buffer and a description, which can be copied anywhere and unpacked there.
+// Packing also frees a chunk from whatever larger buffers its slices and strings kept alive.
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <vector>
+
+#include "headrace/column/column.hpp"
+#include "headrace/compute/string_heap.hpp"
+
+namespace headrace {
+
+struct PackedLayout {
+  struct Span {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+  };
+  struct Node {
+    DataType type;
+    i64 size = 0;
+    Span validity{};
+    Span data{};
+    Span heap{};
+    std::vector<Node> dictionary{};  // One or none.
+    std::vector<Node> children{};
+  };
+
+  i64 rows = 0;
+  std::vector<Node> columns{};
+  u64 origin = 0;  // The address at which the buffer's string views are right.
+};
+
+struct PackedChunk {
+  PackedLayout layout;
+  Buffer data;
+};
+
+class Packer {
+ public:
+  // Queues the measuring of the chunk's strings. The stream must finish before the other calls.
+  Packer(Workspace& workspace, Chunk chunk);
+  static std::size_t measuring_reservation(const Chunk& chunk);
+
+  [[nodiscard]] std::size_t packed_bytes() const;
+  PackedChunk pack(Workspace& workspace) const;
+
+ private:
+  struct Cursor;
+  void measure(Workspace& workspace, const Column& column);
+  PackedLayout::Node lay_out(const Column& column, Cursor& cursor) const;
+  void write(Workspace& workspace, const Column& column, const PackedLayout::Node& node,
+             const Buffer& data, Cursor& cursor) const;
+
+  Chunk chunk_;
+  std::deque<HeapMove> heap_moves_;  // In the order in which the tree is walked.
+};
+
+// The columns are views of the buffer, whose string addresses are mended in place if it has moved.
+// A string column has at most one heap.
+Chunk unpack(Stream& stream, PackedChunk& packed);
+
+}  // namespace headrace

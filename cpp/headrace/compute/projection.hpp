@@ -1,0 +1,49 @@
+// A program over chunks: which rows pass its filters, and then its outputs for just those rows.
+// An output that is only an input column is never touched by generated code: it is shared, or
+// gathered with its dictionary codes left as codes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "headrace/compute/primitives.hpp"
+#include "headrace/compute/program.hpp"
+#include "headrace/compute/row_code.hpp"
+
+namespace headrace {
+
+class Projection {
+ public:
+  explicit Projection(const Program& program);
+
+  // Empty if the program only rearranges columns.
+  [[nodiscard]] const std::string& source() const { return source_; }
+  [[nodiscard]] bool filters() const { return filters_; }
+  // Call once with the compiled source, and finish the stream.
+  void prepare(Workspace& workspace, const Module& module);
+
+  // `fault` is a zeroed word on the device, which `check` must see after these have run.
+  static std::size_t select_reservation(i64 rows);
+  Selection select(Workspace& workspace, const Chunk& chunk, u32* fault) const;
+  // With an empty `selection`, `rows` is all of the chunk.
+  [[nodiscard]] std::size_t project_reservation(i64 rows, bool selected) const;
+  Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& selection, i64 rows,
+                u32* fault) const;
+  void check(u32 fault) const { computing_.check(fault); }
+
+  // For a program with no source.
+  [[nodiscard]] Chunk rearrange(const Chunk& chunk) const;
+
+ private:
+  Program program_;
+  bool filters_;
+  std::vector<int> computed_;
+  bool computes_;
+  RowCode filtering_;
+  RowCode computing_;
+  std::string source_;
+  KernelCode mark_kept_rows_{};
+  KernelCode compute_columns_{};
+};
+
+}  // namespace headrace

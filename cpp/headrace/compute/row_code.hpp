@@ -1,0 +1,58 @@
+// Turns a program into the source of a `Rows` struct, and a chunk into that struct's `Inputs`.
+// The source depends on types and functions alone, never on a name or a value.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "headrace/column/column.hpp"
+#include "headrace/compute/generated/inputs.hpp"
+#include "headrace/compute/kernel_arguments.hpp"
+#include "headrace/compute/program.hpp"
+#include "headrace/memory/workspace.hpp"
+
+namespace headrace {
+
+// The C++ type that a column of this type stores.
+const char* stored_type_name(const DataType& type);
+
+class RowCode {
+ public:
+  // Evaluates `results` and `effects` (filters and fallible calls), which are positions in the
+  // program, and whatever they need.
+  RowCode(Program program, std::vector<int> results, const std::vector<int>& effects);
+
+  // Declares `struct <name>`, with `Inputs`, `Row`, `evaluate`, and an `Output<i>` for each result.
+  [[nodiscard]] std::string source(const std::string& name) const;
+  // Refuses kernels whose inputs, beside this many output columns, are more than CUDA can pass.
+  void check_fits(std::size_t output_columns) const;
+
+  // Call once, and finish the stream before any other stream runs this code.
+  void upload_literals(Workspace& workspace);
+  [[nodiscard]] KernelArguments inputs(const Chunk& chunk, generated::InputsHeader header) const;
+
+  // All that a text result may point into.
+  [[nodiscard]] std::vector<Buffer> heaps_of(std::size_t result, const Chunk& chunk) const;
+  // Throws the failure that a fault word names, if any.
+  void check(u32 fault) const;
+
+ private:
+  [[nodiscard]] std::vector<bool> needed_by(const std::vector<int>& roots) const;
+  [[nodiscard]] std::string expression(int position) const;
+
+  Program program_;
+  std::vector<int> results_;
+  std::vector<int> steps_;
+  std::vector<int> columns_;
+  std::vector<int> literals_;
+  std::vector<int> argument_index_;  // By position, into `columns_` or `literals_`.
+
+  Buffer texts_;
+  Buffer lists_;
+  std::vector<generated::Literal> literal_slots_;
+};
+
+// The filters and fallible calls among the instructions from `begin` up to `end`.
+std::vector<int> effects_of(const Program& program, std::size_t begin, std::size_t end);
+
+}  // namespace headrace
