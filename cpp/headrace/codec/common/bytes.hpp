@@ -11,10 +11,6 @@ struct alignas(16) Words4 {
   u32 word[4];
 };
 
-struct alignas(8) Words2 {
-  u32 word[2];
-};
-
 HR_DEVICE u32 misalignment(const void* pointer, u32 alignment) {
   return static_cast<u32>(reinterpret_cast<u64>(pointer)) & (alignment - 1);
 }
@@ -30,6 +26,20 @@ HR_DEVICE u32 funnel_left(u32 low, u32 high, u32 shift) {
   return __funnelshift_l(low, high, shift);
 #else
   return static_cast<u32>((((u64{high} << 32) | low) << (shift & 31)) >> 32);
+#endif
+}
+
+// Each hexadecimal digit of `choice` picks a byte of the result from the eight of (high:low).
+HR_DEVICE u32 pick_bytes(u32 low, u32 high, u32 choice) {
+#ifdef __CUDACC__
+  return __byte_perm(low, high, choice);
+#else
+  const u64 bytes = u64{high} << 32 | low;
+  u32 picked = 0;
+  for (u32 i = 0; i < 4; ++i) {
+    picked |= (static_cast<u32>(bytes >> (8 * ((choice >> (4 * i)) & 7))) & 0xff) << (8 * i);
+  }
+  return picked;
 #endif
 }
 

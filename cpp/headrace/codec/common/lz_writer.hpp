@@ -7,6 +7,7 @@
 #pragma once
 
 #include "headrace/codec/common/bytes.hpp"
+#include "headrace/codec/common/lockstep.hpp"
 #include "headrace/codec/tuning.hpp"
 #include "headrace/device/simt.hpp"
 
@@ -137,7 +138,7 @@ class LzWriter {
       u32 any = 0;
       HR_UNROLL
       for (u32 i = 0; i < group; ++i) any |= cells[i];
-      if (any < first_pointer) return;
+      if (!warp_continues(any >= first_pointer)) return;
       HR_UNROLL
       for (u32 i = 0; i < group; ++i) {
         if (cells[i] >= first_pointer) cells[i] = atomic_load(cells_ + cells[i] - first_pointer);

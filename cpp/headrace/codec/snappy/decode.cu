@@ -2,6 +2,7 @@
 // in its 16 bytes, a prefix sum places them in the output, and the LZ writer does the rest.
 #include "headrace/codec/common/block_copy.hpp"
 #include "headrace/codec/common/block_scan.hpp"
+#include "headrace/codec/common/lockstep.hpp"
 #include "headrace/codec/common/lz_writer.hpp"
 #include "headrace/codec/snappy/kernels.hpp"
 #include "headrace/codec/snappy/tag_finder.hpp"
@@ -93,32 +94,39 @@ class ChunkDecoder {
     return Status::ok;
   }
 
-  // The thread that holds the tile's last tag also says where the next tile starts.
   HR_DEVICE ThreadRuns read_runs(const Tile& tile, u32 position) {
     const Slice& slice = shared_.parsing.slices[thread_index()];
     const u32 slice_end = lesser((thread_index() + 1) * slice_bytes, tile.end());
     ThreadRuns runs{};
+    u32 last_tag = 0;
     HR_UNROLL
     for (u32 i = 0; i < runs_per_thread; ++i) {
-      if (position >= slice_end) break;
+      const bool is_own = position < slice_end;
+      if (!warp_continues(is_own)) break;
       const Element element = slice.element_at(position % slice_bytes);
-      const u32 next = position + element.encoded_bytes();
-      if (next >= tile.end()) {
-        if (next > tile.input_end) {
-          report(&shared_.status, Status::truncated);
-          break;
-        }
-        shared_.next_tag = is_long_literal(element) ? position : next;
-        if (is_long_literal(element)) break;
-      }
       const u32 content = read_ + (position - tile.first_tag) + element.header_bytes;
       runs.sources[i] = element.is_literal ? literal_flag | content : element.offset;
       runs.lengths[i] = element.length;
+      if (!is_own) continue;
       runs.total_length += element.length;
-      runs.count = i + 1;
-      position = next;
+      runs.count += 1;
+      last_tag = position;
+      position += element.encoded_bytes();
     }
+    if (runs.count > 0 && position >= tile.end()) end_tile(tile, last_tag, runs);
     return runs;
+  }
+
+  // Only a tile's last element can run past the input. If it is a long literal, it opens the next.
+  HR_DEVICE void end_tile(const Tile& tile, u32 last_tag, ThreadRuns& runs) {
+    const Element last = shared_.parsing.slices[thread_index()].element_at(last_tag % slice_bytes);
+    const u32 next = last_tag + last.encoded_bytes();
+    shared_.next_tag = is_long_literal(last) ? last_tag : next;
+    if (next > tile.input_end) shared_.status = Status::truncated;
+    if (next > tile.input_end || is_long_literal(last)) {
+      runs.count -= 1;
+      runs.total_length -= last.length;
+    }
   }
 
   HR_DEVICE void list_runs(const ThreadRuns& runs, u32 first_run, u32 start) {

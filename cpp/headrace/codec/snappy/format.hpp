@@ -18,22 +18,20 @@ struct Element {
   }
 };
 
-// `trailer` is the four bytes after the tag.
+// `trailer` is the four bytes after the tag. Lanes hold all types at once, so nothing branches.
 HR_DEVICE Element read_element(u32 tag, u32 trailer) {
-  constexpr u32 longest_in_tag = 60;
+  constexpr u32 last_length_in_tag = 59;
   const u32 type = tag & 3;
   const u32 upper = tag >> 2;
-  if (type == literal) {
-    if (upper < longest_in_tag) return {true, 1, upper + 1, 0};
-    const u32 length_bytes = upper - longest_in_tag + 1;
-    const u32 stored = trailer & (~0U >> (32 - 8 * length_bytes));
-    return {true, 1 + length_bytes, lesser(stored, max_chunk_bytes) + 1, 0};
-  }
-  if (type == copy_1_byte_offset) {
-    return {false, 2, 4 + (upper & 7), (tag >> 5) << 8 | (trailer & 0xff)};
-  }
-  if (type == copy_2_byte_offset) return {false, 3, upper + 1, trailer & 0xffff};
-  return {false, 5, upper + 1, lesser(trailer, max_chunk_bytes)};
+  const u32 length_bytes = greater(upper, last_length_in_tag) - last_length_in_tag;
+  const u32 field_bytes = type == literal ? length_bytes : (1U << type) / 2;
+  const u32 beyond_field = static_cast<u32>(~u64{0} << (8 * field_bytes));
+  const u32 field = lesser(trailer & ~beyond_field, max_chunk_bytes);
+  const u32 literal_length = (length_bytes == 0 ? upper : field) + 1;
+  const u32 copy_length = type == copy_1_byte_offset ? (upper & 7) + 4 : upper + 1;
+  const u32 offset_in_tag = type == copy_1_byte_offset ? (tag >> 5) << 8 : 0;
+  return {type == literal, 1 + field_bytes, type == literal ? literal_length : copy_length,
+          offset_in_tag | field};
 }
 
 // Checks the varint that opens the stream, and moves `position` past it.

@@ -72,8 +72,9 @@ class BackwardBits {
   [[nodiscard]] HR_DEVICE bool is_exhausted() const { return position_ == start_; }
 
  private:
-  static constexpr int pending_steps = 3;
-  static_assert((pending_steps + 1) * StepBits / 8 + 32 <= RingBytes);
+  // A refill reaches all but 32 bytes of the ring ahead, which covers this step and so many more.
+  static constexpr int pending_steps = 8 * (RingBytes - 32) / StepBits - 1;
+  static_assert(pending_steps > 0);
 
   HR_DEVICE void request() {
     const i32 lowest = greater((position_ >> 3) + 4 - RingBytes, 0);

@@ -1,5 +1,5 @@
-// A block is one warp, in which each team of four lanes works through one segment. Even blocks
-// decode the segments' sequences and odd blocks their literals, so the two overlap.
+// A block is one warp, in which each team of four lanes works through one segment. The first blocks
+// decode the segments' sequences and as many more their literals, so the two overlap.
 #include "headrace/codec/zstd/literals_decoder.hpp"
 #include "headrace/codec/zstd/sequences_decoder.hpp"
 
@@ -43,9 +43,12 @@ struct Entropy {
 
   static HR_DEVICE void run(const Args& batch, Shared& shared) {
     const u32 team = lane_index() / team_lanes;
-    const u64 index = u64{block_index() / 2} * tuning::segments_per_warp + team;
-    if (team >= tuning::segments_per_warp || index >= batch.counters->segments) return;
-    if (block_index() % 2 == 0) {
+    const u64 segments = batch.counters->segments;
+    const u64 places = round_up(segments, u64{tuning::segments_per_warp});
+    const u64 place = u64{block_index()} * tuning::segments_per_warp + team;
+    const u64 index = place < places ? place : place - places;
+    if (team >= tuning::segments_per_warp || index >= segments) return;
+    if (place < places) {
       decode_segment<SequencesDecoder>(batch, batch.segments[index], shared.sequences[team]);
     } else {
       decode_segment<LiteralsDecoder>(batch, batch.segments[index], shared.literals[team]);

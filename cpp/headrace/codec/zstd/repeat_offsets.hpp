@@ -6,6 +6,7 @@
 #pragma once
 
 #include "headrace/codec/common/bytes.hpp"
+#include "headrace/codec/common/lockstep.hpp"
 #include "headrace/codec/tuning.hpp"
 #include "headrace/device/simt.hpp"
 
@@ -37,7 +38,7 @@ struct OffsetHistory {
 };
 
 // Lives in shared memory. A barrier lies between `hand_on` and `resolve`, and another before the
-// next `hand_on`. The threads that take part are the block's first.
+// next `hand_on`. The warps that take part are the block's first.
 class RepeatOffsets {
  public:
   static HR_DEVICE OffsetHistory unknown_history() {
@@ -62,7 +63,7 @@ class RepeatOffsets {
   HR_DEVICE void resolve() {
     u32* own = slots_ + thread_index() * history_slots;
     u32 offsets[history_slots] = {own[0], own[1], own[2]};
-    while ((offsets[0] | offsets[1] | offsets[2]) >= symbolic) {
+    while (warp_continues((offsets[0] | offsets[1] | offsets[2]) >= symbolic)) {
       HR_UNROLL
       for (u32& offset : offsets) offset = follow(offset);
       HR_UNROLL
@@ -76,7 +77,7 @@ class RepeatOffsets {
     return reduce_offset(atomic_load(slots_ + ((offset - symbolic) >> 16)), ~offset & 0xffff);
   }
 
-  // For the last thread that takes part.
+  // For the last thread that has sequences.
   HR_DEVICE void carry(const OffsetHistory& history) {
     HR_UNROLL
     for (u32 i = 0; i < history_slots; ++i) carried_.recent[i] = follow(history.recent[i]);

@@ -11,7 +11,7 @@
 namespace headrace::codec::zstd {
 
 class SequencesDecoder {
-  static constexpr u32 records_per_step = 8;
+  static constexpr u32 records_per_step = sizeof(Words4);
   static constexpr u32 max_state_bits = 9 + 8 + 9;
   static constexpr u32 max_extra_bits = 16 + 31 + 16;
   static constexpr u32 table_starts_apart = 512;
@@ -168,19 +168,26 @@ class SequencesDecoder {
   HR_DEVICE void decode_step(Chain& chain, u16* low, u8* high) const {
     chain.bits.refill();
     const Chain start = chain;
-    Words4 lows{};
-    Words2 highs{};
+    Words4 lows[records_per_step / 8];
+    Words4 highs;
     u32 most_extra_bits = 0;
     HR_UNROLL
-    for (u32 i = 0; i < records_per_step; ++i) {
-      const u32 result = advance<true>(chain);
-      most_extra_bits =
-          greater(most_extra_bits, record::field_at(chain.previous, record::extra_bits_shift));
-      lows.word[i / 2] = funnel_right(lows.word[i / 2], result, 16);
-      highs.word[i / 4] = funnel_right(highs.word[i / 4], result >> 16, 8);
+    for (u32 quad = 0; quad < records_per_step / 4; ++quad) {
+      u32 records[4];
+      HR_UNROLL
+      for (u32& next : records) {
+        next = advance<true>(chain);
+        most_extra_bits =
+            greater(most_extra_bits, record::field_at(chain.previous, record::extra_bits_shift));
+      }
+      lows[quad / 2].word[quad % 2 * 2] = pick_bytes(records[0], records[1], 0x5410);
+      lows[quad / 2].word[quad % 2 * 2 + 1] = pick_bytes(records[2], records[3], 0x5410);
+      highs.word[quad] = pick_bytes(pick_bytes(records[0], records[1], 0x62),
+                                    pick_bytes(records[2], records[3], 0x62), 0x5410);
     }
-    *reinterpret_cast<Words4*>(low) = lows;
-    *reinterpret_cast<Words2*>(high) = highs;
+    reinterpret_cast<Words4*>(low)[0] = lows[0];
+    reinterpret_cast<Words4*>(low)[1] = lows[1];
+    *reinterpret_cast<Words4*>(high) = highs;
     if (most_extra_bits + max_state_bits > 64) {
       chain = start;
       decode_few(chain, low, high, records_per_step);

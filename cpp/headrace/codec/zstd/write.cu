@@ -166,8 +166,8 @@ class ChunkWriter {
     const u32 literals = low_bits(runs.total, runs_shift);
     if (length.total > state.room || literals > state.literals_left) return Status::corrupt;
     if (length.total > output_bytes_ - written_) return Status::wrong_size;
+    if (!warp_is_idle) shared_.offsets.resolve();
     if (own > 0) {
-      shared_.offsets.resolve();
       if (first + own == count) shared_.offsets.carry(history);
       list_runs(sequences, own, runs.before, written_ + length.before);
     }
