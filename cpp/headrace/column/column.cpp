@@ -23,6 +23,13 @@ std::size_t Column::device_bytes() const {
   return bytes;
 }
 
+std::vector<DataType> Chunk::types() const {
+  std::vector<DataType> types;
+  types.reserve(columns.size());
+  for (const Column& column : columns) types.push_back(column.type);
+  return types;
+}
+
 Chunk Chunk::slice(i64 offset, i64 length) const {
   Chunk part{length};
   for (const Column& column : columns) part.columns.push_back(column.slice(offset, length));
@@ -44,6 +51,12 @@ Column allocate_column(Workspace& workspace, const DataType& type, i64 size, boo
 
 std::size_t column_reservation(const DataType& type, i64 size) {
   return reserved_size(size * width_of(type)) + reserved_size(size);
+}
+
+std::size_t columns_reservation(const std::vector<DataType>& types, i64 size) {
+  std::size_t bytes = 0;
+  for (const DataType& type : types) bytes += column_reservation(type, size);
+  return bytes;
 }
 
 }  // namespace headrace

@@ -41,6 +41,7 @@ struct Chunk {
   i64 rows = 0;
   std::vector<Column> columns{};
 
+  [[nodiscard]] std::vector<DataType> types() const;
   [[nodiscard]] Chunk slice(i64 offset, i64 length) const;
   [[nodiscard]] std::size_t device_bytes() const;
 };
@@ -49,5 +50,6 @@ struct Chunk {
 Column allocate_column(Workspace& workspace, const DataType& type, i64 size, bool nullable);
 // An upper bound on what `allocate_column` takes from a reservation.
 std::size_t column_reservation(const DataType& type, i64 size);
+std::size_t columns_reservation(const std::vector<DataType>& types, i64 size);
 
 }  // namespace headrace

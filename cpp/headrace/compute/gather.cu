@@ -94,12 +94,6 @@ Column concatenate(Workspace& workspace, const std::vector<Chunk>& chunks, std::
   return result;
 }
 
-std::size_t rows_reservation(const Chunk& chunk, i64 rows) {
-  std::size_t bytes = 0;
-  for (const Column& column : chunk.columns) bytes += column_reservation(column.type, rows);
-  return bytes;
-}
-
 #endif
 
 }  // namespace headrace

@@ -22,7 +22,4 @@ Column flatten(Workspace& workspace, const Column& column);
 // One flat column from column number `column` of each chunk.
 Column concatenate(Workspace& workspace, const std::vector<Chunk>& chunks, std::size_t column);
 
-// What a copy of this many rows of the chunk takes from a reservation, at most.
-std::size_t rows_reservation(const Chunk& chunk, i64 rows);
-
 }  // namespace headrace

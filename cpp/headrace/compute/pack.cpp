@@ -16,13 +16,6 @@ bool has_own_views(const Column& column) { return holds_views(column.type) && !c
 
 Buffer part_of(const Buffer& data, Span span) { return data.slice(span.offset, span.size); }
 
-std::size_t measuring_reservation_of(const Column& column) {
-  std::size_t bytes = has_own_views(column) ? HeapMove::reservation(column.size) : 0;
-  if (column.dictionary) bytes += measuring_reservation_of(*column.dictionary);
-  for (const Column& child : column.children) bytes += measuring_reservation_of(child);
-  return bytes;
-}
-
 Column unpack_column(Stream& stream, const Node& node, const Buffer& data, u64 distance) {
   Column column{node.type, node.size, part_of(data, node.validity), part_of(data, node.data)};
   if (node.heap.size > 0) {
@@ -51,12 +44,6 @@ struct Packer::Cursor {
 
 Packer::Packer(Workspace& workspace, Chunk chunk) : chunk_(std::move(chunk)) {
   for (const Column& column : chunk_.columns) measure(workspace, column);
-}
-
-std::size_t Packer::measuring_reservation(const Chunk& chunk) {
-  std::size_t bytes = 0;
-  for (const Column& column : chunk.columns) bytes += measuring_reservation_of(column);
-  return bytes;
 }
 
 void Packer::measure(Workspace& workspace, const Column& column) {

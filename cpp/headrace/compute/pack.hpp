@@ -40,7 +40,6 @@ class Packer {
  public:
   // Queues the measuring of the chunk's strings. The stream must finish before the other calls.
   Packer(Workspace& workspace, Chunk chunk);
-  static std::size_t measuring_reservation(const Chunk& chunk);
 
   [[nodiscard]] std::size_t packed_bytes() const;
   PackedChunk pack(Workspace& workspace) const;

@@ -1,0 +1,13 @@
+// The actor that streams an in-memory frame to the device.
+#pragma once
+
+#include "headrace/column/arrow_import.hpp"
+#include "headrace/flow/channel.hpp"
+
+namespace headrace {
+
+// Sends this rank's contiguous share of `rows` rows. Without columns, `frame` is not used.
+Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
+                  i64 rows, Channel& output);
+
+}  // namespace headrace

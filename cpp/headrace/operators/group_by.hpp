@@ -1,0 +1,13 @@
+// The actor that aggregates its whole input, with the filters and projections before it fused in.
+#pragma once
+
+#include "headrace/compute/aggregation.hpp"
+#include "headrace/flow/channel.hpp"
+
+namespace headrace {
+
+// Groups come in no particular order. To maintain order, a last column numbers each one's first
+// row.
+Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input, Channel& output);
+
+}  // namespace headrace

@@ -1,0 +1,93 @@
+#include "headrace/operators/result_sink.hpp"
+
+#include <algorithm>
+
+#include "headrace/column/arrow_export.hpp"
+#include "headrace/operators/steps.hpp"
+
+namespace headrace {
+namespace {
+
+constexpr int workers = 2;
+constexpr u64 batches_ahead = 2;
+// One huge page of the result, so that no two threads wait for the same page fault.
+constexpr std::size_t job_bytes = 2 * Staging::piece_bytes;
+
+Task<ArrowOwner<ArrowArray>> download(Context& context, Workspace& workspace, Chunk chunk) {
+  chunk = co_await compact(context, workspace, std::move(chunk));
+  ArrowExport exported = export_chunk(chunk);
+  std::vector<Job> jobs;
+  for (const Download& download : exported.downloads) {
+    for (std::size_t start = 0; start < download.bytes; start += job_bytes) {
+      jobs.emplace_back([&download, start](Staging& staging) {
+        staging.download(download.source + start, std::min(job_bytes, download.bytes - start),
+                         [&](std::size_t offset, std::span<const u8> piece) {
+                           download.land(start + offset, piece);
+                         });
+      });
+    }
+  }
+  co_await context.run_jobs(std::move(jobs));
+  co_return std::move(exported.batch);
+}
+
+}  // namespace
+
+ResultSink::ResultSink(Context& context) : context_(context), room_(context.runtime()) {
+  context.on_failure([this] { end(); });
+}
+
+Task<> ResultSink::run(Channel& input) {
+  const std::function<Task<>()> worker = [this, &input] { return download_chunks(input); };
+  co_await run_workers(context_, workers, worker);
+  end();
+}
+
+Task<> ResultSink::download_chunks(Channel& input) {
+  Workspace workspace = context_.workspace();
+  for (;;) {
+    std::optional<Message> message = co_await input.receive();
+    if (!message) break;
+    ArrowOwner<ArrowArray> batch =
+        co_await download(context_, workspace, std::move(message->chunk));
+    co_await deliver(message->sequence, std::move(batch));
+  }
+}
+
+Task<> ResultSink::deliver(u64 sequence, ArrowOwner<ArrowArray> batch) {
+  std::unique_lock lock(mutex_);
+  while (!ended_ && sequence >= taken_ + batches_ahead) co_await room_.wait(lock);
+  batches_.emplace(sequence, std::move(batch));
+  context_.set_waiting_for_consumer(batches_.contains(taken_));
+  news_.notify_all();
+}
+
+void ResultSink::end() {
+  const std::lock_guard lock(mutex_);
+  ended_ = true;
+  room_.notify_all();
+  news_.notify_all();
+}
+
+bool ResultSink::wait_for(std::chrono::nanoseconds timeout) {
+  std::unique_lock lock(mutex_);
+  return news_.wait_for(lock, timeout, [this] { return has_news(); });
+}
+
+bool ResultSink::has_batch() {
+  const std::lock_guard lock(mutex_);
+  return !context_.failed() && batches_.contains(taken_);
+}
+
+std::optional<ArrowOwner<ArrowArray>> ResultSink::take() {
+  std::unique_lock lock(mutex_);
+  news_.wait(lock, [this] { return has_news(); });
+  if (context_.failed() || !batches_.contains(taken_)) return std::nullopt;
+  const Runtime::Activity activity(context_.runtime());
+  auto batch = batches_.extract(taken_++);
+  context_.set_waiting_for_consumer(batches_.contains(taken_));
+  room_.notify_all();
+  return std::move(batch.mapped());
+}
+
+}  // namespace headrace

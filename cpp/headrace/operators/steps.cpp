@@ -1,0 +1,48 @@
+#include "headrace/operators/steps.hpp"
+
+#include <algorithm>
+
+#include "headrace/compute/gather.hpp"
+#include "headrace/compute/pack.hpp"
+
+namespace headrace {
+
+Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk) {
+  Chunk flat{chunk.rows};
+  std::size_t needed = 0;
+  for (const Column& column : chunk.columns) {
+    if (column.dictionary) needed += column_reservation(column.type, column.size);
+    if (holds_views(column.type)) needed += HeapMove::reservation(column.size);
+  }
+  co_await context.reserve(workspace, needed);
+  for (const Column& column : chunk.columns) flat.columns.push_back(flatten(workspace, column));
+  const Packer packer(workspace, std::move(flat));
+  co_await context.finish(workspace);
+
+  co_await context.reserve(workspace, reserved_size(packer.packed_bytes()));
+  PackedChunk packed = packer.pack(workspace);
+  Chunk result = unpack(workspace.stream(), packed);
+  co_await context.finish(workspace);
+  co_return result;
+}
+
+Task<> run_workers(Context& context, int count, const std::function<Task<>()>& worker) {
+  std::vector<Task<>> workers;
+  workers.reserve(count);
+  for (int i = 0; i < count; ++i) workers.push_back(worker());
+  return context.run_all(std::move(workers));
+}
+
+i64 rows_per_chunk(const Context& context, std::size_t row_bytes) {
+  const std::size_t rows = context.settings().chunk_bytes / std::max<std::size_t>(row_bytes, 1);
+  return static_cast<i64>(std::clamp<std::size_t>(rows, 1, max_chunk_rows));
+}
+
+// At least a word, since later operators add columns and scratch to even the narrowest row.
+std::size_t row_bytes_of(const std::vector<DataType>& types) {
+  std::size_t bytes = 0;
+  for (const DataType& type : types) bytes += width_of(type);
+  return std::max(bytes, sizeof(u64));
+}
+
+}  // namespace headrace

@@ -1,0 +1,153 @@
+// Names the members and enumerators of everything in a plan, once, for whatever walks one.
+// `describe(value, visit)` calls `visit(name, member)` for each member in turn.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "headrace/plan/plan.hpp"
+
+namespace headrace {
+
+template <class... Names>
+constexpr auto names(Names... words) {
+  return std::array{std::string_view(words)...};
+}
+
+constexpr auto names_of(TypeId /*unused*/) {
+  return names("null", "boolean", "int8", "int16", "int32", "int64", "int128", "uint8", "uint16",
+               "uint32", "uint64", "float32", "float64", "decimal", "date", "datetime", "duration",
+               "time", "string", "binary");
+}
+
+constexpr auto names_of(TimeUnit /*unused*/) { return names("ms", "us", "ns"); }
+
+constexpr auto names_of(ErrorKind /*unused*/) {
+  return names("unsupported", "invalid_operation", "compute", "corrupt_data", "file_not_found",
+               "permission_denied", "io", "out_of_memory", "cancelled", "device", "internal");
+}
+
+constexpr auto names_of(Instruction::Op /*unused*/) {
+  return names("column", "literal", "list", "call", "filter");
+}
+
+constexpr auto names_of(Aggregate::Function /*unused*/) {
+  return names("len", "count", "sum", "min", "max", "first", "last");
+}
+
+constexpr auto names_of(PruningCondition::Test /*unused*/) {
+  return names("all_of", "any_of", "equal", "not_equal", "less", "less_equal", "greater",
+               "greater_equal", "is_null", "is_not_null");
+}
+
+// In the order of the variant's alternatives.
+inline constexpr auto operation_names =
+    names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat");
+static_assert(operation_names.size() == std::variant_size_v<Operation>);
+
+template <std::size_t Index = 0>
+Operation operation_at(std::size_t index) {
+  if constexpr (Index < std::variant_size_v<Operation>) {
+    return index == Index ? Operation(std::in_place_index<Index>) : operation_at<Index + 1>(index);
+  } else {
+    fail(ErrorKind::internal, "a plan has an unknown operation");
+  }
+}
+
+void describe(DataType& type, auto& visit) {
+  visit("id", type.id);
+  visit("precision", type.precision);
+  visit("scale", type.scale);
+  visit("unit", type.unit);
+  visit("time_zone", type.time_zone);
+}
+
+void describe(Field& field, auto& visit) {
+  visit("name", field.name);
+  visit("type", field.type);
+}
+
+void describe(Failure& failure, auto& visit) {
+  visit("kind", failure.kind);
+  visit("message", failure.message);
+}
+
+void describe(Instruction& instruction, auto& visit) {
+  visit("op", instruction.op);
+  visit("type", instruction.type);
+  visit("column", instruction.column);
+  visit("values", instruction.values);
+  visit("function", instruction.function);
+  visit("parameters", instruction.parameters);
+  visit("arguments", instruction.arguments);
+  visit("failure", instruction.failure);
+}
+
+void describe(Program& program, auto& visit) {
+  visit("instructions", program.instructions);
+  visit("outputs", program.outputs);
+}
+
+void describe(Aggregate& aggregate, auto& visit) {
+  visit("function", aggregate.function);
+  visit("argument", aggregate.argument);
+  visit("type", aggregate.type);
+  visit("failure", aggregate.failure);
+}
+
+void describe(Aggregation& aggregation, auto& visit) {
+  visit("program", aggregation.program);
+  visit("key_count", aggregation.key_count);
+  visit("aggregates", aggregation.aggregates);
+  visit("maintain_order", aggregation.maintain_order);
+}
+
+void describe(PruningCondition& condition, auto& visit) {
+  visit("test", condition.test);
+  visit("column", condition.column);
+  visit("value", condition.value);
+  visit("children", condition.children);
+}
+
+void describe(RowSlice& slice, auto& visit) {
+  visit("offset", slice.offset);
+  visit("length", slice.length);
+}
+
+void describe(ParquetScanRequest& scan, auto& visit) {
+  visit("paths", scan.paths);
+  visit("schema", scan.schema);
+  visit("slice", scan.slice);
+  visit("condition", scan.condition);
+}
+
+void describe(FrameScan& scan, auto& visit) {
+  visit("frame", scan.frame);
+  visit("types", scan.types);
+  visit("rows", scan.rows);
+}
+
+void describe(SortKey& key, auto& visit) {
+  visit("column", key.column);
+  visit("descending", key.descending);
+  visit("nulls_last", key.nulls_last);
+}
+
+void describe(Sort& sort, auto& visit) {
+  visit("keys", sort.keys);
+  visit("limit", sort.limit);
+}
+
+void describe(Concat& /*concat*/, auto& /*visit*/) {}
+
+void describe(PlanNode& node, auto& visit) {
+  visit("operation", node.operation);
+  visit("inputs", node.inputs);
+}
+
+void describe(Plan& plan, auto& visit) {
+  visit("nodes", plan.nodes);
+  visit("names", plan.names);
+}
+
+}  // namespace headrace

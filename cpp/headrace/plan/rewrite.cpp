@@ -1,0 +1,164 @@
+#include "headrace/plan/rewrite.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "headrace/compute/group_code.hpp"
+#include "headrace/compute/projection.hpp"
+
+namespace headrace {
+namespace {
+
+using Types = std::vector<DataType>;
+
+// Compile time grows faster than a kernel's length, and one more pass over a chunk costs little.
+constexpr std::size_t most_fused_calls = 256;
+
+Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
+  for (const int input : node.inputs) {
+    expect(input >= 0 && std::cmp_less(input, earlier.size()), "a node's inputs come before it");
+  }
+  const auto only_input = [&]() -> const Types& {
+    expect(node.inputs.size() == 1, "an operator has one input");
+    return earlier[node.inputs.front()];
+  };
+  return std::visit(
+      Overloaded{[](const FrameScan& scan) { return scan.types; },
+                 [](const ParquetScanRequest& scan) {
+                   Types types;
+                   for (const Field& field : scan.schema) types.push_back(field.type);
+                   return types;
+                 },
+                 [&](const Program& program) {
+                   validate(program, only_input());
+                   return program.output_types();
+                 },
+                 [&](const Aggregation& aggregation) {
+                   validate(aggregation, only_input());
+                   return result_types(aggregation);
+                 },
+                 [&](const Sort& sort) {
+                   for (const SortKey& key : sort.keys) {
+                     expect(key.column >= 0 && std::cmp_less(key.column, only_input().size()),
+                            "sort keys are input columns");
+                   }
+                   expect(sort.limit.value_or(0) >= 0, "a limit is not negative");
+                   return only_input();
+                 },
+                 [&](const RowSlice&) { return only_input(); },
+                 [&](const Concat&) {
+                   expect(!node.inputs.empty(), "a concat has inputs");
+                   for (const int input : node.inputs) {
+                     expect(earlier[input] == earlier[node.inputs.front()],
+                            "a concat's inputs are alike");
+                   }
+                   return earlier[node.inputs.front()];
+                 }},
+      node.operation);
+}
+
+Program* program_of(Operation& operation) {
+  auto* aggregation = std::get_if<Aggregation>(&operation);
+  return aggregation != nullptr ? &aggregation->program : std::get_if<Program>(&operation);
+}
+
+std::size_t calls_in(const Program& program) {
+  return std::ranges::count(program.instructions, Instruction::Op::call, &Instruction::op);
+}
+
+class Rewriter {
+ public:
+  // Returns the node that stands for this one.
+  int add(PlanNode node) {
+    fuse_with_input(node);
+    const auto* aggregation = std::get_if<Aggregation>(&node.operation);
+    if (aggregation == nullptr || !aggregation->maintain_order) return append(std::move(node));
+
+    Program without_row_numbers;
+    for (const DataType& type : result_types(*aggregation)) {
+      const auto column = static_cast<int>(without_row_numbers.outputs.size());
+      without_row_numbers.instructions.push_back({Instruction::Op::column, type, column});
+      without_row_numbers.outputs.push_back(column);
+    }
+    const SortKey row_number{static_cast<int>(without_row_numbers.outputs.size())};
+    const int sorted = append({Sort{{row_number}}, {append(std::move(node))}});
+    return append({std::move(without_row_numbers), {sorted}});
+  }
+
+  std::vector<PlanNode> needed_nodes() && {
+    std::vector<bool> needed(nodes_.size());
+    needed.back() = true;
+    for (std::size_t i = nodes_.size(); i-- > 0;) {
+      for (const int input : nodes_[i].inputs) needed[input] = needed[input] || needed[i];
+    }
+    std::vector<PlanNode> kept;
+    std::vector<int> moved_to(nodes_.size());
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+      if (!needed[i]) continue;
+      for (int& input : nodes_[i].inputs) input = moved_to[input];
+      moved_to[i] = static_cast<int>(kept.size());
+      kept.push_back(std::move(nodes_[i]));
+    }
+    return kept;
+  }
+
+ private:
+  int append(PlanNode node) {
+    nodes_.push_back(std::move(node));
+    return static_cast<int>(nodes_.size()) - 1;
+  }
+
+  void fuse_with_input(PlanNode& node) const {
+    Program* program = program_of(node.operation);
+    if (program == nullptr) return;
+    const PlanNode& input = nodes_[node.inputs.front()];
+    const auto* before = std::get_if<Program>(&input.operation);
+    if (before == nullptr) return;
+    const std::size_t earlier = calls_in(*before);
+    const std::size_t later = calls_in(*program);
+    if (earlier > 0 && later > 0 && earlier + later > most_fused_calls) return;
+    *program = fuse(*before, *program);
+    node.inputs = input.inputs;
+  }
+
+  std::vector<PlanNode> nodes_;
+};
+
+}  // namespace
+
+Schema check_plan(const Plan& plan) {
+  std::vector<Types> types;
+  types.reserve(plan.nodes.size());
+  for (const PlanNode& node : plan.nodes) types.push_back(types_of(node, types));
+  expect(!types.empty() && types.back().size() == plan.names.size(), "a plan names its columns");
+  Schema schema;
+  for (std::size_t i = 0; i < plan.names.size(); ++i) {
+    schema.push_back({plan.names[i], types.back()[i]});
+  }
+  return schema;
+}
+
+Plan rewrite(const Plan& plan) {
+  Rewriter rewriter;
+  std::vector<int> stands_for;
+  for (PlanNode node : plan.nodes) {
+    for (int& input : node.inputs) input = stands_for[input];
+    stands_for.push_back(rewriter.add(std::move(node)));
+  }
+  return {std::move(rewriter).needed_nodes(), plan.names};
+}
+
+std::vector<std::string> generated_sources(const Plan& plan) {
+  std::vector<std::string> sources;
+  for (const PlanNode& node : plan.nodes) {
+    if (const auto* program = std::get_if<Program>(&node.operation)) {
+      sources.push_back(Projection(*program).source());
+    } else if (const auto* aggregation = std::get_if<Aggregation>(&node.operation)) {
+      sources.push_back(GroupCode(*aggregation).source);
+    }
+  }
+  std::erase(sources, "");
+  return sources;
+}
+
+}  // namespace headrace

@@ -1,0 +1,28 @@
+// Checks a plan, and turns it into the one that runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "headrace/plan/plan.hpp"
+
+namespace headrace {
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+// The result's columns. Throws unless the plan is well formed.
+Schema check_plan(const Plan& plan);
+
+// Fuses each program into the program or aggregation that follows it, and follows each aggregation
+// that maintains order with the sort that does so. Only nodes that the root needs are kept.
+Plan rewrite(const Plan& plan);
+
+// The source of every module that a rewritten plan compiles.
+std::vector<std::string> generated_sources(const Plan& plan);
+
+}  // namespace headrace

@@ -1,0 +1,156 @@
+#include <nanobind/stl/string.h>
+
+#include <chrono>
+#include <utility>
+
+#include "headrace/column/arrow_export.hpp"
+#include "headrace/device/module_cache.hpp"
+#include "headrace/plan/query.hpp"
+#include "headrace/plan/rewrite.hpp"
+#include "headrace/plan/serialise.hpp"
+#include "python/bindings.hpp"
+#include "python/plan_from_python.hpp"
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+namespace headrace {
+namespace {
+
+struct Batch {
+  i64 rows;
+  ArrowOwner<ArrowSchema> schema;
+  ArrowOwner<ArrowArray> array;
+};
+
+template <class T>
+nb::capsule capsule_of(ArrowOwner<T> value, const char* name) {
+  // The struct is the owner's only member, so one address serves for both.
+  static_assert(std::is_standard_layout_v<ArrowOwner<T>>);
+  auto owner = std::make_unique<ArrowOwner<T>>(std::move(value));
+  return {owner.release(), name, [](void* pointer) noexcept {
+            const std::unique_ptr<ArrowOwner<T>> dropped(static_cast<ArrowOwner<T>*>(pointer));
+          }};
+}
+
+Plan plan_of(const nb::bytes& bytes) { return deserialise({bytes.c_str(), bytes.size()}); }
+
+std::vector<HostFrame> frames_of(nb::handle capsules) {
+  std::vector<HostFrame> frames;
+  for (const nb::handle capsule : capsules) {
+    void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+    if (stream == nullptr) throw nb::python_error();
+    frames.emplace_back(ArrowOwner(*static_cast<ArrowArrayStream*>(stream)));
+  }
+  return frames;
+}
+
+struct QueryHandle {
+  QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
+              const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
+              int rank, int ranks, u64 hash_mask) {
+    const Plan decoded = plan_of(plan);
+    std::vector<HostFrame> inputs = frames_of(frames);
+    const nb::gil_scoped_release released;
+    query =
+        std::make_unique<Query>(decoded, std::move(inputs), device, resource.resource,
+                                budget.budget, QuerySettings{chunk_size, rank, ranks, hash_mask});
+  }
+
+  QueryHandle(const QueryHandle&) = delete;
+  QueryHandle& operator=(const QueryHandle&) = delete;
+
+  // The frames are dropped with the GIL held, since Python objects may own their memory.
+  ~QueryHandle() {
+    query->context().cancel();
+    if (query->context().join_for({})) return;
+    const nb::gil_scoped_release released;
+    query->context().join();
+  }
+
+  std::unique_ptr<Query> query;
+};
+
+nb::object take(QueryHandle& handle) {
+  std::optional<ArrowOwner<ArrowArray>> array;
+  {
+    const nb::gil_scoped_release released;
+    array = handle.query->take();
+  }
+  if (!array) return nb::none();
+  const i64 rows = (*array)->length;
+  return nb::cast(Batch{rows, export_schema(handle.query->schema()), std::move(*array)});
+}
+
+nb::dict metrics(QueryHandle& handle) {
+  nb::list operators;
+  for (const OperatorMetrics& measured : handle.query->metrics()) {
+    nb::dict entry;
+    entry["name"] = measured.name;
+    entry["rows_in"] = measured.rows_in;
+    entry["rows_out"] = measured.rows_out;
+    entry["seconds"] = measured.seconds;
+    operators.append(entry);
+  }
+  Context& context = handle.query->context();
+  const QueryCounters& counters = context.counters();
+  nb::dict result;
+  result["peak_device_bytes"] = context.memory().peak_bytes.load();
+  result["bytes_read"] = counters.bytes_read.load();
+  result["bytes_to_device"] = counters.bytes_to_device.load();
+  result["row_groups_read"] = counters.row_groups_read.load();
+  result["row_groups_pruned"] = counters.row_groups_pruned.load();
+  result["compile_seconds"] = static_cast<double>(counters.compile_nanoseconds) / 1e9;
+  result["operators"] = operators;
+  return result;
+}
+
+std::size_t compile_plan(const nb::bytes& bytes, int architecture) {
+  const Plan plan = plan_of(bytes);
+  const nb::gil_scoped_release released;
+  check_plan(plan);
+  const std::vector<std::string> sources = generated_sources(rewrite(plan));
+  for (const std::string& source : sources) {
+    expect(!compiler_for(architecture).compile(source).empty(), "a compiler makes code");
+  }
+  return sources.size();
+}
+
+}  // namespace
+
+void bind_query(nb::module_& module) {
+  module.def("encode_plan", [](nb::handle plan) {
+    const std::string bytes = serialise(plan_from_python(plan));
+    return nb::bytes(bytes.data(), bytes.size());
+  });
+  module.def("compile_plan", &compile_plan, "plan"_a, "architecture"_a);
+
+  nb::class_<Batch>(module, "Batch")
+      .def_ro("rows", &Batch::rows)
+      .def(
+          "__arrow_c_array__",
+          [](Batch& batch, nb::handle /*requested_schema*/) {
+            expect(batch.array->release != nullptr, "a batch is taken only once");
+            return nb::make_tuple(capsule_of(std::move(batch.schema), "arrow_schema"),
+                                  capsule_of(std::move(batch.array), "arrow_array"));
+          },
+          "requested_schema"_a = nb::none());
+
+  nb::class_<QueryHandle>(module, "Query")
+      .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
+                    const BudgetHandle&, std::size_t, int, int, u64>(),
+           "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
+           "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0})
+      .def(
+          "wait",
+          [](QueryHandle& handle, double seconds) {
+            return handle.query->wait_for(std::chrono::duration_cast<std::chrono::nanoseconds>(
+                std::chrono::duration<double>(seconds)));
+          },
+          "seconds"_a, nb::call_guard<nb::gil_scoped_release>())
+      .def("take", &take)
+      .def("cancel", [](QueryHandle& handle) { handle.query->context().cancel(); })
+      .def("metrics", &metrics);
+}
+
+}  // namespace headrace

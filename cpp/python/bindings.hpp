@@ -1,0 +1,23 @@
+// The parts of the `_core` module, which `_core.pyi` documents.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+#include "headrace/memory/resource.hpp"
+
+namespace headrace {
+
+// Python holds handles, so that dropping the last owner on one of our threads needs no GIL.
+struct ResourceHandle {
+  std::shared_ptr<MemoryResource> resource;
+};
+
+struct BudgetHandle {
+  std::shared_ptr<class Budget> budget;
+};
+
+void bind_query(nanobind::module_& module);
+
+}  // namespace headrace

@@ -1,0 +1,130 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "headrace/device/disk_cache.hpp"
+#include "headrace/device/module_cache.hpp"
+#include "headrace/flow/link_rate.hpp"
+#include "headrace/io/feed.hpp"
+#include "headrace/memory/pool.hpp"
+#include "headrace/plan/members.hpp"
+#include "python/bindings.hpp"
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+namespace headrace {
+namespace {
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+// A message may quote a path or a name from a damaged file, which need not be UTF-8.
+nb::object decode_leniently(const std::string& text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
+}
+
+void bind_error(nb::module_& module) {
+  PyObject* type = PyErr_NewException("headrace._core.Error", nullptr, nullptr);
+  module.attr("Error") = nb::handle(type);
+  nb::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* python_type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error& error) {
+          const std::string kind(names_of(ErrorKind{}).at(static_cast<std::size_t>(error.kind())));
+          PyErr_SetObject(static_cast<PyObject*>(python_type),
+                          nb::make_tuple(kind, decode_leniently(error.what())).ptr());
+        }
+      },
+      type);
+}
+
+void bind_device(nb::module_& module) {
+  nb::class_<Device>(module, "Device")
+      .def_prop_ro("name", [](const Device& device) { return device.properties().name; })
+      .def_prop_ro("total_bytes",
+                   [](const Device& device) { return device.properties().total_bytes; })
+      .def_prop_ro("architecture",
+                   [](const Device& device) { return device.properties().architecture; });
+  module.def(
+      "count_gpus",
+      [] {
+        const GpuCensus census = count_gpus();
+        return std::pair(census.count, census.problem);
+      },
+      WithoutGil());
+  module.def("cuda_device", &cuda_device, "ordinal"_a, nb::rv_policy::reference, WithoutGil());
+  module.def("host_device", &host_device, nb::rv_policy::reference);
+  module.def("add_nvrtc_directory", &add_nvrtc_directory, "directory"_a);
+  module.def(
+      "compiler_version",
+      [](int architecture) {
+        const std::string& identity = compiler_for(architecture).identity();
+        return identity.substr(0, identity.find(" -"));
+      },
+      "architecture"_a, WithoutGil());
+  module.def("kernel_cache_directory",
+             [] { return decode_leniently(DiskCache::default_directory()); });
+}
+
+void bind_memory(nb::module_& module) {
+  const nb::class_<ResourceHandle> resource(module, "MemoryResource");
+  module.def("cuda_resource",
+             [] { return ResourceHandle{std::make_shared<CudaMemoryResource>()}; });
+  module.def(
+      "pool_resource",
+      [](Device& device, const ResourceHandle& upstream, std::size_t initial_bytes,
+         std::optional<std::size_t> maximum_bytes) {
+        return ResourceHandle{std::make_shared<PoolMemoryResource>(
+            device, upstream.resource, initial_bytes,
+            maximum_bytes.value_or(PoolMemoryResource::unlimited))};
+      },
+      "device"_a, "upstream"_a, "initial_bytes"_a, "maximum_bytes"_a.none(), WithoutGil());
+  module.def(
+      "default_resource", [](Device& device) { return ResourceHandle{default_pool(device)}; },
+      "device"_a);
+
+  nb::class_<BudgetHandle>(module, "Budget")
+      .def(
+          "__init__",
+          [](BudgetHandle* self, std::size_t limit) {
+            std::construct_at(self, BudgetHandle{std::make_shared<Budget>(limit)});
+          },
+          "limit"_a)
+      .def_prop_ro("reserved",
+                   [](const BudgetHandle& handle) { return handle.budget->reserved(); });
+}
+
+void bind_measurements(nb::module_& module) {
+  module.def(
+      "feed",
+      [](Device& device, nb::handle paths, const std::vector<std::string>& columns) {
+        const nb::object encode = nb::module_::import_("os").attr("fsencode");
+        std::vector<std::string> files;
+        for (const nb::handle path : paths) {
+          const auto bytes = nb::cast<nb::bytes>(encode(path));
+          files.emplace_back(bytes.c_str(), bytes.size());
+        }
+        const nb::gil_scoped_release released;
+        Context context(device, default_pool(device),
+                        std::make_shared<Budget>(device.properties().total_bytes), {});
+        const FeedResult result = feed_parquet(context, files, columns);
+        return std::pair(result.bytes, result.seconds);
+      },
+      "device"_a, "paths"_a, "columns"_a);
+  module.def("link_rate", &measure_link_rate, "device"_a, WithoutGil());
+}
+
+}  // namespace
+}  // namespace headrace
+
+NB_MODULE(_core, module) {
+  // A query that a daemon thread still holds at exit is no leak.
+  nb::set_leak_warnings(false);
+  headrace::bind_error(module);
+  headrace::bind_device(module);
+  headrace::bind_memory(module);
+  headrace::bind_measurements(module);
+  headrace::bind_query(module);
+}
