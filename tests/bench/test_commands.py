@@ -1,0 +1,30 @@
+import os
+import subprocess
+import sys
+
+import polars as pl
+
+from headrace import _devices
+from headrace._cli import main
+
+
+def test_the_demo_checks_its_result():
+    device = "0" if os.environ.get("HEADRACE_TEST_DEVICE") == "gpu" else "host"
+    command = [sys.executable, "-m", "headrace", "demo", "--rows", "5000", "--device", device]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "peak device memory" in done.stdout
+    assert done.stdout.endswith("The result matches Polars'.\n")
+
+
+def test_without_a_gpu_the_demo_says_that_it_uses_the_host_device(monkeypatch, capsys):
+    monkeypatch.setattr(_devices, "_count_gpus", lambda: (0, "no driver"))
+    assert main(["demo", "--rows", "3"]) == 0
+    assert "host device, because there is no usable GPU (no driver)" in capsys.readouterr().err
+
+
+def test_doctor(capsys):
+    assert main(["doctor"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert ["Polars", pl.__version__] in [line.split() for line in lines]
+    assert any(line.startswith("kernel cache") for line in lines)

@@ -1,0 +1,57 @@
+import time
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import headrace as hr
+
+
+def test_outgrowing_the_limit_is_a_clean_error(make_engine, ticks_file, totals):
+    limit = 16 << 20
+    engine = make_engine(device_memory_limit=limit, chunk_size="256KiB")
+    with pytest.raises(MemoryError, match="device_memory_limit"):
+        pl.scan_parquet([ticks_file] * 3).sort("tick").collect(engine=engine)
+    assert 0 < engine.last_report.peak_device_bytes <= limit
+
+    assert_frame_equal(totals.collect(engine=engine), totals.collect())
+    deadline = time.monotonic() + 10
+    while engine._runtime().budget.reserved > 0:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_streaming_aggregate_needs_no_more_memory_for_more_input(make_engine, sales_files):
+    engine = make_engine()
+    peaks = []
+    for copies in (8, 64):
+        query = pl.scan_parquet(sales_files * copies).group_by("customer").agg(pl.sum("amount"))
+        assert_frame_equal(query.collect(engine=engine), query.collect(), check_row_order=False)
+        peaks.append(engine.last_report.peak_device_bytes)
+    # How full the channels get depends on timing, but eight times the input must not show.
+    assert 0 < peaks[1] < 2 * peaks[0]
+
+
+def test_a_small_limit_works_with_the_default_chunk_size(make_engine, ticks_file):
+    engine = make_engine(device_memory_limit="12MiB", chunk_size=hr.StreamingOptions().chunk_size)
+    query = pl.scan_parquet([ticks_file] * 2).select(pl.sum("tick"))
+    assert_frame_equal(query.collect(engine=engine), query.collect())
+
+
+@pytest.mark.parametrize(
+    "resource",
+    [
+        hr.mr.CudaMemoryResource(),
+        hr.mr.PoolMemoryResource(hr.mr.CudaMemoryResource()),
+        hr.mr.PoolMemoryResource(hr.mr.CudaMemoryResource(), "4MiB", "50%"),
+    ],
+    ids=["plain", "pool", "sized pool"],
+)
+def test_memory_resources(make_engine, totals, resource):
+    assert_frame_equal(totals.collect(engine=make_engine(resource)), totals.collect())
+
+
+def test_a_pool_keeps_to_its_maximum(make_engine, totals):
+    pool = hr.mr.PoolMemoryResource(hr.mr.CudaMemoryResource(), maximum_pool_size=1024)
+    with pytest.raises(MemoryError):
+        totals.collect(engine=make_engine(pool))
