@@ -19,5 +19,6 @@ struct BudgetHandle {
 };
 
 void bind_query(nanobind::module_& module);
+void bind_arrow_stream(nanobind::module_& module);
 
 }  // namespace headrace

@@ -127,4 +127,5 @@ NB_MODULE(_core, module) {
   headrace::bind_memory(module);
   headrace::bind_measurements(module);
   headrace::bind_query(module);
+  headrace::bind_arrow_stream(module);
 }

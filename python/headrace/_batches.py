@@ -105,4 +105,5 @@ class Batches:
             return next(self._frames)
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return _core.chain_arrow_streams(self._schema.to_frame(), self)
+        # One chunk makes one record batch, which `chunk_size` may have promised.
+        return _core.chain_arrow_streams(self._schema.to_frame(), map(pl.DataFrame.rechunk, self))

@@ -1,6 +1,6 @@
 """The native engine. Calls that can take long release the GIL."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, TypedDict
 
 ErrorKind = Literal[
@@ -114,9 +114,10 @@ class Query:
     def cancel(self) -> None: ...
     def metrics(self) -> Metrics: ...
 
-def feed(
-    device: Device, paths: Sequence[str | bytes], columns: Sequence[str]
-) -> tuple[int, float]:
+def chain_arrow_streams(first: object, rest: Iterable[object]) -> object:
+    """One stream's capsule for the batches of several `__arrow_c_stream__` exporters in turn."""
+
+def feed(device: Device, paths: Sequence[str | bytes], columns: Sequence[str]) -> tuple[int, float]:
     """Reads these columns' chunks and copies them to the device: (bytes, seconds).
 
     Footers are read before the clock starts.

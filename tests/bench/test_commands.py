@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 
@@ -6,11 +5,11 @@ import polars as pl
 
 from headrace import _devices
 from headrace._cli import main
+from support.engines import DEVICE
 
 
 def test_the_demo_checks_its_result():
-    device = "0" if os.environ.get("HEADRACE_TEST_DEVICE") == "gpu" else "host"
-    command = [sys.executable, "-m", "headrace", "demo", "--rows", "5000", "--device", device]
+    command = [sys.executable, "-m", "headrace", "demo", "--rows", "5000", "--device", str(DEVICE)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
     assert "peak device memory" in done.stdout

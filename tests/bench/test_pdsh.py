@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 from decimal import Decimal
 
@@ -10,12 +9,11 @@ import pytest
 from headrace import _core
 from headrace._bench.check import find_difference
 from headrace._cli import main
-
-ON_GPU = os.environ.get("HEADRACE_TEST_DEVICE") == "gpu"
+from support.engines import DEVICE
 
 
 def bench(data, *arguments):
-    common = ["-s", "0.002", "--data", data, "--runs", "1", "--device", "0" if ON_GPU else "host"]
+    common = ["-s", "0.002", "--data", data, "--runs", "1", "--device", DEVICE]
     return main(["bench", "pdsh", *map(str, [*common, *arguments])])
 
 
@@ -48,7 +46,7 @@ def test_a_whole_run(data, tmp_path, capsys):
     table, progress = capsys.readouterr()
     assert progress == ""
     assert table.count(" ok\n") == 6
-    assert ("not GPU figures" in table) != ON_GPU
+    assert ("not GPU figures" in table) == (DEVICE == "host")
 
     results = {
         (r["codec"], r["query"]): r

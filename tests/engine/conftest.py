@@ -7,8 +7,7 @@ import polars as pl
 import pytest
 
 import headrace as hr
-
-DEVICE = 0 if os.environ.get("HEADRACE_TEST_DEVICE") == "gpu" else "host"
+from support.engines import DEVICE
 
 
 @pytest.fixture(scope="session")
