@@ -71,7 +71,11 @@ class Chain {
   void get_next(ArrowArray* out) {
     while (true) {
       check(current_->get_next(current_.get(), out));
-      if (out->release != nullptr) return;
+      if (out->release != nullptr) {
+        if (out->length > 0) return;
+        out->release(out);
+        continue;
+      }
       const nb::object next = nb::steal(PyIter_Next(rest_.ptr()));
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
       if (!next.is_valid()) return;

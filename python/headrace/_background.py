@@ -7,7 +7,7 @@ import atexit
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 import polars as pl
@@ -15,6 +15,7 @@ from polars._utils.async_ import _GeventDataFrameResult
 from polars.lazyframe.in_process import InProcessQuery
 
 from headrace._call import Call
+from headrace._native import WAIT_SLICE_SECONDS
 
 T = TypeVar("T")
 
@@ -40,6 +41,12 @@ def run_in_thread(work: Callable[[], T], call: Call) -> Future[T]:
     _running[thread] = call
     thread.start()
     return future
+
+
+def wait_until_done(future: Future[T]) -> None:
+    # Polars' handler of SIGINT has the system restart waits, so an endless one would miss Ctrl-C.
+    while not future.done():
+        wait([future], WAIT_SLICE_SECONDS)
 
 
 @atexit.register
@@ -69,10 +76,11 @@ class BackgroundQuery(InProcessQuery):
 
     def fetch_blocking(self) -> pl.DataFrame:
         try:
-            return self._future.result()
+            wait_until_done(self._future)
         except KeyboardInterrupt:
             self.cancel()
             raise
+        return self._future.result()
 
     def __del__(self) -> None:
         self.cancel()

@@ -66,7 +66,7 @@ class Call:
         if self._runtime() is None:
             return Placement()
         visitor = lf._ldf.with_optimizations(self.optimizations._pyoptflags).visit()
-        subtrees = self._split(visitor)
+        subtrees = self._split(lf, visitor)
         if visitor.get_node() in subtrees:
             return Placement(whole=subtrees[visitor.get_node()])
         return Placement(partly=bool(subtrees))
@@ -108,7 +108,7 @@ class Call:
                 first(visitor, *arguments)
                 visitor.set_node(root)
             try:
-                for node, translation in self._split(visitor).items():
+                for node, translation in self._split(lf, visitor).items():
                     self._replace(visitor, node, translation)
             except BaseException as failure:
                 failures.append(failure)
@@ -158,9 +158,9 @@ class Call:
         self._report.device = runtime.device.name
         return runtime
 
-    def _split(self, visitor: Visitor) -> dict[int, Translation]:
+    def _split(self, lf: pl.LazyFrame, visitor: Visitor) -> dict[int, Translation]:
         """The subtrees to run in Headrace: the whole plan if possible, or else those that pay."""
-        if _ends_in_sink(visitor):
+        if _ends_in_sink(lf, visitor):
             # Polars panics on a replaced subtree below a sink.
             self.fall_back("Sink", "Polars runs all of a query that ends in a lazy sink")
             return {}
@@ -202,12 +202,11 @@ def _raiser(error: Exception) -> Callable[..., NoReturn]:
     return function
 
 
-def _ends_in_sink(visitor: Visitor) -> bool:
+def _ends_in_sink(lf: pl.LazyFrame, visitor: Visitor) -> bool:
     try:
-        description = type(visitor.view_current_node()).__name__
-    except Exception as error:  # For a node that it hides, the walker's error names the kind.
-        description = str(error)
-    return "sink" in description.lower()
+        return type(visitor.view_current_node()).__name__ == "Sink"
+    except Exception:  # The walker hides multiple sinks, and any with a Python object in it.
+        return lf._ldf.describe_plan().startswith("SINK")
 
 
 def _users_stack_level() -> int:

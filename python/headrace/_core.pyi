@@ -115,7 +115,7 @@ class Query:
     def metrics(self) -> Metrics: ...
 
 def chain_arrow_streams(first: object, rest: Iterable[object]) -> object:
-    """One stream's capsule for the batches of several `__arrow_c_stream__` exporters in turn."""
+    """One stream's capsule for the non-empty batches of several Arrow streams in turn."""
 
 def feed(device: Device, paths: Sequence[str | bytes], columns: Sequence[str]) -> tuple[int, float]:
     """Reads these columns' chunks and copies them to the device: (bytes, seconds).

@@ -18,7 +18,7 @@ from headrace import _core
 from headrace._errors import CancelledError, native_errors
 from headrace._translate import Translation
 
-_WAIT_SLICE_SECONDS = 0.05
+WAIT_SLICE_SECONDS = 0.05
 _TEARDOWN_WAIT_SECONDS = 0.3
 
 
@@ -116,8 +116,9 @@ class NativeQuery:
             self._check_cancelled()
             if self._query is None:
                 return None
-            while not self._query.wait(_WAIT_SLICE_SECONDS):
+            while not self._query.wait(WAIT_SLICE_SECONDS):
                 self._check_cancelled()
+            self._ended = True  # An error, too, comes only after the query's end.
             batch = self._query.take()
             self._ended = batch is None
             return batch

@@ -6,13 +6,12 @@ import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import wait
 from contextlib import closing
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from headrace._background import run_in_thread
+from headrace._background import run_in_thread, wait_until_done
 from headrace._batches import place_streamed, stream
 from headrace._call import Call
 from headrace._translate import Translation
@@ -41,15 +40,14 @@ def _write_frames(
     # On another thread, so that this one stays free to see Ctrl-C.
     writing = run_in_thread(lambda: write(register_io_source(source.read, schema=schema)), call)
     try:
-        writing.result()
-    except Exception:
+        wait_until_done(writing)
         # Some versions of Polars turn whatever a source raises into a ComputeError.
         if source.failure is not None:
-            raise source.failure from None
-        raise
+            raise source.failure
+        writing.result()
     finally:
         call.cancelled.set()
-        wait([writing])
+        wait_until_done(writing)
         source.detach()
 
 

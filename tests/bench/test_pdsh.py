@@ -117,14 +117,14 @@ def test_a_slow_feed_voids_the_ratio(data, capsys, monkeypatch, link_rate, is_vo
 
 
 def test_only_floats_get_a_tolerance():
-    answer = pl.DataFrame({"key": [1, 2**60], "cents": [Decimal("1e15"), 0], "mean": [1e9, 1.0]})
+    answer = pl.DataFrame({"key": [1, 2**60], "cents": [Decimal(10**15), None], "mean": [1e9, 1.0]})
     assert find_difference(answer.with_columns(pl.col("mean") * (1 + 1e-12)), answer) is None
     assert find_difference(answer.reverse(), answer, ["key"]) is None
     for wrong in (
         answer.reverse(),
         answer.with_columns(pl.col("mean") * (1 + 1e-7)),
         answer.with_columns(key=pl.Series([1, 2**60 + 1])),
-        answer.with_columns(cents=pl.Series([Decimal(10**15 + 1), 0])),
+        answer.with_columns(cents=pl.Series([Decimal(10**15 + 1), None])),
         answer.cast({"key": pl.UInt64}),
     ):
         assert find_difference(wrong, answer)

@@ -21,7 +21,7 @@ def two_parts():
 
 
 def rows_then_total():
-    return pl.concat([total(1), total(ENDLESS)])
+    return pl.concat([rows(1), total(ENDLESS)])
 
 
 def drain(query):
