@@ -164,7 +164,8 @@ class Call:
             # Polars panics on a replaced subtree below a sink.
             self.fall_back("Sink", "Polars runs all of a query that ends in a lazy sink")
             return {}
-        parts = split(visitor)
+        optimizations = self.optimizations._pyoptflags
+        parts = split(visitor, lf._ldf.with_optimizations(optimizations).describe_optimized_plan)
         self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
         if not parts.fallbacks:
             return parts.subtrees

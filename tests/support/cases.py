@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from support.data import edge_values, label
-from support.differential import differing_rows, shown
+from support.differential import assert_same_frame, differing_rows, shown
 from support.engines import make_engine, sample
 
 CASES_IN_A_QUERY = 80
@@ -51,6 +51,7 @@ class _Sorted:
 
 def assert_cases(cases):
     accepted = [_sort_rows(case) for case in cases if _polars_accepts(case)]
+    accepted = [x for x in accepted if _polars_keeps_its_schema(x)]
     assert accepted, "Polars rejects every case"
     faults = []
     for start in range(0, len(accepted), CASES_IN_A_QUERY):
@@ -79,6 +80,15 @@ def _polars_accepts(case):
     with pytest.raises(error):
         query = pl.concat([rows.head(1)] * 2).lazy().select(case.expression(""))
         query.collect(engine=make_engine(fallback_mode="silent"))
+    return False
+
+
+def _polars_keeps_its_schema(x):
+    """For a few mixes of types, Polars' result is not of the type in its plan. Those fall back."""
+    query = x.passing.lazy().select(x.case.expression(""))
+    if query.collect_schema() == query.collect(engine="in-memory").schema:
+        return True
+    assert_same_frame(query.collect(engine=make_engine(fallback_mode="silent")), query.collect())
     return False
 
 

@@ -15,6 +15,7 @@ from headrace._translate.step import (
     WALKER_ERRORS,
     Refusal,
     Step,
+    Struct,
     View,
     Visitor,
     row_slice,
@@ -47,7 +48,7 @@ class Node:
 
     def checked(self, outputs: Sequence[Value]) -> Sequence[Value]:
         if [output.dtype for output in outputs] != list(self.schema.values()):
-            raise Refusal("the expressions' types differ from the node's schema")
+            raise Refusal("Polars' plan gives an expression two different types")
         return outputs
 
 
@@ -81,7 +82,7 @@ def _shared_expressions(visitor: Visitor, node: int) -> tuple[list[View], int]:
 
     Returns those from `node` downwards, and the node below them.
     """
-    stacks = []
+    stacks: list[View] = []
     while True:
         visitor.set_node(node)
         view = _view_or_none(visitor) if visitor.get_inputs() else None
@@ -201,7 +202,7 @@ def _union(node: Node) -> Step:
         visitor.set_node(source)
         if list(visitor.get_schema().items()) != list(node.schema.items()):
             raise Refusal("the inputs' schemas differ")
-    operations = [{"concat": {}}]
+    operations: list[Struct] = [{"concat": {}}]
     if node.view.slice is not None:
         operations.append(slice_operation(*node.view.slice))
     return Step(operations, computes=False)

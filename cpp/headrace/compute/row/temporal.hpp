@@ -69,7 +69,11 @@ HR_DEVICE CalendarDay calendar_day(i32 days) {
 }
 
 // Monday is 0.
-HR_DEVICE i32 day_of_week(i32 days) { return (days % 7 + 10) % 7; }
+template <class T>
+HR_DEVICE i32 day_of_week(T days) {
+  const auto since_a_monday = static_cast<T>(wrapping(days) - 4);
+  return static_cast<i32>(since_a_monday % 7 + 7) % 7;
+}
 
 // An ISO week belongs to the year of its Thursday.
 HR_DEVICE CalendarDay thursday_of_week(i32 days) {
@@ -101,8 +105,8 @@ HR_DEVICE Value<Integer> ordinal_day(Value<i32> days) {
   return {static_cast<Integer>(calendar_day(days.value).ordinal), days.valid};
 }
 
-template <class Integer>
-HR_DEVICE Value<Integer> weekday(Value<i32> days) {
+template <class Integer, class T>
+HR_DEVICE Value<Integer> weekday(Value<T> days) {
   return {static_cast<Integer>(day_of_week(days.value) + 1), days.valid};
 }
 

@@ -79,9 +79,9 @@ def _fused(site: Site, form: str, a: Value, b: Value, c: Value) -> Value:
     raise Refusal(f"the fused operation {form} is not known")
 
 
-@translates({"negate": "neg"}, "signed integers, floats, Decimal, Duration")
+@translates({"negate": "neg"}, "Int8 to Int64, floats, Decimal, Duration")
 def _negate(site: Site, a: Value) -> Value:
-    site.expect(_has_sign(a.dtype), a)
+    site.expect(_has_sign(a.dtype) and not isinstance(a.dtype, pl.Int128), a)
     return _negative(a)
 
 

@@ -59,9 +59,15 @@ def cast(site: Site, value: Value, target: pl.DataType, mode: int = NON_STRICT) 
         return value
     if isinstance(value.dtype, pl.Null):
         return at_level(literal(None, target), value.level)
+    if is_float(value.dtype) and isinstance(target, pl.Decimal):
+        return _float_to_decimal(value, target, mode)
     result = _convert(site, value, target, mode == WRAPPING)
     if result is None:
         raise Refusal(f"a cast from {value.dtype} to {target} is not supported")
+    return _checked(value, result, target, mode)
+
+
+def _checked(value: Value, result: Value, target: pl.DataType, mode: int) -> Value:
     if mode != STRICT or _always_fits(value.dtype, target):
         return result
     message = f"conversion from {value.dtype} to {target} failed for a value that does not fit"
@@ -89,11 +95,13 @@ def _convert(site: Site, value: Value, target: pl.DataType, wraps: bool) -> Valu
     if source.is_temporal():
         if is_number(target):
             return _between_numbers(retype(value, physical(source)), target, wraps)
-        return _between_temporal(value, target)
+        return _between_temporal(value, target, wraps)
     if not is_number(source) and source != BOOLEAN:
         return None
     if isinstance(target, pl.Decimal):
-        return None if source == BOOLEAN else _to_decimal(value, target)
+        parameters = (target.scale, precision(target))
+        scaled = call("decimal_scale_up", target, value, parameters=parameters)
+        return scaled if is_integer(source) else None
     if target.is_temporal():
         stored = _between_numbers(value, physical(target), wraps)
         if isinstance(target, pl.Time):
@@ -117,14 +125,13 @@ def _between_numbers(value: Value, target: pl.DataType, wraps: bool) -> Value:
     return call("wrap_integer" if wraps else "cast_integer", target, value)
 
 
-def _to_decimal(value: Value, target: pl.Decimal) -> Value:
+def _float_to_decimal(value: Value, target: pl.Decimal, mode: int) -> Value:
+    """A float that is too large only once it is scaled fails in every mode, as in Polars."""
     digits = precision(target)
-    if is_integer(value.dtype):
-        return call("decimal_scale_up", target, value, parameters=(target.scale, digits))
-    # Polars makes a null only of a float that is too large before scaling, and fails on the rest.
     number = _between_numbers(value, FLOAT64, wraps=False)
     limit = literal(float(10**digits), FLOAT64)
-    number = only_if(number, predicate("less", call("absolute", FLOAT64, number), limit))
+    in_range = predicate("less", call("absolute", FLOAT64, number), limit)
+    number = _checked(value, only_if(number, in_range), target, mode)
     factor = literal(float(10**target.scale), FLOAT64)
     result = call("decimal_from_float", target, number, factor, parameters=(digits,))
     return require(number, result, "compute", f"decimal precision {digits} can't fit a value")
@@ -156,14 +163,14 @@ def _from_decimal(site: Site, value: Value, target: pl.DataType) -> Value | None
     return _between_numbers(quotient, target, wraps=False)
 
 
-def _between_temporal(value: Value, target: pl.DataType) -> Value | None:
+def _between_temporal(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
     digits = unit_digits(value.dtype)
     match value.dtype, target:
         case pl.Date(), pl.Datetime():
             parameters = (SECONDS_IN_DAY, unit_digits(target))
             return call("to_finer_unit", target, value, parameters=parameters)
         case pl.Datetime(), pl.Date():
-            days = _between_numbers(whole_days(value), physical(target), wraps=False)
+            days = _between_numbers(whole_days(value), physical(target), wraps)
             return retype(days, target)
         case pl.Datetime(), pl.Time():
             since_midnight = _time_of_day(value, digits)

@@ -15,7 +15,7 @@ from headrace._translate.dtypes import (
     UNIT_DIGITS,
     unit_digits,
 )
-from headrace._translate.functions.casts import NON_STRICT, STRICT, cast, whole_days
+from headrace._translate.functions.casts import STRICT, cast, whole_days
 from headrace._translate.registry import Site, translates
 from headrace._translate.value import Rounding, Value, call, literal, only_if, predicate, retype
 
@@ -27,7 +27,6 @@ _DATE_PARTS = {
     "TemporalFunction.Month": "month",
     "TemporalFunction.DaysInMonth": "days_in_month",
     "TemporalFunction.Week": "week",
-    "TemporalFunction.WeekDay": "weekday",
     "TemporalFunction.Day": "day",
     "TemporalFunction.OrdinalDay": "ordinal_day",
 }
@@ -61,6 +60,13 @@ def _date_part(site: Site, value: Value) -> Value:
     return call(_DATE_PARTS[site.name], site.result, stored)
 
 
+@translates({"TemporalFunction.WeekDay": "dt.weekday"}, f"Date, {_NAIVE}")
+def _weekday(site: Site, value: Value) -> Value:
+    """Unlike the other parts, it goes on beyond the ends of the calendar."""
+    site.expect(value.dtype == DATE or _is_naive(value), value)
+    return call("weekday", site.result, value if value.dtype == DATE else whole_days(value))
+
+
 @translates(
     {f"TemporalFunction.{unit}": f"dt.{unit.lower()}" for unit in _PERIODS}, f"Time, {_NAIVE}"
 )
@@ -71,7 +77,7 @@ def _time_part(site: Site, value: Value) -> Value:
     if _is_naive(value):
         value = only_if(value, predicate("in_calendar", whole_days(value)))
     within = call("unit_remainder", INT64, value, parameters=(_PERIODS[unit], digits))
-    return call("wrap_integer", site.result, _count_units(within, digits, unit))
+    return call("wrap_integer", site.result, _count_units(site, within, digits, unit))
 
 
 @translates({"TemporalFunction.Date": "dt.date"}, f"Date, {_NAIVE}")
@@ -93,7 +99,7 @@ def _total(site: Site, fractional: bool, value: Value) -> Value:
     site.expect(isinstance(value.dtype, pl.Duration), value)
     unit = site.name.removeprefix("TemporalFunction.Total").removesuffix("s")
     if not fractional:
-        return _count_units(value, unit_digits(value.dtype), unit)
+        return _count_units(site, value, unit_digits(value.dtype), unit)
     seconds, digits = _UNITS[unit]
     reciprocal = 1 / (10 ** unit_digits(value.dtype) * seconds / 10**digits)
     return call("multiply", FLOAT64, cast(site, value, FLOAT64), literal(reciprocal, FLOAT64))
@@ -102,7 +108,10 @@ def _total(site: Site, fractional: bool, value: Value) -> Value:
 @translates({"TemporalFunction.CastTimeUnit": "dt.cast_time_unit"}, "Datetime, Duration")
 def _cast_time_unit(site: Site, unit: str, value: Value) -> Value:
     site.expect(isinstance(value.dtype, pl.Datetime | pl.Duration), value)
-    return cast(site, value, site.result, STRICT if site.polars_2 else NON_STRICT)
+    zeros = unit_digits(site.result) - unit_digits(value.dtype)
+    if zeros > 0 and not site.polars_2:
+        return _append_zeros(site, value, zeros, site.result)
+    return cast(site, value, site.result, STRICT)
 
 
 @translates({"TemporalFunction.TimeStamp": "dt.timestamp"}, "Date, Datetime")
@@ -111,13 +120,20 @@ def _timestamp(site: Site, unit: Literal["ms", "us", "ns"], value: Value) -> Val
     return retype(cast(site, value, pl.Datetime(unit)), INT64)
 
 
+def _append_zeros(site: Site, value: Value, zeros: int, dtype: pl.DataType) -> Value:
+    """On overflow, Polars 2 gives null and Polars 1 wraps."""
+    if site.polars_2:
+        return call("to_finer_unit", dtype, value, parameters=(1, zeros))
+    return call("multiply", dtype, value, literal(10**zeros, INT64))
+
+
 def _is_naive(value: Value) -> bool:
     return isinstance(value.dtype, pl.Datetime) and value.dtype.time_zone in (None, "UTC")
 
 
-def _count_units(value: Value, value_digits: int, unit: str) -> Value:
+def _count_units(site: Site, value: Value, value_digits: int, unit: str) -> Value:
     seconds, digits = _UNITS[unit]
     if digits > value_digits:
-        return call("to_finer_unit", INT64, value, parameters=(1, digits - value_digits))
+        return _append_zeros(site, value, digits - value_digits, INT64)
     parameters = (seconds, value_digits - digits, Rounding.TOWARD_ZERO)
     return call("to_coarser_unit", INT64, value, parameters=parameters)

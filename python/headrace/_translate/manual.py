@@ -1,0 +1,107 @@
+"""Prints docs/supported.md, whose tables come from the translator's own registries."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from headrace._translate.dtypes import SUPPORTED_TYPES
+from headrace._translate.expressions import MAX_EXPRESSION_DEPTH
+from headrace._translate.nodes import NODES
+from headrace._translate.program import MAX_CALLS
+from headrace._translate.registry import REGISTRY
+from headrace._translate.tree import MAX_PLAN_DEPTH, MAX_REPEATED_NODES
+
+_PAGE = """\
+# Supported queries
+
+<!-- Generated: python -m headrace._translate.manual > docs/supported.md -->
+
+What this page lists runs in Headrace, with the values, types, order and error types of Polars.
+Polars runs everything else, and `engine.last_report.fallbacks` names the node and the reason.
+
+## Types
+
+{types}. All may hold nulls.
+
+## Operations
+
+| Node in Polars' plan | Written as |
+|---|---|
+{nodes}
+
+A `select` holds either row-wise expressions or aggregates, with literals among either. An
+aggregate in `with_columns`, in `filter`, or inside another aggregate falls back.
+
+`scan_parquet` reads local files, with projection, slices, predicates and `use_statistics`. It falls
+back for `row_index_name`, `include_file_paths`, `schema`, Hive partitions and table formats, and
+when a file turns out to differ from the first one's schema.
+
+## Expressions
+
+{expressions}
+
+## Where results can differ
+
+- Sums and means of floats, and means of temporal types, add in another order, so their last digits
+  can differ.
+- Polars divides a float by a scalar by multiplying with its reciprocal, and so does Headrace. But
+  Polars truly divides a batch that happens to have one row, and may treat a column that was made
+  of a literal as a scalar. The last bit can differ there, and with it a floor.
+- A row never fails in a branch of `when/then` that it does not take. In Polars it sometimes does.
+- The sign and payload of a NaN are unspecified. So is which of 0.0 and -0.0 stands for both as a
+  group key, a minimum or a maximum.
+
+## Limits
+
+Past any of these, the node falls back.
+
+| What | Limit |
+|---|---|
+| Nesting of an expression | {expression_depth:,} |
+| Operations in one node's expressions | {calls:,} |
+| Depth of a plan | {plan_depth:,} |
+| Nodes added by running a shared subplan once for each use | {repeated:,} |
+
+Polars hands some literals over inexactly, and these fall back too: dates outside the years 1 to
+9999, Time and Datetime literals with nanoseconds, Python lists of a type that counts nanoseconds,
+and times before 1970 or after 2037 in a zone other than UTC.
+
+## Adding an expression
+
+1. Write its row function in `cpp/headrace/compute/row/`, unless others can be composed to make it.
+2. Register a translator with `@translates` in `python/headrace/_translate/functions/`.
+3. Add a `Case` in `tests/expressions/`, and generate this page again.
+"""
+
+
+def _code(names: str) -> str:
+    return ", ".join(f"`{name}`" for name in names.replace("|", r"\|").split(", "))
+
+
+def _expression_tables() -> str:
+    sections: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for entry in REGISTRY.values():
+        if entry.api:
+            module = entry.translator.__module__.rpartition(".")[2]
+            sections[module][entry.types].append(_code(entry.api))
+    return "\n\n".join(
+        f"### {module.capitalize()}\n\n| Expression | On |\n|---|---|\n"
+        + "\n".join(f"| {', '.join(names)} | {types} |" for types, names in rows.items())
+        for module, rows in sorted(sections.items())
+    )
+
+
+def page() -> str:
+    return _PAGE.format(
+        types=", ".join(dtype.__name__ for dtype in SUPPORTED_TYPES),
+        nodes="\n".join(f"| {node} | {_code(api)} |" for node, (_, api) in NODES.items()),
+        expressions=_expression_tables(),
+        expression_depth=MAX_EXPRESSION_DEPTH,
+        calls=MAX_CALLS,
+        plan_depth=MAX_PLAN_DEPTH,
+        repeated=MAX_REPEATED_NODES,
+    )
+
+
+if __name__ == "__main__":
+    print(page(), end="")

@@ -1,0 +1,72 @@
+"""The documentation follows the registry, and every row function compiles for a GPU."""
+
+import operator as op
+import re
+from pathlib import Path
+
+import polars as pl
+
+from headrace import _core
+from headrace._devices import find_nvrtc_wheel
+from headrace._translate import manual, translate
+from support.data import frame_of
+from support.engines import POLARS_2
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_page_of_supported_queries_is_current():
+    assert (ROOT / "docs/supported.md").read_text() == manual.page()
+
+
+def every_kind_of_expression():
+    b, i, w, f, g, d, e, t, s = map(pl.col, "biwfgdets")
+    for x in [i, w, f, g]:
+        yield from (apply(x, x) for apply in [op.add, op.sub, op.mul, op.truediv, op.floordiv])
+        yield from [-f, abs(x), x + 1, x.clip(1, 2), x.cast(pl.Boolean), x.cast(pl.Float32)]
+        yield from [
+            x.cast(pl.UInt8),
+            x.cast(pl.Int8, wrap_numerical=True),
+            x.cast(pl.Decimal(30, 2)),
+        ]
+    yield from [f.cast(pl.Int128), f.is_nan(), f.is_finite(), f.is_infinite(), f.is_null()]
+    for x in [f, g, d, e]:
+        yield from [
+            x.round(1),
+            x.round(0, "half_away_from_zero"),
+            x.truncate(0),
+            x.floor(),
+            x.ceil(),
+        ]
+    for x in [b, w, f, d, s]:
+        yield from [x == x.fill_null(x), x != x, x < x, x <= x, x.eq_missing(x), x.is_not_null()]
+    yield from [i.is_in([1, 2]), s.is_in(["a", "b"]), b & (i > 0), b | (i > 0), ~b]
+    yield from [i & w, i | w, i ^ w, ~w, pl.when(b).then(i).otherwise(w.cast(pl.Int64))]
+    yield from [d + e, d * d, d * e, e * e, d / d, d / e, d < e, d.cast(pl.Decimal(9, 1))]
+    yield from [d.cast(pl.Decimal(20, 2)), d.cast(pl.Float32), e.cast(pl.Float64)]
+    yield from [d // e, d % e] if POLARS_2 else []
+    parts = (
+        "year iso_year is_leap_year quarter month days_in_month week weekday day ordinal_day time"
+    )
+    yield from (getattr(t.dt, part)() for part in parts.split())
+    yield from [s.str.starts_with(s), s.str.ends_with("a"), s.str.contains("a"), s.str.slice(i, 2)]
+    yield from [s.str.head(i), s.str.tail(i), s.str.len_bytes(), s.str.len_chars()]
+
+
+def test_every_row_function_compiles_with_nvrtc():
+    types = [pl.Boolean(), pl.Int64(), pl.Int128(), pl.Float64(), pl.Float32(), pl.Decimal(15, 2)]
+    frame = frame_of([*types, pl.Decimal(38, 20), pl.Datetime("us"), pl.String()], 2).drop("row")
+    frame.columns = list("biwfgdets")
+    query = frame.lazy().select(x.alias(f"x{n}") for n, x in enumerate(every_kind_of_expression()))
+    visitor = query._ldf.visit()
+    plan = translate(visitor, visitor.get_node()).plan
+
+    programs = [node["operation"].get("program") for node in plan["nodes"]]
+    called = {x.get("function") for p in programs if p for x in p["instructions"]} - {None}
+    source = "".join(path.read_text() for path in (ROOT / "cpp/headrace/compute/row").iterdir())
+    defined = set(re.findall(r"^HR_DEVICE\w* Value<(?!i128)\w+> (\w+)\(", source, re.MULTILINE))
+    only_in_polars_2 = {"decimal_align", "decimal_floor_divide", "decimal_to_float"}
+    assert called == defined - (set() if POLARS_2 else only_in_polars_2)
+
+    find_nvrtc_wheel()
+    assert _core.compile_plan(_core.encode_plan(plan), 90) >= 1
