@@ -1,0 +1,167 @@
+#include "tests/io/file_writer.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace headrace::test {
+namespace {
+
+using parquet::CompressionCodec;
+using parquet::PageType;
+
+Bytes zigzag(i64 value) {
+  return varint(static_cast<u64>(value) << 1 ^ static_cast<u64>(value >> 63));
+}
+
+// Both formats can hold bytes as they are. Real compression is the business of the codec's tests.
+Bytes compress(CompressionCodec codec, const Bytes& bytes) {
+  if (codec == CompressionCodec::uncompressed || bytes.empty()) return bytes;
+  if (codec == CompressionCodec::snappy) {
+    return varint(bytes.size()) + '\xfc' + little_endian(bytes.size() - 1, 4) + bytes;
+  }
+  return "\x28\xb5\x2f\xfd\xa0" + little_endian(bytes.size(), 4) +
+         little_endian(bytes.size() << 3 | 1, 3) + bytes;
+}
+
+Bytes page_bytes(const TestPage& page, CompressionCodec codec) {
+  const bool is_v2 = page.type == PageType::data_page_v2;
+  const Bytes outside = is_v2 ? page.levels : "";
+  const Bytes inside = (is_v2 || page.levels.empty() ? "" : with_size(page.levels)) + page.values;
+  const Bytes body = outside + compress(codec, inside);
+  ThriftStruct header;
+  header.integer(1, static_cast<i64>(page.type))
+      .integer(2, page.stated_size.value_or(std::ssize(outside) + std::ssize(inside)))
+      .integer(3, std::ssize(body));
+  ThriftStruct details;
+  details.integer(1, page.rows).integer(is_v2 ? 4 : 2, static_cast<i64>(page.encoding));
+  if (is_v2) {
+    header.nested(8, details.integer(5, std::ssize(outside)));
+  } else if (page.type == PageType::data_page) {
+    header.nested(5, details.integer(3, static_cast<i64>(parquet::Encoding::rle)));
+  } else if (page.type == PageType::dictionary_page) {
+    header.nested(7, details);
+  }
+  return header.bytes() + body;
+}
+
+}  // namespace
+
+Bytes varint(u64 value) {
+  Bytes bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+
+Bytes little_endian(u64 value, std::size_t size) {
+  Bytes bytes;
+  for (; bytes.size() < size; value >>= 8) bytes += static_cast<char>(value);
+  return bytes;
+}
+
+Bytes with_size(const Bytes& bytes) { return little_endian(bytes.size(), 4) + bytes; }
+
+Bytes bit_pack(const std::vector<u64>& values, u32 width) {
+  Bytes bytes(divide_up<std::size_t>(values.size() * width, 8), '\0');
+  for (std::size_t bit = 0; bit < values.size() * width; ++bit) {
+    const u64 value = values[bit / width] >> bit % width & 1;
+    bytes[bit / 8] = static_cast<char>(static_cast<u8>(bytes[bit / 8]) | value << bit % 8);
+  }
+  return bytes;
+}
+
+Bytes hybrid_runs(const std::vector<u64>& values, u32 width) {
+  const auto repeats = [&](auto from) {
+    return std::find_if(from, values.end(), [&](u64 value) { return value != *from; }) - from;
+  };
+  Bytes bytes;
+  for (auto next = values.begin(); next != values.end();) {
+    if (const auto count = repeats(next); count >= 8) {
+      bytes += varint(static_cast<u64>(count) << 1) + little_endian(*next, divide_up(width, 8U));
+      next += count;
+      continue;
+    }
+    const auto first = next;
+    while (next != values.end() && repeats(next) < 8) next += std::min(values.end() - next, 8L);
+    const auto groups = static_cast<u64>(divide_up(next - first, 8L));
+    bytes += varint(groups << 1 | 1) + bit_pack({first, next}, width);
+  }
+  return bytes;
+}
+
+Bytes delta_binary_packed(const std::vector<u64>& values) {
+  constexpr std::size_t block = 128;
+  constexpr std::size_t miniblock = 64;
+  Bytes bytes = varint(block) + varint(block / miniblock) + varint(values.size()) +
+                zigzag(values.empty() ? 0 : static_cast<i64>(values.front()));
+  for (std::size_t first = 1; first < values.size(); first += block) {
+    std::vector<i64> deltas;
+    for (std::size_t i = first; i < std::min(first + block, values.size()); ++i) {
+      deltas.push_back(static_cast<i64>(values[i] - values[i - 1]));
+    }
+    const i64 least = std::ranges::min(deltas);
+    Bytes widths(block / miniblock, '\xff');  // Those of absent miniblocks may be anything.
+    Bytes packed;
+    for (std::size_t start = 0; start < deltas.size(); start += miniblock) {
+      std::vector<u64> excess(miniblock);
+      for (std::size_t i = start; i < std::min(start + miniblock, deltas.size()); ++i) {
+        excess[i - start] = static_cast<u64>(deltas[i]) - static_cast<u64>(least);
+      }
+      const auto width = static_cast<u32>(std::bit_width(std::ranges::max(excess)));
+      widths[start / miniblock] = static_cast<char>(width);
+      packed += bit_pack(excess, width);
+    }
+    bytes.append(zigzag(least)).append(widths).append(packed);
+  }
+  return bytes;
+}
+
+ThriftStruct& ThriftStruct::field(int id, int type, const Bytes& value) {
+  bytes_ += static_cast<char>((id - last_id_) << 4 | type) + value;
+  last_id_ = id;
+  return *this;
+}
+
+ThriftStruct& ThriftStruct::integer(int id, i64 value) { return field(id, 6, zigzag(value)); }
+
+ThriftStruct& ThriftStruct::binary(int id, const Bytes& value) {
+  return field(id, 8, varint(value.size()) + value);
+}
+
+ThriftStruct& ThriftStruct::nested(int id, const ThriftStruct& value) {
+  return field(id, 12, value.bytes());
+}
+
+ThriftStruct& ThriftStruct::list(int id, const std::vector<ThriftStruct>& values) {
+  Bytes bytes = '\xfc' + varint(values.size());
+  for (const ThriftStruct& value : values) bytes += value.bytes();
+  return field(id, 9, bytes);
+}
+
+Bytes TestFile::bytes() const {
+  Bytes file = "PAR1";
+  std::vector<ThriftStruct> row_groups;
+  i64 rows = 0;
+  for (const TestGroup& group : groups) {
+    const i64 start = std::ssize(file);
+    for (const TestPage& page : group.pages) file += page_bytes(page, codec);
+    const i64 size = std::ssize(file) - start;
+    ThriftStruct metadata;
+    metadata.integer(4, static_cast<i64>(codec)).integer(6, size).integer(7, size);
+    metadata.integer(9, start).nested(12, group.statistics);
+    row_groups.push_back(
+        ThriftStruct().list(1, {ThriftStruct().nested(3, metadata)}).integer(3, group.rows));
+    rows += group.rows;
+  }
+  ThriftStruct column;
+  column.integer(1, static_cast<i64>(physical)).integer(2, type_length);
+  column.integer(3, optional ? 1 : 0).binary(4, "x");
+  if (converted_type) column.integer(6, *converted_type).integer(8, precision);
+  ThriftStruct footer;
+  footer.list(2, {ThriftStruct().binary(4, "root").integer(5, 1), column});
+  footer.integer(3, rows).list(4, row_groups).binary(6, created_by);
+  if (has_column_order) footer.list(7, {ThriftStruct().nested(1, {})});
+  const Bytes tail = footer.bytes();
+  return file + tail + little_endian(tail.size(), 4) + "PAR1";
+}
+
+}  // namespace headrace::test
