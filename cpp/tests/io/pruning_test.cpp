@@ -90,6 +90,17 @@ TEST(Pruning, DistrustsTheDecimalsOfOldArrowWriters) {
   EXPECT_FALSE(prunes(file, type, statistics, Relation::greater, little_endian(257, 16)));
 }
 
+TEST(Pruning, ComparesTimesInNanoseconds) {
+  const TestFile file{.physical = PhysicalType::int32, .optional = true, .converted_type = 7};
+  const DataType type{TypeId::time};
+  const ThriftStruct statistics =
+      ThriftStruct().integer(3, 0).binary(5, int32(2)).binary(6, int32(-1));
+  EXPECT_TRUE(prunes(file, type, statistics, Relation::greater, little_endian(2'000'000, 8)));
+  EXPECT_FALSE(prunes(file, type, statistics, Relation::greater, little_endian(1'999'999, 8)));
+  // To Polars, a time before midnight is null.
+  EXPECT_FALSE(prunes(file, type, statistics, Relation::is_null));
+}
+
 TEST(Pruning, TellsAnAbsentNullCountFromZero) {
   const TestFile file{.optional = true};
   const DataType type{TypeId::int64};

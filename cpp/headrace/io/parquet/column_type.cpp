@@ -135,7 +135,12 @@ ColumnType resolve(const SchemaColumn& column, const ArrowField* field, const Da
   const std::optional<DeclaredType> stored = parquet_type(column);
   const std::optional<DeclaredType> arrow = field != nullptr ? field->declared : stored;
   if (!stored || !arrow) unsupported("Headrace does not read its type");
-  const DeclaredType& shown = same_type(arrow->type, expected) ? *arrow : *stored;
+  DeclaredType shown = *arrow;
+  if (!same_type(shown.type, expected)) {
+    shown = *stored;
+    // Parquet says only whether there is a zone, so its name still comes from Arrow.
+    if (!shown.type.time_zone.empty()) shown.type.time_zone = arrow->type.time_zone;
+  }
   if (!same_type(shown.type, expected)) unsupported("its type is not the scan's");
   if (!can_show(*stored, shown)) unsupported("its Parquet and Arrow types disagree");
   return {format_of(column, *stored, shown), column.physical, column.optional, stored->type,

@@ -35,8 +35,7 @@ const std::array<const Kernel<PageArgs>*, decoder_count> decoder_kernels{
   fail(ErrorKind::internal, "unknown fault in a Parquet page");
 }
 
-// One attempt at a batch. Scratch is kept to the end, so that no other lane is handed memory that
-// it would have to wait for.
+// One attempt at a batch.
 class BatchDecoder {
  public:
   BatchDecoder(Context& context, Workspace& workspace, const ScanInputs& inputs,
@@ -55,6 +54,7 @@ class BatchDecoder {
     for (const Decompression& work : work_.decompressions()) compressed_pages += work.shape.chunks;
     status_ = workspace_.allocate_zeroed(codec_status_offset() +
                                          compressed_pages * sizeof(codec::Status));
+    upload_pages();
     queue_decompression();
     queue_decoding();
     co_await check_status();
@@ -106,14 +106,18 @@ class BatchDecoder {
     }
   }
 
-  void queue_decoding() {
+  // Before any kernel, so that no copy sits in the link's queue waiting for one.
+  void upload_pages() {
     std::vector<Page> pages;
     for (std::size_t i = 0; i < decoder_count; ++i) {
       const std::vector<Page>& group = work_.pages(static_cast<Decoder>(i));
       pages.insert(pages.end(), group.begin(), group.end());
     }
     pages_ = workspace_.upload(pages);
-    if (work_.has_levels()) launch_on(level_kernel, 0, pages.size());
+  }
+
+  void queue_decoding() {
+    if (work_.has_levels()) launch_on(level_kernel, 0, pages_.size() / sizeof(Page));
     std::size_t first = 0;
     for (std::size_t i = 0; i < decoder_count; ++i) {
       const std::size_t count = work_.pages(static_cast<Decoder>(i)).size();

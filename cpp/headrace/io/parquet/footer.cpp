@@ -13,6 +13,16 @@ constexpr std::size_t not_wanted = ~std::size_t{0};
 // Keeps sums of sizes far from overflow.
 constexpr u64 max_chunk_bytes = u64{1} << 44;
 
+u32 estimate_string_size(std::optional<i64> total_bytes, i64 values, const Statistics& statistics) {
+  constexpr std::size_t guess = 64;
+  constexpr i64 most = i64{1} << 20;
+  const i64 size = total_bytes && values > 0
+                       ? *total_bytes / values
+                       : static_cast<i64>(std::max({guess, statistics.min_value.value_or("").size(),
+                                                    statistics.max_value.value_or("").size()}));
+  return static_cast<u32>(std::clamp<i64>(size, 0, most) + 1);
+}
+
 class FooterParser {
  public:
   FooterParser(Footer& footer, u64 data_end, std::span<const std::string> wanted)
@@ -125,6 +135,8 @@ class FooterParser {
   void read_chunk_metadata(WireType metadata, ColumnChunk& chunk, Statistics& statistics) {
     i64 data_page = 0;
     i64 dictionary_page = 0;
+    i64 values = 0;
+    std::optional<i64> string_bytes;
     reader_.read_struct(metadata, [&](i32 id, WireType type) {
       switch (id) {
         case 2:
@@ -133,11 +145,13 @@ class FooterParser {
           });
           break;
         case 4: chunk.codec = static_cast<CompressionCodec>(reader_.read_i32(type)); break;
+        case 5: values = reader_.read_i64(type); break;
         case 6: chunk.uncompressed_bytes = static_cast<u64>(reader_.read_count(type)); break;
         case 7: chunk.compressed_bytes = static_cast<u64>(reader_.read_count(type)); break;
         case 9: data_page = reader_.read_count(type); break;
         case 11: dictionary_page = reader_.read_i64(type); break;
         case 12: read_statistics(type, statistics); break;
+        case 16: string_bytes = read_unencoded_bytes(type); break;
         default: reader_.skip(type);
       }
     });
@@ -147,6 +161,16 @@ class FooterParser {
     chunk.offset = static_cast<u64>(dictionary_first ? dictionary_page : data_page);
     chunk.uncompressed_bytes = std::min(chunk.uncompressed_bytes, max_chunk_bytes);
     chunk.claims_no_nulls = statistics.null_count == 0;
+    chunk.bytes_per_string = estimate_string_size(string_bytes, values, statistics);
+  }
+
+  std::optional<i64> read_unencoded_bytes(WireType size_statistics) {
+    std::optional<i64> bytes;
+    reader_.read_struct(size_statistics, [&](i32 id, WireType type) {
+      if (id != 1) return reader_.skip(type);
+      bytes = reader_.read_i64(type);
+    });
+    return bytes;
   }
 
   void read_statistics(WireType source, Statistics& statistics) {

@@ -35,6 +35,7 @@ struct ColumnChunk {
   CompressionCodec codec = CompressionCodec::uncompressed;
   u32 encodings = 0;  // A bit for each Encoding.
   bool claims_no_nulls = false;
+  u32 bytes_per_string = 0;  // An estimate of the mean size of its BYTE_ARRAY values.
 
   [[nodiscard]] bool uses(Encoding encoding) const {
     return (encodings >> static_cast<u32>(encoding) & 1U) != 0;

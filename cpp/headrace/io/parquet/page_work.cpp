@@ -61,6 +61,17 @@ Levels level_layout(const PageHeader& header, const ColumnType& type) {
   return header.definition_bytes > 0 ? Levels::apart : Levels::none;
 }
 
+// Blocks start in order, and a batch ends with its slowest page, so the large pages go first.
+void put_large_pages_first(Decompression& work) {
+  std::size_t placed = 0;
+  for (std::size_t i = 0; i < work.chunks.size(); ++i) {
+    if (work.chunks[i].output_bytes < work.shape.largest_output / 4) continue;
+    std::swap(work.chunks[placed], work.chunks[i]);
+    std::swap(work.origins[placed], work.origins[i]);
+    ++placed;
+  }
+}
+
 }  // namespace
 
 PageWork::PageWork(const ScanInputs& inputs, const FetchedBatch& batch)
@@ -93,7 +104,7 @@ void PageWork::measure(u32 column) {
       needs.page_bytes += room_for(header);
       decompressions_[format_index(page)].shape.add(header.compressed_bytes - level_bytes(header),
                                                     value_bytes(header));
-    } else if (decoder != Decoder::dictionary_index) {
+    } else if (decoder != Decoder::dictionary_index && value_bytes(header) > 0) {
       needs.points_into_batch = true;
     }
   }
@@ -220,6 +231,7 @@ Chunk PageWork::allocate(Workspace& workspace) {
   for (u32 column = 0; column < needs_.size(); ++column) {
     chunk.columns.push_back(allocate_column(workspace, column));
   }
+  for (Decompression& work : decompressions_) put_large_pages_first(work);
   return chunk;
 }
 

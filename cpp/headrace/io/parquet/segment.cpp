@@ -72,7 +72,7 @@ class GroupCutter {
   // Makes one segment of the group, if the footer is all that this takes.
   bool try_whole() {
     const i64 rows = group_.end - group_.begin;
-    if (rows != group_.group_rows && !schema_.empty()) return false;
+    if (!schema_.empty() && (rows != group_.group_rows || rows > max_chunk_rows)) return false;
     Segment segment{group_.file, rows, true, std::vector<ColumnPart>(schema_.size())};
     for (std::size_t column = 0; column < schema_.size(); ++column) {
       const ColumnChunk& chunk = group_.chunks[column];
@@ -159,14 +159,16 @@ class GroupCutter {
     const u64 nullable_rows = types_[column].optional && !part.chunk.claims_no_nulls ? rows : 0;
     const u64 dictionary_bytes = dictionary_entries * format.output_width;
     const bool is_compressed = part.chunk.codec != CompressionCodec::uncompressed;
-    const bool is_rebuilt =
-        part.chunk.uses(Encoding::byte_stream_split) || part.chunk.uses(Encoding::delta_byte_array);
+    const u64 string_size =
+        format.stored_width > 0 ? format.stored_width : part.chunk.bytes_per_string;
+    u64 rebuilt = part.chunk.uses(Encoding::byte_stream_split) ? page_bytes : 0;
+    if (part.chunk.uses(Encoding::delta_byte_array)) rebuilt += rows * string_size;
 
     const u64 output = rows * format.output_width + nullable_rows;
-    u64 working = part.dictionary.size + part.pages.size + dictionary_bytes +
-                  nullable_rows * sizeof(u32) + (is_rebuilt ? page_bytes : 0);
+    u64 working = part.dictionary.size + part.pages.size + dictionary_bytes + rebuilt +
+                  nullable_rows * sizeof(u32);
     if (is_compressed) working += page_bytes + scratch_estimate(part.chunk.codec, page_bytes);
-    const u64 kept = output + (format.makes_views() ? page_bytes + dictionary_bytes : 0);
+    const u64 kept = output + (format.makes_views() ? page_bytes + dictionary_bytes + rebuilt : 0);
     const u64 weight = working + output + kept * tuning::batches_downstream / limits_.lanes;
     // The cap keeps the sizes of a lying footer from wrapping the sum.
     segment.weight = std::min(segment.weight + weight, u64{1} << 56);
