@@ -110,7 +110,7 @@ def test_eager_operations_stay_in_polars_under_the_affinity(make_engine, sales_f
     engine = make_engine()
     frame = pl.DataFrame({"a": [[2], [1]], "b": ["x", "y"]})
     with pl.Config(engine_affinity=engine):
-        assert frame.explode("a").sort("a").join(frame, on="b")["b"].sort().to_list() == ["x", "y"]
+        assert frame.sort(pl.col("a").list.sum())["b"].to_list() == ["y", "x"]
         assert pl.read_parquet(sales_files[0]).height == 4000
     assert engine.last_report is None
 

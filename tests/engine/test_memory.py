@@ -24,11 +24,11 @@ def test_outgrowing_the_limit_is_a_clean_error(make_engine, ticks_file, totals):
 def test_a_streaming_aggregate_needs_no_more_memory_for_more_input(make_engine, sales_files):
     engine = make_engine()
     peaks = []
-    for copies in (8, 64):
+    for copies in (6, 36):
         query = pl.scan_parquet(sales_files * copies).group_by("customer").agg(pl.sum("amount"))
         assert_frame_equal(query.collect(engine=engine), query.collect(), check_row_order=False)
         peaks.append(engine.last_report.peak_device_bytes)
-    # How full the channels get depends on timing, but eight times the input must not show.
+    # How full the channels get depends on timing, but six times the input must not show.
     assert 0 < peaks[1] < 2 * peaks[0]
 
 

@@ -123,16 +123,29 @@ def test_sinks_take_every_kind_of_target(make_engine, large_sales, tmp_path):
         assert text.getvalue() == query.collect().write_csv(separator=";")
 
 
-def test_a_sink_writes_before_the_query_ends(make_engine, ticks_file):
+def test_a_sink_writes_while_the_query_runs(make_engine, ticks_file, monkeypatch):
+    events = []
+    take = NativeQuery._take
+    monkeypatch.setattr(NativeQuery, "_take", lambda query: events.append("take") or take(query))
+
+    class File(io.BytesIO):
+        def write(self, content):
+            if self.tell() > 1000:
+                events.append("write")
+            return super().write(content)
+
+    engine = make_engine(fallback_mode="silent", chunk_size="256KiB")
+    pl.scan_parquet([ticks_file] * 2).filter(pl.col("tick") > -1).sink_csv(File(), engine=engine)
+    assert "take" in events[events.index("write") :]
+
+
+def test_a_writers_error_ends_the_sink(make_engine, large_sales):
     class FullDisk(io.BytesIO):
         def write(self, content):
             raise OSError("the disk is full")
 
-    engine = make_engine(fallback_mode="silent", chunk_size="256KiB")
-    query = pl.scan_parquet([ticks_file] * 5000).filter(pl.col("tick") > -1)
     with pytest.raises(OSError, match="the disk is full"):
-        query.sink_csv(FullDisk(), engine=engine)
-    assert 0 < engine.last_report.operators[0].rows_out < 100_000_000
+        large_sales.sink_csv(FullDisk(), engine=make_engine(fallback_mode="silent"))
 
 
 def test_errors_keep_their_type_in_a_sink(make_engine, sales, tmp_path):
