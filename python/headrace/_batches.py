@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 
 import polars as pl
 
@@ -29,7 +30,11 @@ def place_streamed(call: Call, lf: pl.LazyFrame) -> Translation | None:
 
 def stream(call: Call, lf: pl.LazyFrame, translation: Translation, *, lazy: bool) -> Frames:
     """Unless `lazy`, the query starts now. Closing or dropping the generator stops it."""
-    return _stream(call, lf, translation, None if lazy else call.start(translation))
+    query = None
+    if not lazy:
+        with suppress(UnsupportedError):  # The generator meets it again, and falls back.
+            query = call.start(translation)
+    return _stream(call, lf, translation, query)
 
 
 def _stream(
@@ -37,11 +42,11 @@ def _stream(
 ) -> Frames:
     rows_out = 0
     with call:
-        query = query or call.start(translation)
         try:
-            for frame in query:
-                rows_out += frame.height
-                yield frame
+            with closing(query or call.start(translation)) as frames:
+                for frame in frames:
+                    rows_out += frame.height
+                    yield frame
         except UnsupportedError as error:
             if rows_out > 0 and not _has_fixed_order(translation):
                 raise UnsupportedError(
@@ -51,8 +56,6 @@ def _stream(
             call.fall_back("Plan", str(error))
             rest = lf.slice(rows_out) if rows_out else lf
             yield from POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
-        finally:
-            query.close()
 
 
 def _has_fixed_order(translation: Translation) -> bool:

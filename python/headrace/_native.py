@@ -10,6 +10,7 @@ import atexit
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 
 import polars as pl
@@ -81,7 +82,8 @@ class NativeQuery:
             raise
 
     def collect(self) -> pl.DataFrame:
-        frames = list(self)
+        with closing(self):
+            frames = list(self)
         if not frames:
             return self._schema.to_frame()
         return join_frames(frames)

@@ -59,7 +59,7 @@ ABOVE = {
     "range join": lambda q: q.join_where(q, pl.col("amount") < pl.col("amount_right")).sort("*"),
     "as-of join": lambda q: q.join_asof(q, on="customer"),
     "union": lambda q: pl.concat([q, in_polars(q), q]),
-    "side by side": lambda q: pl.concat([q, q.select(x="amount")], how="horizontal", strict=True),
+    "side by side": lambda q: pl.concat([q, q.select(x="amount")], how="horizontal_extend"),
     "merge": lambda q: q.merge_sorted(q, "customer"),
     "window": lambda q: q.with_columns(x=pl.col("amount").rank().over(pl.col("customer") % 2)),
     "group": lambda q: q.group_by(pl.col("customer") % 3).agg(pl.median("amount")).sort("customer"),
