@@ -178,3 +178,10 @@ def test_invalid_utf8(tmp_path, encoding):
     column = pa.array([b"fine", b"long enough \xe2\x82", b"\xacand on"]).view(pa.string())
     options = {"use_dictionary": encoding is None, "column_encoding": encoding}
     assert_fails_alike(pl.scan_parquet(write(tmp_path / "file.parquet", {"a": column}, **options)))
+
+
+def test_an_empty_dictionary(tmp_path):
+    columns = {"text": pa.nulls(50, pa.string()), "row": range(50)}
+    scan = pl.scan_parquet(write(tmp_path / "file.parquet", columns))
+    assert_scan_matches(scan.group_by("text").agg(pl.col("row").sum()))
+    assert_scan_matches(scan.filter(pl.col("text").ne_missing("a")).sort("text", "row"))

@@ -94,7 +94,8 @@ def large_file(tmp_path_factory):
     """One row group of 16 MB."""
     path = tmp_path_factory.mktemp("large") / "file.parquet"
     frame = pl.select(row=pl.int_range(2_000_000))
-    return write(path, frame, row_group_size=frame.height, use_dictionary=False, compression="none")
+    options = {"use_dictionary": False, "compression": "none", "data_page_size": 2**16}
+    return write(path, frame, row_group_size=frame.height, **options)
 
 
 def test_a_head_reads_little(large_file):

@@ -1,7 +1,6 @@
 #include "headrace/io/parquet/arrow_schema.hpp"
 
 #include <array>
-#include <cstring>
 #include <utility>
 
 #include "headrace/io/parquet/errors.hpp"
@@ -73,7 +72,7 @@ class Table {
   template <class T>
   [[nodiscard]] T load(u64 start) const {
     T value;
-    std::memcpy(&value, bytes(start, sizeof(T)).data(), sizeof(T));
+    bytes(start, sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <optional>
 
 namespace headrace::parquet {
@@ -67,7 +66,7 @@ template <class Float>
 bool floats_may_match(const PruningCondition& condition, const Bounds& bounds, bool may_hold_nan) {
   const auto load = [](std::string_view bytes) {
     Float value = NAN;
-    if (bytes.size() == sizeof(Float)) std::memcpy(&value, bytes.data(), sizeof(Float));
+    if (bytes.size() == sizeof(Float)) bytes.copy(reinterpret_cast<char*>(&value), sizeof(Float));
     return value;
   };
   const Float min = load(bounds.min);

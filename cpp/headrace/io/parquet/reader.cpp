@@ -66,7 +66,8 @@ void Reader::form_batches(const BatchLimits& limits) {
       weight += segments_[next].weight;
       decoded_bytes += segments_[next].decoded_bytes;
       rows += segments_[next].rows;
-    } while (++next < segments_.size() && weight + segments_[next].weight <= target &&
+      ++next;
+    } while (next < segments_.size() && weight + segments_[next].weight <= target &&
              rows + segments_[next].rows <= max_chunk_rows);
     const i64 chunk_rows = rows_per_chunk(rows, decoded_bytes, context_.settings().chunk_bytes);
     batches_.push_back({first, next - first, chunk_rows, chunks});
