@@ -1,0 +1,85 @@
+#include "tests/plan/plan_builders.hpp"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "headrace/column/arrow_export.hpp"
+
+namespace headrace::test {
+namespace {
+
+struct BatchParts {
+  std::vector<std::array<const void*, 2>> buffers;
+  std::vector<ArrowArray> columns;
+  std::vector<ArrowArray*> pointers;
+};
+
+struct Source {
+  const Table& table;
+  i64 batch_rows;
+  i64 next_row = 0;
+
+  ArrowArray next() {
+    const i64 rows = std::min(batch_rows, std::ssize(table.front()) - next_row);
+    if (rows == 0) return {};
+    auto parts = std::make_unique<BatchParts>();
+    for (const auto& column : table) parts->buffers.push_back({nullptr, column.data()});
+    for (auto& buffers : parts->buffers) {
+      parts->columns.push_back({rows, 0, next_row, 2, 0, buffers.data(), {}, {}, {}, {}});
+    }
+    for (ArrowArray& column : parts->columns) parts->pointers.push_back(&column);
+    next_row += rows;
+    const auto release = [](ArrowArray* self) {
+      const std::unique_ptr<BatchParts> owned(static_cast<BatchParts*>(self->private_data));
+      self->release = nullptr;
+    };
+    ArrowArray** children = parts->pointers.data();
+    return {rows, 0, 0, 0, std::ssize(table), {}, children, {}, release, parts.release()};
+  }
+};
+
+}  // namespace
+
+HostFrame frame_of(const Table& table, i64 batch_rows) {
+  Source source{table, batch_rows};
+  ArrowArrayStream stream{};
+  stream.private_data = &source;
+  stream.get_schema = [](ArrowArrayStream* self, ArrowSchema* out) {
+    const std::size_t columns = static_cast<Source*>(self->private_data)->table.size();
+    ArrowOwner<ArrowSchema> schema = export_schema(Schema(columns, {"", {TypeId::int64}}));
+    *out = std::exchange(*schema.get(), {});
+    return 0;
+  };
+  stream.get_next = [](ArrowArrayStream* self, ArrowArray* out) {
+    *out = static_cast<Source*>(self->private_data)->next();
+    return 0;
+  };
+  stream.release = [](ArrowArrayStream* self) { self->release = nullptr; };
+  return HostFrame(ArrowOwner(stream));
+}
+
+Plan totals_by_key() {
+  using Op = Instruction::Op;
+  const DataType number{TypeId::int64};
+  const auto column = [&](int index) { return Instruction{Op::column, number, index}; };
+  const Program filter{
+      {column(0),
+       column(1),
+       column(2),
+       {.op = Op::literal, .type = number, .values = {{1, 0, 0, 0, 0, 0, 0, 0}}},
+       {.op = Op::call, .type = {TypeId::boolean}, .function = "equal", .arguments = {2, 3}},
+       {.op = Op::filter, .arguments = {4}}},
+      {0, 1}};
+  const Aggregation totals{
+      {{column(0), column(1)}, {0, 1}},
+      1,
+      {{Aggregate::Function::sum, 1, number}, {Aggregate::Function::last, 1, number}}};
+  return {{{FrameScan{0, {number, number, number}}},
+           {filter, {0}},
+           {totals, {1}},
+           {Sort{{SortKey{0}}}, {2}}},
+          {"key", "sum", "last"}};
+}
+
+}  // namespace headrace::test

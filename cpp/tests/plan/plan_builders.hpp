@@ -1,0 +1,21 @@
+// Small plans and frames, made without Polars.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "headrace/column/arrow_import.hpp"
+#include "headrace/plan/plan.hpp"
+
+namespace headrace::test {
+
+using Table = std::vector<std::vector<i64>>;  // Int64 columns.
+
+// Borrows the table, and gives it in batches of `batch_rows`.
+HostFrame frame_of(const Table& table, i64 batch_rows);
+
+// From columns (key, value, wanted): per key of the rows whose `wanted` is 1, the sum and the last
+// of the values, sorted by key.
+Plan totals_by_key();
+
+}  // namespace headrace::test
