@@ -46,13 +46,17 @@ std::vector<Outcome> decode(Format format, const std::vector<Input>& inputs) {
   decompress(workspace.stream(), format, shape, descriptors.as<Chunk>(), statuses.as<Status>(),
              scratch.data());
 
+  std::vector<Buffer> copies;
+  copies.reserve(targets.size());
+  for (const Buffer& target : targets) copies.push_back(workspace.download(target));
+
   std::vector<Outcome> outcomes;
   for (const Status status : test::to_host<Status>(workspace, statuses)) {
     const std::size_t i = outcomes.size();
-    const std::vector<char> target = test::to_host<char>(workspace, targets[i]);
-    const char* begin = target.data() + output_skew(i);
+    const char* target = copies[i].as<char>();
+    const char* begin = target + output_skew(i);
     const char* end = begin + inputs[i].output_bytes;
-    EXPECT_EQ(std::string(target.data(), begin) + std::string(end, guard_bytes),
+    EXPECT_EQ(std::string(target, begin) + std::string(end, guard_bytes),
               std::string(output_skew(i) + guard_bytes, guard))
         << "chunk " << i << " wrote outside its output";
     outcomes.push_back({status, {begin, end}});
