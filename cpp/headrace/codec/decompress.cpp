@@ -80,20 +80,14 @@ void decompress(Stream& stream, Format format, const BatchShape& shape, const Ch
 
 const char* describe(Status status) {
   switch (status) {
-    case Status::ok:
-      return "no error";
-    case Status::truncated:
-      return "the compressed data ends early";
-    case Status::corrupt:
-      return "the compressed data is corrupt";
-    case Status::wrong_size:
-      return "the data does not decompress to its stated size";
-    case Status::wrong_checksum:
-      return "the decompressed data does not match its checksum";
+    case Status::ok: return "no error";
+    case Status::truncated: return "the compressed data ends early";
+    case Status::corrupt: return "the compressed data is corrupt";
+    case Status::wrong_size: return "the data does not decompress to its stated size";
+    case Status::wrong_checksum: return "the decompressed data does not match its checksum";
     case Status::needs_dictionary:
       return "the data was compressed with a dictionary, which is not supported";
-    case Status::too_large:
-      return "the compressed or decompressed data is 2 GiB or larger";
+    case Status::too_large: return "the compressed or decompressed data is 2 GiB or larger";
   }
   return "unknown status";
 }

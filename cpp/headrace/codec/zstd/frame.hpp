@@ -47,7 +47,9 @@ struct Block {
   }
 };
 
-HR_DEVICE u32 low_bytes(u32 word, u32 count) { return count < 4 ? low_bits(word, 8 * count) : word; }
+HR_DEVICE u32 low_bytes(u32 word, u32 count) {
+  return count < 4 ? low_bits(word, 8 * count) : word;
+}
 
 HR_DEVICE Status skip_skippable_frames(Bytes input, u32& position) {
   while ((input.word_at(position) & ~0xfU) == skippable_magic_number) {

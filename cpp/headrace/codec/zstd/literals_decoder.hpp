@@ -29,8 +29,8 @@ class LiteralsDecoder {
 
   HR_DEVICE bool load_tables(const Block& block) {
     if (member_ != 0 || !block.literals.is_huffman()) return true;
-    const u32 tree_at = block.literals.type == LiteralsType::compressed ? block.literals.begin
-                                                                        : inherited_tree_at_;
+    const u32 tree_at =
+        block.literals.type == LiteralsType::compressed ? block.literals.begin : inherited_tree_at_;
     inherited_tree_at_ = 0;
     return tree_at == 0 || shared_.table.load(input_, tree_at);
   }

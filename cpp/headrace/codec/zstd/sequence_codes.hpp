@@ -35,12 +35,11 @@ struct alignas(8) LengthCode {
 };
 
 HR_DEVICE_TABLE LengthCode literals_length_codes[36] = {
-    {0, 0},     {1, 0},     {2, 0},     {3, 0},      {4, 0},      {5, 0},
-    {6, 0},     {7, 0},     {8, 0},     {9, 0},      {10, 0},     {11, 0},
-    {12, 0},    {13, 0},    {14, 0},    {15, 0},     {16, 1},     {18, 1},
-    {20, 1},    {22, 1},    {24, 2},    {28, 2},     {32, 3},     {40, 3},
-    {48, 4},    {64, 6},    {128, 7},   {256, 8},    {512, 9},    {1024, 10},
-    {2048, 11}, {4096, 12}, {8192, 13}, {16384, 14}, {32768, 15}, {65536, 16}};
+    {0, 0},     {1, 0},      {2, 0},      {3, 0},     {4, 0},   {5, 0},     {6, 0},     {7, 0},
+    {8, 0},     {9, 0},      {10, 0},     {11, 0},    {12, 0},  {13, 0},    {14, 0},    {15, 0},
+    {16, 1},    {18, 1},     {20, 1},     {22, 1},    {24, 2},  {28, 2},    {32, 3},    {40, 3},
+    {48, 4},    {64, 6},     {128, 7},    {256, 8},   {512, 9}, {1024, 10}, {2048, 11}, {4096, 12},
+    {8192, 13}, {16384, 14}, {32768, 15}, {65536, 16}};
 
 HR_DEVICE_TABLE LengthCode match_length_codes[53] = {
     {3, 0},     {4, 0},     {5, 0},      {6, 0},      {7, 0},     {8, 0},   {9, 0},     {10, 0},
@@ -56,7 +55,7 @@ struct FieldRules {
   u8 max_accuracy_log;
   u8 default_codes;
   u8 default_accuracy_log;
-  i8 default_distribution[53];
+  i16 default_distribution[53];
 };
 
 HR_DEVICE_TABLE FieldRules field_rules[field_count] = {
@@ -72,11 +71,11 @@ HR_DEVICE_TABLE FieldRules field_rules[field_count] = {
 HR_DEVICE u32 record_part(u32 field, u32 code) {
   if (field == offset) return code << record::extra_bits_shift;
   if (field == literals_length) {
-    return code << record::literals_length_shift |
-           literals_length_codes[code].extra_bits << record::extra_bits_shift;
+    return code << record::literals_length_shift | literals_length_codes[code].extra_bits
+                                                       << record::extra_bits_shift;
   }
-  return code << record::match_length_shift |
-         match_length_codes[code].extra_bits << record::extra_bits_shift;
+  return code << record::match_length_shift | match_length_codes[code].extra_bits
+                                                  << record::extra_bits_shift;
 }
 
 }  // namespace headrace::codec::zstd
