@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from support.cases import Case, assert_cases
-from support.data import DECIMALS, FLOATS, NUMBERS, TEMPORAL, series
+from support.data import DECIMALS, FLOATS, INTEGERS, NUMBERS, TEMPORAL, series
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
 from support.engines import sample
 
@@ -36,7 +36,35 @@ def test_null_and_string_sources():
     targets = [pl.Int8(), pl.Float64(), pl.String(), pl.Date(), pl.Decimal(38, 2)]
     cases = [cast_case(pl.Null(), target, "strict") for target in targets]
     cases += [Case(pl.Expr.to_physical, t) for t in [pl.Date(), pl.Time(), pl.Decimal(9, 2)]]
+    cases.append(cast_case(pl.Boolean(), pl.String(), "strict"))
     assert_cases([*cases, cast_case(pl.String(), pl.Binary(), "strict")])
+
+
+def test_strings_become_integers():
+    ends = [
+        sign * 2**bits + step
+        for bits in [7, 8, 15, 16, 31, 32, 63, 64, 127, 128]
+        for sign in [1, -1]
+        for step in [-1, 0, 1]
+    ]
+    odd = [
+        "",
+        "+",
+        "-",
+        "0",
+        "-0",
+        "+0",
+        "+7",
+        "007",
+        "-007",
+        "0" * 50 + "1",
+        " 1",
+        "1 ",
+        "1.0",
+        "1e2",
+    ]
+    texts = pl.Series([*map(str, ends), *odd, "--1", "+-1", "1_0", "/", ":", "٣", "9" * 50, None])
+    assert_cases(cast_case(texts, target, mode) for target in INTEGERS for mode in MODES)
 
 
 def test_decimals_of_every_length_become_polars_floats():
@@ -68,6 +96,12 @@ def test_a_strict_cast_fails_only_for_rows_that_reach_it():
     assert_fails_alike(frame.select(narrow))
     assert_matches(frame.filter(pl.col("a") < 100).select(narrow))
     assert_matches(frame.head(2000).select(narrow))
+
+
+def test_a_failed_cast_names_its_types_and_column(engine):
+    query = pl.LazyFrame({"size": [700]}).select((pl.col("size") + 1).cast(pl.Int8))
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="Int64 to Int8.*'size'"):
+        query.collect(engine=engine)
 
 
 def test_casts_that_write_text_fall_back():

@@ -7,9 +7,10 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import polars as pl
+import pytest
 
 from support.cases import Case, assert_cases
-from support.data import ALL_TYPES, DATETIMES, DECIMALS, FLOATS, NUMBERS, draw, edge_values
+from support.data import ALL_TYPES, DATETIMES, DECIMALS, FLOATS, NUMBERS, draw, edge_values, series
 from support.differential import assert_falls_back, assert_matches
 from support.engines import sample
 
@@ -54,7 +55,6 @@ def test_literals_of_every_type():
         (pl.Date(), dt.datetime(1970, 1, 1, 12)),
         (pl.Time(), dt.time(0, 0, 0, 1001)),
         (pl.Datetime("ms"), dt.datetime(1969, 12, 31, 23, 59, 58, 500_000)),
-        (pl.Datetime("ns"), dt.datetime(1970, 1, 2)),
         (pl.Datetime("us", "UTC"), dt.datetime(1970, 1, 2, tzinfo=dt.UTC)),
         (pl.Datetime("us", "Asia/Kolkata"), dt.datetime(1970, 1, 2, 5, 30, tzinfo=kolkata)),
         (pl.Duration("ns"), pl.duration(nanoseconds=1500)),
@@ -67,10 +67,23 @@ def test_literals_of_every_type():
     )
 
 
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Kolkata"])
+def test_literals_keep_their_nanoseconds(zone):
+    dtype = pl.Datetime("ns", zone)
+    frame = pl.LazyFrame({"a": series([999, 1000, 1001, 1499, 1500, 1999, 2000], dtype)})
+    microsecond = pl.Series([1]).cast(pl.Datetime("us", zone)).item()
+    for compare in COMPARISONS:
+        for bound in [microsecond, pl.lit(1500).cast(dtype)]:
+            query = frame.select(compare(pl.col("a"), bound))
+            assert_matches(query, configurations=["default"])
+    times = frame.select(pl.col("a").to_physical().cast(pl.Time))
+    assert assert_matches(times.filter(pl.col("a") == pl.lit(1499).cast(pl.Time))).height == 1
+
+
 def test_literals_that_polars_cannot_show_exactly_fall_back():
-    moment = pl.lit(1500).cast(pl.Datetime("ns"))
+    first, second = (pl.col("a") == pl.lit(x).cast(pl.Datetime("ns")) for x in [1500, 1501])
     frame = pl.LazyFrame({"a": edge_values(pl.Datetime("ns")), "b": edge_values(pl.Duration("ns"))})
-    assert_falls_back(frame.select(pl.col("a") == moment), "nanoseconds")
+    assert_falls_back(frame.select(first, b=second), "nanoseconds")
     spans = pl.Series([1500]).cast(pl.Duration("ns")).implode()[0]
     assert_falls_back(frame.select(pl.col("b").is_in(spans)), "nanoseconds")
     days = pl.LazyFrame({"a": edge_values(pl.Date())})

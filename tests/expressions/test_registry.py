@@ -50,7 +50,13 @@ def every_kind_of_expression():
     )
     yield from (getattr(t.dt, part)() for part in parts.split())
     yield from [s.str.starts_with(s), s.str.ends_with("a"), s.str.contains("a"), s.str.slice(i, 2)]
-    yield from [s.str.head(i), s.str.tail(i), s.str.len_bytes(), s.str.len_chars()]
+    yield from [
+        s.str.head(i),
+        s.str.tail(i),
+        s.str.len_bytes(),
+        s.str.len_chars(),
+        s.cast(pl.Int128),
+    ]
 
 
 def test_every_row_function_compiles_with_nvrtc():

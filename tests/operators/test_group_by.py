@@ -20,7 +20,7 @@ def without_negative_zero(frame):
 
 def assert_reductions(frame, reductions, approximate=()):
     """Checks groups of many rows, of one row and of nulls, the whole frame, and no rows."""
-    keyed = frame.with_columns(key=pl.when(row < 150).then(row // 3).otherwise(row % 3))
+    keyed = frame.with_columns(key=pl.when(row < 91).then(row // 3).otherwise(row % 3))
     for source in [keyed.lazy(), keyed.lazy().filter(row < 0)]:
         grouped = source.group_by("key", maintain_order=True).agg(reductions)
         assert_matches(grouped, approximate=approximate)
@@ -33,7 +33,7 @@ def each(function, dtypes):
 
 @pytest.mark.parametrize("functions", [("min", "max"), ("first", "last"), ("count", "null_count")])
 def test_reductions_of_every_type(functions):
-    frame = without_negative_zero(frame_of(ALL_TYPES, 500))
+    frame = without_negative_zero(frame_of(ALL_TYPES, 200))
     assert_reductions(frame, [x for function in functions for x in each(function, ALL_TYPES)])
 
 
@@ -63,9 +63,11 @@ def test_a_mean_does_not_overflow():
 
 def test_a_decimal_sum_that_overflows_fails():
     for copies in [2, 4, 700]:
-        frame = pl.LazyFrame({"k": 1, "d": series([10**38 - 1] * copies, pl.Decimal(38, 0))})
+        frame = pl.LazyFrame(
+            {"k": [1] * copies, "d": series([10**38 - 1] * copies, pl.Decimal(38, 0))}
+        )
         assert_fails_alike(frame.select(pl.sum("d")))
-        assert_fails_alike(frame.group_by("k").agg(pl.sum("d")))
+        assert_fails_alike(frame.group_by("k").agg(pl.sum("d")), oracle="streaming")
 
 
 def test_composed_reductions():

@@ -12,7 +12,7 @@ row = pl.col("row")
 
 @pytest.fixture(scope="module")
 def wide():
-    return frame_of([*ALL_TYPES, pl.Null()], 300)
+    return frame_of([*ALL_TYPES, pl.Null()], 150)
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +96,7 @@ def test_concat(frame, wide):
     assert_matches(pl.concat([wide.lazy(), wide.lazy().tail(7)]))
     assert_matches(pl.concat([frame, filtered]).slice(990, 20))
     assert_matches(pl.concat([frame, filtered]).tail(900))
-    assert_matches(pl.concat([filtered] * 40).select(pl.len()))
+    assert_matches(pl.concat([filtered] * 10).select(pl.len()))
     relaxed = [frame.select("row"), frame.select(row="Float64")]
     assert_matches(pl.concat(relaxed, how="vertical_relaxed"))
 

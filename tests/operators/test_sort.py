@@ -32,12 +32,15 @@ def test_nan_is_largest_and_zeros_tie(dtype):
 @pytest.mark.parametrize("seed", range(6))
 def test_several_keys(seed):
     rng = random.Random(seed)
-    keys = [label(dtype) for dtype in rng.sample(ALL_TYPES, 2 + seed % 3)]
-    flags = {name: [rng.random() < 0.5 for _ in keys] for name in ["descending", "nulls_last"]}
-    query = (
-        frame_of([*ALL_TYPES, pl.Null()], 500, seed).lazy().sort(keys, maintain_order=True, **flags)
-    )
+    types = rng.sample(ALL_TYPES, 2 + seed % 3)
+    flags = {name: [rng.random() < 0.5 for _ in types] for name in ["descending", "nulls_last"]}
+    query = frame_of(types, 500, seed).lazy().sort(map(label, types), maintain_order=True, **flags)
     assert_matches(query, configurations=CHUNKINGS)
+
+
+def test_a_sort_carries_every_type():
+    frame = frame_of([*ALL_TYPES, pl.Null()], 100).lazy()
+    assert_matches(frame.sort("Int8", maintain_order=True), configurations=CHUNKINGS)
 
 
 def test_computed_and_repeated_keys():

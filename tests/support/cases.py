@@ -12,10 +12,10 @@ import pytest
 
 from support.data import edge_values, label
 from support.differential import assert_same_frame, differing_rows, shown
-from support.engines import make_engine, sample
+from support.engines import FULL, make_engine
 
 CASES_IN_A_QUERY = 80
-FAILING_ROWS_TRIED = 3
+FAILING_ROWS_TRIED = 8 if FULL else 3
 _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
@@ -137,7 +137,7 @@ def _wrong_errors(batch):
     engine = make_engine()
     faults = []
     for x in batch:
-        for row, expected in sample(x.failing, FAILING_ROWS_TRIED):
+        for row, expected in x.failing[:: 1 + len(x.failing) // FAILING_ROWS_TRIED]:
             query = _query(batch, [row if other is x else other.passing.clear() for other in batch])
             try:
                 query.collect(engine=engine)

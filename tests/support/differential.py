@@ -23,10 +23,10 @@ def assert_matches(query, *, ordered=True, approximate=(), configurations=CONFIG
     return expected
 
 
-def assert_fails_alike(query, *, configurations=CONFIGURATIONS):
+def assert_fails_alike(query, *, oracle="in-memory", configurations=CONFIGURATIONS):
     """Polars must fail, and Headrace itself with the same type of error."""
     with pytest.raises(pl.exceptions.PolarsError) as expected:
-        query.collect(engine="in-memory")
+        query.collect(engine=oracle)
     for name in configurations:
         with pytest.raises(pl.exceptions.PolarsError) as actual:
             query.collect(engine=make_engine(**CONFIGURATIONS[name]))
@@ -61,7 +61,7 @@ def assert_same_frame(actual, expected, *, ordered=True, approximate=(), context
 
 def differing_rows(actual, expected, approximate=False):
     """All NaNs count as one value, and the two zeros as different ones."""
-    a, b = actual.to_physical(), expected.to_physical()
+    a, b = actual.alias("x").to_physical(), expected.alias("x").to_physical()
     same = a.eq_missing(b)
     if approximate:
         tolerance = _TOLERANCE.get(a.dtype.base_type(), 1e-12)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import datetime as dt
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,8 +11,9 @@ from typing import Any
 import polars as pl
 
 from headrace._translate import functions  # noqa: F401  (It fills the registry.)
-from headrace._translate.dtypes import BOOLEAN, engine_type
+from headrace._translate.dtypes import BOOLEAN, INT128, engine_type, unit_digits
 from headrace._translate.literals import list_literal, scalar_literal
+from headrace._translate.nanoseconds import Nanoseconds
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.registry import REGISTRY, Site
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
@@ -33,9 +34,8 @@ class Query:
         return bool(self.visitor.version()[0] >= 16)
 
     @cached_property
-    def whole_microseconds(self) -> bool:
-        """The walker drops a literal's nanoseconds, but the plan's text shows any there are."""
-        return self.explain is not None and not re.search(r":\d\d\.\d{7}", self.explain())
+    def nanoseconds(self) -> Nanoseconds:
+        return Nanoseconds(self.explain() if self.explain else "")
 
 
 class Scope:
@@ -47,7 +47,7 @@ class Scope:
         self.single_row = single_row
         self.aggregates_whole_frame = True
         self.columns = {
-            name: column(index, dtype) for index, (name, dtype) in enumerate(schema.items())
+            name: column(index, dtype, name) for index, (name, dtype) in enumerate(schema.items())
         }
 
     def value(self, node: int) -> Value:
@@ -66,7 +66,8 @@ class Scope:
                 raise Refusal(f"the column {view.name!r} is not among the node's inputs")
             return self.columns[view.name]
         if kind == "Literal":
-            return scalar_literal(view.value, view.dtype, lambda: self._query.whole_microseconds)
+            hidden = self._query.nanoseconds.of(view.value) if _hides_nanoseconds(view) else 0
+            return scalar_literal(view.value, view.dtype, hidden)
 
         name, options, inputs = _parts(view)
         if name == "dynamic_pred":  # Only a hint that a later top-k will drop the row.
@@ -74,6 +75,8 @@ class Scope:
         if name not in REGISTRY:
             raise Refusal(f"the expression {name} is not supported")
         entry = REGISTRY[name]
+        if name == "BooleanFunction.IsBetween":
+            self._recover_bounds(inputs[1:])
         arguments = []
         for below in inputs[:-1] if entry.takes_list else inputs:
             arguments.append((yield self._visit(below)))
@@ -84,7 +87,7 @@ class Scope:
             engine_type(argument.dtype)
         reduced = any(argument.level == Level.GROUP for argument in arguments)
         single_row = self.aggregates_whole_frame if reduced else self.single_row
-        site = Site(name, self._dtype(node), self._query.polars_2, single_row)
+        site = Site(name, self._dtype(node, name, arguments), self._query.polars_2, single_row)
         try:
             entry.signature.bind(site, *options, *arguments)
         except TypeError:
@@ -92,6 +95,13 @@ class Scope:
         value = entry.translator(site, *options, *arguments)
         site.expect(value.dtype == site.result, *arguments)
         return value
+
+    def _recover_bounds(self, nodes: list[int]) -> None:
+        views = [self._view(node) for node in nodes]
+        if len(views) == 2 and all(map(_hides_nanoseconds, views)):
+            hidden = self._query.nanoseconds.of_bounds(views[0].value, views[1].value)
+            for node, view, nanoseconds in zip(nodes, views, hidden, strict=True):
+                self._values[node] = scalar_literal(view.value, view.dtype, nanoseconds)
 
     def _list(self, name: str, node: int) -> Value:
         view = self._view(node)
@@ -105,13 +115,26 @@ class Scope:
         except WALKER_ERRORS as error:
             raise Refusal(f"Polars does not show an expression: {error}") from error
 
-    def _dtype(self, node: int) -> pl.DataType:
+    def _dtype(self, node: int, name: str, arguments: list[Value]) -> pl.DataType:
         try:
             dtype: pl.DataType = self._query.visitor.get_dtype(node)
         except WALKER_ERRORS as error:
             raise Refusal(f"Polars gives an expression no type: {error}") from error
+        # Polars adds up the lengths of a union's inputs in UInt128. Int128 holds such sums as well.
+        if dtype == pl.UInt128 and (
+            name == "Agg.sum" or (name == "Cast" and arguments[0].dtype.is_unsigned_integer())
+        ):
+            return INT128
         engine_type(dtype)
         return dtype
+
+
+def _hides_nanoseconds(view: View) -> bool:
+    return (
+        type(view).__name__ == "Literal"
+        and isinstance(view.value, dt.datetime | dt.time)
+        and unit_digits(view.dtype) == 9
+    )
 
 
 def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:

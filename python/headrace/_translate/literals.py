@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime as dt
 import decimal
 import math
-from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -20,17 +19,15 @@ _MICROSECOND = dt.timedelta(microseconds=1)
 _YEARS_OF_AGREED_ZONES = range(1970, 2038)
 
 
-def scalar_literal(value: Any, dtype: pl.DataType, whole_microseconds: Callable[[], bool]) -> Value:
-    """`whole_microseconds` says whether the plan is known to have no finer literal."""
+def scalar_literal(value: Any, dtype: pl.DataType, nanoseconds: int = 0) -> Value:
+    """`nanoseconds` are those that a Python time or datetime has lost."""
     engine_type(dtype)
     if value is None:
         return literal(None, dtype)
     if isinstance(dtype, pl.Duration) and isinstance(value, int):
         return literal(value, dtype)
     stored = _stored(value, dtype)
-    if _loses_nanoseconds(dtype) and not whole_microseconds():
-        raise Refusal(f"Polars does not show the nanoseconds of a {dtype} literal")
-    return literal(stored, dtype)
+    return literal(stored + nanoseconds if nanoseconds else stored, dtype)
 
 
 def list_literal(value: Any, dtype: pl.DataType) -> Value:

@@ -48,6 +48,7 @@ when a file turns out to differ from the first one's schema.
   Polars truly divides a batch that happens to have one row, and may treat a column that was made
   of a literal as a scalar. The last bit can differ there, and with it a floor.
 - A row never fails in a branch of `when/then` that it does not take. In Polars it sometimes does.
+- A Decimal sum that outgrows 38 digits always fails. Polars' in-memory group-by does not check it.
 - The sign and payload of a NaN are unspecified. So is which of 0.0 and -0.0 stands for both as a
   group key, a minimum or a maximum.
 
@@ -63,8 +64,8 @@ Past any of these, the node falls back.
 | Nodes added by running a shared subplan once for each use | {repeated:,} |
 
 Polars hands some literals over inexactly, and these fall back too: dates outside the years 1 to
-9999, Time and Datetime literals with nanoseconds, Python lists of a type that counts nanoseconds,
-and times before 1970 or after 2037 in a zone other than UTC.
+9999, different Time or Datetime literals within one microsecond, Python lists of a type that counts
+nanoseconds, and times before 1970 or after 2037 in a zone other than UTC.
 
 ## Adding an expression
 

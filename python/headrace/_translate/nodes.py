@@ -43,6 +43,8 @@ class Node:
         for stack in reversed(shared):
             visitor.set_node(stack.input)
             scope.columns.update({e.output_name: scope.value(e.node) for e in stack.exprs})
+        if has_groups and any(value.level == Level.GROUP for value in scope.columns.values()):
+            raise Refusal("an aggregate of the whole frame is used inside a group")
         visitor.set_node(self.view.input)
         return scope
 

@@ -42,6 +42,7 @@ class Value:
     dtype: pl.DataType  # Of the elements, for a list.
     level: Level
     column: int = 0
+    origin: str | None = None  # The name of the first column that it depends on, for messages.
     stored: tuple[Any, ...] = ()  # A literal's or a list's values, without nulls.
     has_null: bool = False  # Whether a list had one.
     function: str = ""
@@ -51,8 +52,8 @@ class Value:
     fallible: bool = False  # Whether this call or one below it has a failure.
 
 
-def column(index: int, dtype: pl.DataType) -> Value:
-    return Value("column", dtype, Level.ROW, column=index)
+def column(index: int, dtype: pl.DataType, name: str | None = None) -> Value:
+    return Value("column", dtype, Level.ROW, column=index, origin=name)
 
 
 def literal(stored: Any, dtype: pl.DataType) -> Value:
@@ -79,6 +80,7 @@ def call(
         "call",
         dtype,
         max(levels),
+        origin=next((a.origin for a in arguments if a.origin is not None), None),
         function=function,
         parameters=tuple(map(int, parameters)),
         arguments=arguments,
@@ -117,4 +119,6 @@ def fill_null(value: Value, fill: Value) -> Value:
 
 def require(source: Value, result: Value, kind: str, message: str) -> Value:
     """`result`, but the query fails where that is null and `source` is not."""
+    if source.origin is not None:
+        message += f" (in an expression on the column {source.origin!r})"
     return call("require", result.dtype, source, result, failure=Failure(kind, message))

@@ -1,4 +1,4 @@
-// Casts between booleans, integers and floats. A value that does not fit becomes null, and
+// Casts to booleans, integers and floats. A value that does not fit becomes null, and
 // `require` turns that into the error of a strict cast.
 #pragma once
 
@@ -49,6 +49,26 @@ HR_DEVICE Value<Integer> saturate_float(Value<Float> a) {
   return {a.value < 0 ? static_cast<Integer>(smallest<Integer>)
                       : static_cast<Integer>(largest<Integer>),
           a.valid};
+}
+
+// An optional sign and then only digits.
+template <class Integer>
+HR_DEVICE Value<Integer> parse_integer(Value<Text> a) {
+  using Unsigned = decltype(wrapping(Integer{}));
+  const Text text = a.value;
+  if (!a.valid || text.size == 0) return {0, false};
+  const bool negative = is_signed<Integer> && text.bytes[0] == '-';
+  const u32 first = negative || text.bytes[0] == '+' ? 1 : 0;
+  constexpr auto tenth_of_limit = static_cast<Unsigned>(largest<Integer> / 10);
+  const u32 last_digit_of_limit = static_cast<u32>(largest<Integer> % 10) + u32{negative};
+  Unsigned size = 0;
+  for (u32 i = first; i < text.size; ++i) {
+    const u32 digit = text.bytes[i] - u32{'0'};
+    if (digit > 9 || size > tenth_of_limit) return {0, false};
+    if (size == tenth_of_limit && digit > last_digit_of_limit) return {0, false};
+    size = 10 * size + digit;
+  }
+  return {static_cast<Integer>(negative ? -size : size), text.size > first};
 }
 
 }  // namespace headrace::row

@@ -27,6 +27,7 @@ from headrace._translate.value import (
     Value,
     at_level,
     call,
+    choose,
     literal,
     only_if,
     predicate,
@@ -40,7 +41,8 @@ STRICT, NON_STRICT, WRAPPING = range(3)
 
 @translates(
     {"Cast": "cast"},
-    "between Boolean, integers, floats, Decimal and temporal types; String to Binary; "
+    "between Boolean, integers, floats, Decimal and temporal types; String to Binary or integers; "
+    "Boolean to String; "
     "strict, non-strict or wrapping",
 )
 def _cast(site: Site, mode: int, value: Value) -> Value:
@@ -70,14 +72,14 @@ def cast(site: Site, value: Value, target: pl.DataType, mode: int = NON_STRICT) 
 def _checked(value: Value, result: Value, target: pl.DataType, mode: int) -> Value:
     if mode != STRICT or _always_fits(value.dtype, target):
         return result
-    message = f"conversion from {value.dtype} to {target} failed for a value that does not fit"
+    message = f"conversion from {value.dtype} to {target} failed for a value"
     return require(value, result, "invalid_operation", message)
 
 
 def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
-    if is_float(target) or isinstance(target, pl.Boolean | pl.Binary):
+    if is_float(target) or isinstance(target, pl.Boolean | pl.Binary | pl.String):
         return True
-    if is_float(source) or source.is_temporal() or target.is_temporal():
+    if is_float(source) or source == pl.String or source.is_temporal() or target.is_temporal():
         return False
     if scale(target) < scale(source):
         return False
@@ -90,6 +92,11 @@ def _convert(site: Site, value: Value, target: pl.DataType, wraps: bool) -> Valu
     source = value.dtype
     if isinstance(source, pl.String) and isinstance(target, pl.Binary):
         return retype(value, target)
+    if isinstance(source, pl.String) and is_integer(target):
+        return call("parse_integer", target, value)
+    if source == BOOLEAN and isinstance(target, pl.String):
+        word = choose(value, literal(b"true", target), literal(b"false", target))
+        return only_if(word, predicate("is_not_null", value))
     if isinstance(source, pl.Decimal):
         return _from_decimal(site, value, target)
     if source.is_temporal():
