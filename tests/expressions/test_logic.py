@@ -45,7 +45,7 @@ def test_fill_null_and_coalesce():
     cases += [
         Case(lambda a, x=x: a.fill_null(strategy=x), t)
         for x in ["zero", "one"]
-        for t in [BOOLEAN, pl.UInt8(), pl.Float32()]
+        for t in [BOOLEAN, pl.UInt8(), pl.Float32(), pl.Decimal(9, 2)]
     ]
     cases.append(Case(pl.coalesce, BOOLEAN, pl.Int8(), pl.Float64()))
     cases.append(Case(lambda a, b: pl.coalesce(a, b, pl.lit("none")), pl.String(), pl.String()))

@@ -7,6 +7,7 @@ import pytest
 
 from headrace._translate import Untranslatable, split, translate
 from headrace._translate.expressions import MAX_EXPRESSION_DEPTH
+from headrace._translate.program import MAX_CALLS
 from headrace._translate.tree import MAX_PLAN_DEPTH
 from support.differential import assert_matches
 
@@ -55,6 +56,14 @@ def test_deep_expressions():
     assert not reasons(nested(MAX_EXPRESSION_DEPTH))
     assert "nested more than" in reasons(nested(MAX_EXPRESSION_DEPTH + 1))[0]
     assert_matches(nested(300))
+
+
+def test_too_many_operations():
+    def wide(count):
+        return FRAME.select((a + n).alias(f"x{n}") for n in range(1, count + 1))
+
+    assert not reasons(wide(MAX_CALLS))
+    assert "operations" in reasons(wide(MAX_CALLS + 1))[0]
 
 
 def test_deep_plans():

@@ -67,6 +67,9 @@ Polars hands some literals over inexactly, and these fall back too: dates outsid
 9999, different Time or Datetime literals within one microsecond, Python lists of a type that counts
 nanoseconds, and times before 1970 or after 2037 in a zone other than UTC.
 
+So does an expression whose result in Polars is not of the type that Polars' plan states, such as a
+float literal divided by a Float32 or, in Polars 1, a Decimal divided by an integer literal.
+
 ## Adding an expression
 
 1. Write its row function in `cpp/headrace/compute/row/`, unless others can be composed to make it.

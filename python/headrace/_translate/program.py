@@ -12,7 +12,7 @@ from headrace._translate.recursion import Recursive, run
 from headrace._translate.step import Refusal, Struct
 from headrace._translate.value import Failure, Level, Value, aggregate, column
 
-MAX_CALLS = 10_000
+MAX_CALLS = 2500  # Bounds the time that compiling one node takes.
 
 
 class _Program:

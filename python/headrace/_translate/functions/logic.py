@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from headrace._translate.dtypes import BOOLEAN, is_integer, is_number
+from headrace._translate.dtypes import BOOLEAN, integer_range, is_integer, scale
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
@@ -69,13 +69,16 @@ def _coalesce(site: Site, first: Value, *others: Value) -> Value:
 
 
 @translates(
-    {"fill_null_with_strategy": 'fill_null(strategy="zero" or "one")'}, "Boolean, integers, floats"
+    {"fill_null_with_strategy": 'fill_null(strategy="zero" or "one")'},
+    "Boolean, integers, floats, Decimal",
 )
 def _fill_with_strategy(site: Site, strategy: str, limit: int | None, value: Value) -> Value:
     if strategy not in ("zero", "one") or limit is not None:
         raise Refusal(f"fill_null with the strategy {strategy} is not supported")
-    site.expect(is_number(value.dtype) or value.dtype == BOOLEAN, value)
-    return fill_null(value, literal(int(strategy == "one"), value.dtype))
+    site.expect(value.dtype.is_numeric() or value.dtype == BOOLEAN, value)
+    stored = 10 ** scale(value.dtype) if strategy == "one" else 0
+    site.expect(not value.dtype.is_decimal() or stored in integer_range(value.dtype), value)
+    return fill_null(value, literal(stored, value.dtype))
 
 
 @translates({"repeat": "repeat"}, "a literal, once for each row")
