@@ -49,11 +49,14 @@ void Stream::submit(std::function<void(void*)> work) {
 }
 
 Marker Stream::mark() {
-  Marker marker;
-  marker.stream_ = this;
-  marker.ticket_ = submitted_;
-  if (completed_ < marker.ticket_) marker.event_ = record();
-  return marker;
+  const std::lock_guard lock(marker_mutex_);
+  const u64 ticket = submitted_;
+  if (last_marker_.ticket_ != ticket) {
+    last_marker_.event_ = record();
+    last_marker_.stream_ = this;
+    last_marker_.ticket_ = ticket;
+  }
+  return last_marker_;
 }
 
 void Stream::wait_for(const Marker& marker) {

@@ -95,6 +95,8 @@ class Stream {
   Device& device_;
   std::atomic<u64> submitted_ = 0;
   std::atomic<u64> completed_ = 0;
+  std::mutex marker_mutex_;
+  Marker last_marker_;  // Serves until more is submitted, since each event costs the link time.
 };
 
 // Loaded run-time-compiled code.
