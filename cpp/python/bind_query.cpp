@@ -48,13 +48,13 @@ std::vector<HostFrame> frames_of(nb::handle capsules) {
 struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
-              int rank, int ranks, u64 hash_mask) {
+              int rank, int ranks, u64 hash_mask, std::size_t partition_bytes) {
     const Plan decoded = plan_of(plan);
     std::vector<HostFrame> inputs = frames_of(frames);
     const nb::gil_scoped_release released;
-    query =
-        std::make_unique<Query>(decoded, std::move(inputs), device, resource.resource,
-                                budget.budget, QuerySettings{chunk_size, rank, ranks, hash_mask});
+    query = std::make_unique<Query>(
+        decoded, std::move(inputs), device, resource.resource, budget.budget,
+        QuerySettings{chunk_size, rank, ranks, partition_bytes, 1, hash_mask});
   }
 
   QueryHandle(const QueryHandle&) = delete;
@@ -138,9 +138,10 @@ void bind_query(nb::module_& module) {
 
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
-                    const BudgetHandle&, std::size_t, int, int, u64>(),
+                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
-           "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0})
+           "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
+           "partition_bytes"_a = ~std::size_t{0})
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {

@@ -59,7 +59,7 @@ def encode_plan(plan: dict[str, Any]) -> bytes:
 
     Keys are the members' names, and an absent key keeps the member's default. Enumerators are
     strings, `std::string` takes str or bytes, and an empty optional is None. An operation is a
-    dict with one key: frame_scan, parquet_scan, program, aggregation, sort, slice or concat.
+    dict with one key: a name from `operation_names` in `plan/members.hpp`.
     """
 
 def compile_plan(plan: bytes, architecture: int) -> int:
@@ -102,6 +102,7 @@ class Query:
         rank: int = 0,
         ranks: int = 1,
         hash_mask: int = ...,
+        partition_bytes: int = ...,
     ) -> None:
         """`frames` are the capsules that `__arrow_c_stream__` returns."""
 

@@ -164,7 +164,7 @@ ArrowExport export_chunk(const Chunk& chunk) {
   auto parts = std::make_unique<Parts<ArrowArray>>();
   parts->buffers.push_back(nullptr);
   for (const Column& column : chunk.columns) {
-    expect(!column.dictionary && column.heaps.size() <= 1, "an exported column is flat and packed");
+    expect(column.is_flat() && column.heaps.size() <= 1, "an exported column is flat and packed");
     parts->children.push_back(ColumnExporter(column, result.downloads).run());
   }
   result.batch = make_array(chunk.rows, 0, std::move(parts));

@@ -3,20 +3,25 @@
 namespace headrace {
 
 ColumnView Column::view() const {
-  if (dictionary) return {dictionary->data.data(), data.as<u32>(), validity.data()};
-  return {data.data(), nullptr, validity.data()};
+  const u32* rows = selection.as<u32>();
+  if (dictionary) return {dictionary->data.data(), data.as<u32>(), validity.data(), rows};
+  return {data.data(), nullptr, validity.data(), rows};
 }
 
 Column Column::slice(i64 offset, i64 length) const {
   Column part = *this;
   part.size = length;
+  if (!selection.empty()) {
+    part.selection = selection.slice(offset * sizeof(u32), length * sizeof(u32));
+    return part;
+  }
   part.data = data.slice(offset * row_width(), length * row_width());
   if (!validity.empty()) part.validity = validity.slice(offset, length);
   return part;
 }
 
 std::size_t Column::device_bytes() const {
-  std::size_t bytes = validity.size() + data.size();
+  std::size_t bytes = validity.size() + data.size() + selection.size();
   for (const Buffer& heap : heaps) bytes += heap.size();
   if (dictionary) bytes += dictionary->device_bytes();
   for (const Column& child : children) bytes += child.device_bytes();

@@ -22,7 +22,13 @@ struct Column {
   // Has no nulls and no dictionary of its own. Its values may repeat.
   std::shared_ptr<const Column> dictionary{};
   std::vector<Column> children{};
+  // If not empty, the column's rows are these u32 rows of its buffers. Filters and joins only write
+  // this, and whatever reads the column next gathers as it goes.
+  Buffer selection{};
+  bool selects_nulls = false;  // The selection may hold `no_row`.
 
+  [[nodiscard]] bool is_nullable() const { return selects_nulls || !validity.empty(); }
+  [[nodiscard]] bool is_flat() const { return !dictionary && selection.empty(); }
   [[nodiscard]] std::size_t row_width() const { return dictionary ? sizeof(u32) : width_of(type); }
   [[nodiscard]] ColumnView view() const;
   [[nodiscard]] MutableColumnView mutable_view() const { return {data.data(), validity.data()}; }

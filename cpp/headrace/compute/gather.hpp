@@ -7,16 +7,22 @@
 
 namespace headrace {
 
-// The rows that the first `count` u32 `indexes` name. Dictionary codes stay codes.
-Column gather(Workspace& workspace, const Column& column, const Buffer& indexes, i64 count);
-Chunk gather(Workspace& workspace, const Chunk& chunk, const Buffer& indexes, i64 count);
+// The rows that the u32 `indexes` name, as selections: no value moves, and the chunk's buffers stay
+// alive. With `has_no_rows`, an index may be `no_row`.
+Chunk select_rows(Workspace& workspace, const Chunk& chunk, const Buffer& indexes,
+                  bool has_no_rows = false);
+std::size_t select_rows_reservation(const Chunk& chunk, i64 rows);
+
+// The same values with no selection, so that the rows left out can be freed. Codes stay codes.
+Column materialise(Workspace& workspace, const Column& column);
+Chunk materialise(Workspace& workspace, const Chunk& chunk);
 
 // Copies values of `width` bytes, through the source's dictionary if it has one. Nulls become
 // zeros.
 void copy_rows(Stream& stream, ColumnView source, std::size_t width, i64 count,
                MutableColumnView target);
 
-// The same values with no dictionary.
+// The same values with no dictionary and no selection.
 Column flatten(Workspace& workspace, const Column& column);
 
 // One flat column from column number `column` of each chunk.

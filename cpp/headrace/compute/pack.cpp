@@ -42,7 +42,9 @@ struct Packer::Cursor {
   }
 };
 
-Packer::Packer(Workspace& workspace, Chunk chunk) : chunk_(std::move(chunk)) {
+Packer::Packer(Workspace& workspace, Chunk chunk) : original_(std::move(chunk)) {
+  // What the original columns hold stays alive while the stream reads it.
+  chunk_ = materialise(workspace, original_);
   for (const Column& column : chunk_.columns) measure(workspace, column);
 }
 

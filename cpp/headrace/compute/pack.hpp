@@ -51,6 +51,7 @@ class Packer {
   void write(Workspace& workspace, const Column& column, const PackedLayout::Node& node,
              const Buffer& data, Cursor& cursor) const;
 
+  Chunk original_;
   Chunk chunk_;
   std::deque<HeapMove> heap_moves_;  // In the order in which the tree is walked.
 };

@@ -84,32 +84,25 @@ Selection Projection::select(Workspace& workspace, const Chunk& chunk, u32* faul
   return select_marked(workspace, keep, chunk.rows);
 }
 
-std::size_t Projection::project_reservation(i64 rows, bool selected) const {
-  std::size_t bytes = 0;
-  for (const int output : program_.outputs) {
-    const Instruction& instruction = program_.instructions[output];
-    if (selected || instruction.op != Op::column)
-      bytes += column_reservation(instruction.type, rows);
+std::size_t Projection::project_reservation(const Chunk& chunk, i64 rows) const {
+  std::size_t bytes = select_rows_reservation(chunk, rows);
+  for (const int output : computed_) {
+    bytes += column_reservation(program_.instructions[output].type, rows);
   }
   return bytes;
 }
 
 Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer& selection,
                           i64 rows, u32* fault) const {
-  Chunk result{rows};
+  Chunk result = rearrange(chunk);
+  if (rows < chunk.rows) result = select_rows(workspace, result, selection);
   std::vector<Column> computed;
-  for (const int output : program_.outputs) {
-    const Instruction& instruction = program_.instructions[output];
-    if (instruction.op == Op::column) {
-      const Column& source = chunk.columns[instruction.column];
-      result.columns.push_back(selection.empty() ? source
-                                                 : gather(workspace, source, selection, rows));
-    } else {
-      Column column = allocate_column(workspace, instruction.type, rows, true);
-      column.heaps = computing_.heaps_of(computed.size(), chunk);
-      computed.push_back(column);
-      result.columns.push_back(std::move(column));
-    }
+  for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
+    if (program_.output(i).op == Op::column) continue;
+    Column column = allocate_column(workspace, program_.output(i).type, rows, true);
+    column.heaps = computing_.heaps_of(computed.size(), chunk);
+    result.columns.insert(result.columns.begin() + static_cast<i64>(i), column);
+    computed.push_back(std::move(column));
   }
   if (computes_) {
     KernelArguments()
@@ -124,7 +117,8 @@ Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer
 Chunk Projection::rearrange(const Chunk& chunk) const {
   Chunk result{chunk.rows};
   for (const int output : program_.outputs) {
-    result.columns.push_back(chunk.columns[program_.instructions[output].column]);
+    const Instruction& instruction = program_.instructions[output];
+    if (instruction.op == Op::column) result.columns.push_back(chunk.columns[instruction.column]);
   }
   return result;
 }

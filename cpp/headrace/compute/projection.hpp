@@ -1,6 +1,6 @@
 // A program over chunks: which rows pass its filters, and then its outputs for just those rows.
-// An output that is only an input column is never touched by generated code: it is shared, or
-// gathered with its dictionary codes left as codes.
+// An output that is only an input column is never touched by generated code: it is shared,
+// under a selection if rows were dropped.
 #pragma once
 
 #include <string>
@@ -26,12 +26,12 @@ class Projection {
   static std::size_t select_reservation(i64 rows);
   Selection select(Workspace& workspace, const Chunk& chunk, u32* fault) const;
   // With an empty `selection`, `rows` is all of the chunk.
-  [[nodiscard]] std::size_t project_reservation(i64 rows, bool selected) const;
+  [[nodiscard]] std::size_t project_reservation(const Chunk& chunk, i64 rows) const;
   Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& selection, i64 rows,
                 u32* fault) const;
   void check(u32 fault) const { computing_.check(fault); }
 
-  // For a program with no source.
+  // The outputs that are input columns, which is all of them if there is no source.
   [[nodiscard]] Chunk rearrange(const Chunk& chunk) const;
 
  private:

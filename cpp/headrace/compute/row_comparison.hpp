@@ -12,8 +12,9 @@ namespace headrace {
 struct KeyColumn {
   ColumnView column;
   Storage storage;
-  bool descending;
-  bool nulls_last;
+  bool descending = false;
+  bool nulls_last = false;
+  bool nullable = true;
 };
 
 template <class Unsigned>

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "headrace/compute/cub_calls.hpp"
-#include "headrace/compute/row_comparison.hpp"
+#include "headrace/compute/key_columns.hpp"
 #include "headrace/device/kernel.hpp"
 
 namespace headrace {
@@ -80,11 +80,12 @@ HR_MAP_KERNEL(mark_rows_before, MarkRowsBefore);
 
 namespace {
 
-std::vector<KeyColumn> key_columns(const Chunk& chunk, const std::vector<SortKey>& keys) {
+std::vector<KeyColumn> sort_columns(const Chunk& chunk, const std::vector<SortKey>& keys) {
   std::vector<KeyColumn> columns;
   for (const SortKey& key : keys) {
-    const Column& column = chunk.columns[key.column];
-    columns.push_back({column.view(), storage_of(column.type), key.descending, key.nulls_last});
+    KeyColumn& column = columns.emplace_back(key_column(chunk.columns[key.column]));
+    column.descending = key.descending;
+    column.nulls_last = key.nulls_last;
   }
   return columns;
 }
@@ -106,7 +107,7 @@ std::vector<RadixWord> radix_words(const std::vector<KeyColumn>& keys) {
     const auto bits = static_cast<u32>(8 * width_of(key.storage));
     add(key, RadixWord::Part::low, std::min(bits, 64U));
     if (bits > 64) add(key, RadixWord::Part::high, 64);
-    if (key.column.validity != nullptr) add(key, RadixWord::Part::null_flag, 1);
+    if (key.nullable) add(key, RadixWord::Part::null_flag, 1);
   }
   return words;
 }
@@ -114,7 +115,7 @@ std::vector<RadixWord> radix_words(const std::vector<KeyColumn>& keys) {
 }  // namespace
 
 Buffer sorted_rows(Workspace& workspace, const Chunk& chunk, const std::vector<SortKey>& keys) {
-  const std::vector<KeyColumn> columns = key_columns(chunk, keys);
+  const std::vector<KeyColumn> columns = sort_columns(chunk, keys);
   Buffer rows = workspace.allocate_array<u32>(chunk.rows);
   launch(workspace.stream(), number_rows, chunk.rows, {rows.as<u32>()});
   if (chunk.rows < 2) return rows;
@@ -146,8 +147,8 @@ std::size_t sort_reservation(i64 rows) {
 
 Selection select_before(Workspace& workspace, const Chunk& chunk, const Chunk& bound,
                         const std::vector<SortKey>& keys) {
-  const Buffer own_keys = workspace.upload(key_columns(chunk, keys));
-  const Buffer bound_keys = workspace.upload(key_columns(bound, keys));
+  const Buffer own_keys = workspace.upload(sort_columns(chunk, keys));
+  const Buffer bound_keys = workspace.upload(sort_columns(bound, keys));
   const Buffer marks = workspace.allocate(chunk.rows);
   launch(workspace.stream(), mark_rows_before, chunk.rows,
          {own_keys.as<KeyColumn>(), bound_keys.as<KeyColumn>(), static_cast<u32>(keys.size()),

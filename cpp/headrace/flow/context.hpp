@@ -27,6 +27,9 @@ struct QuerySettings {
   std::size_t chunk_bytes = std::size_t{128} << 20;
   int rank = 0;
   int ranks = 1;
+  // A join's build side or a group-by's table that outgrows this is handled a partition at a time.
+  std::size_t partition_bytes = ~std::size_t{0};
+  int scans = 1;            // How many may run at once, and so share the memory for scanning.
   u64 hash_mask = ~u64{0};  // Tests clear bits of it to make hashes collide.
 };
 

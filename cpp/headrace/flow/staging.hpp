@@ -1,5 +1,5 @@
 // One worker thread's way to and from the device: a stream and a ring of pinned buffers, small
-// enough to stay in the core's cache. The host fills or drains one while the link moves another.
+// enough to stay in the CPU's cache. The host fills or drains one while the link moves another.
 #pragma once
 
 #include <array>
@@ -13,7 +13,8 @@ namespace headrace {
 
 class Staging {
  public:
-  static constexpr std::size_t piece_bytes = std::size_t{1} << 20;
+  // Each copy costs the link a fixed time, which smaller pieces do not earn back.
+  static constexpr std::size_t piece_bytes = std::size_t{2} << 20;
   static constexpr std::size_t ring_pieces = 2;
   static constexpr std::size_t ring_bytes = ring_pieces * piece_bytes;
 

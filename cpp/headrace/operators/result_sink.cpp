@@ -11,7 +11,7 @@ namespace {
 constexpr int workers = 2;
 constexpr u64 batches_ahead = 2;
 // One huge page of the result, so that no two threads wait for the same page fault.
-constexpr std::size_t job_bytes = 2 * Staging::piece_bytes;
+constexpr std::size_t job_bytes = Staging::piece_bytes;
 
 Task<ArrowOwner<ArrowArray>> download(Context& context, Workspace& workspace, Chunk chunk) {
   chunk = co_await compact(context, workspace, std::move(chunk));

@@ -9,11 +9,6 @@
 namespace headrace {
 namespace {
 
-bool has_heaps(const Chunk& chunk) {
-  return std::ranges::any_of(chunk.columns,
-                             [](const Column& column) { return !column.string_heaps().empty(); });
-}
-
 class Sorter {
  public:
   Sorter(Context& context, const std::vector<SortKey>& keys, i64 limit)
@@ -22,8 +17,7 @@ class Sorter {
   Task<> add(Chunk chunk) {
     if (bounded_) chunk = co_await rows_before_bound(std::move(chunk));
     if (chunk.rows == 0) co_return;
-    // A few strings must not keep whole pages alive.
-    if (has_heaps(chunk)) chunk = co_await compact(context_, workspace_, std::move(chunk));
+    chunk = co_await detach(context_, workspace_, std::move(chunk));
     rows_ += chunk.rows;
     chunks_.push_back(std::move(chunk));
     if (rows_ > max_chunk_rows) {
@@ -45,9 +39,9 @@ class Sorter {
 
  private:
   Task<Chunk> take(const Chunk& chunk, const Buffer& rows, i64 start, i64 count) {
-    co_await context_.reserve(workspace_, columns_reservation(chunk.types(), count));
+    co_await context_.reserve(workspace_, select_rows_reservation(chunk, count));
     Chunk part =
-        gather(workspace_, chunk, rows.slice(start * sizeof(u32), count * sizeof(u32)), count);
+        select_rows(workspace_, chunk, rows.slice(start * sizeof(u32), count * sizeof(u32)));
     workspace_.release_reservation();
     co_await context_.finish(workspace_);
     co_return part;
@@ -70,7 +64,7 @@ class Sorter {
     for (std::size_t i = 0; i < types.size(); ++i) {
       co_await context_.reserve(workspace_, column_reservation(types[i], rows_));
       all.columns.push_back(concatenate(workspace_, chunks_, i));
-      if (chunks_.size() == 1 && !chunks_.front().columns[i].dictionary) continue;
+      if (chunks_.size() == 1 && chunks_.front().columns[i].is_flat()) continue;
       co_await context_.finish(workspace_);
       for (Chunk& chunk : chunks_) chunk.columns[i] = {};
     }
@@ -82,7 +76,7 @@ class Sorter {
   Task<> drop_rows_past_limit() {
     const Buffer order = co_await merge_and_sort();
     Chunk best = co_await take(chunks_.front(), order, 0, limit_);
-    if (has_heaps(best)) best = co_await compact(context_, workspace_, std::move(best));
+    best = co_await detach(context_, workspace_, std::move(best));
     chunks_.assign(1, best);
     rows_ = limit_;
     bounded_ = true;

@@ -11,7 +11,7 @@ Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk) {
   Chunk flat{chunk.rows};
   std::size_t needed = 0;
   for (const Column& column : chunk.columns) {
-    if (column.dictionary) needed += column_reservation(column.type, column.size);
+    if (!column.is_flat()) needed += column_reservation(column.type, column.size);
     if (holds_views(column.type)) needed += HeapMove::reservation(column.size);
   }
   co_await context.reserve(workspace, needed);
@@ -22,6 +22,23 @@ Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk) {
   co_await context.reserve(workspace, reserved_size(packer.packed_bytes()));
   PackedChunk packed = packer.pack(workspace);
   Chunk result = unpack(workspace.stream(), packed);
+  co_await context.finish(workspace);
+  co_return result;
+}
+
+Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk) {
+  const auto has_heaps = [](const Column& column) { return !column.string_heaps().empty(); };
+  if (std::ranges::any_of(chunk.columns, has_heaps)) {
+    Chunk compacted = co_await compact(context, workspace, std::move(chunk));
+    co_return compacted;
+  }
+  std::size_t needed = 0;
+  for (const Column& column : chunk.columns) {
+    if (!column.selection.empty()) needed += column_reservation(column.type, column.size);
+  }
+  co_await context.reserve(workspace, needed);
+  Chunk result = materialise(workspace, chunk);
+  workspace.release_reservation();
   co_await context.finish(workspace);
   co_return result;
 }

@@ -11,6 +11,9 @@ namespace headrace {
 // The same rows in one buffer of their own, with no dictionaries.
 Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk);
 
+// For rows that will be held for long: the same rows, keeping none alive that were filtered out.
+Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk);
+
 // Runs several copies of a loop side by side, so that one's waits overlap another's work.
 Task<> run_workers(Context& context, int count, const std::function<Task<>()>& worker);
 

@@ -20,10 +20,10 @@ Task<Chunk> apply(Context& context, Workspace& workspace, const Projection& proj
   if (projection.filters()) {
     const Selection kept = projection.select(workspace, chunk, fault.as<u32>());
     rows = co_await context.read<i64>(workspace, kept.count);
-    if (rows < chunk.rows) selection = kept.indexes;
+    if (rows < chunk.rows) selection = kept.indexes.slice(0, rows * sizeof(u32));
   }
 
-  co_await context.reserve(workspace, projection.project_reservation(rows, !selection.empty()));
+  co_await context.reserve(workspace, projection.project_reservation(chunk, rows));
   Chunk result = projection.project(workspace, chunk, selection, rows, fault.as<u32>());
   workspace.release_reservation();
   const u32 failure = co_await context.read<u32>(workspace, fault);

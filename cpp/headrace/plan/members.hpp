@@ -40,9 +40,20 @@ constexpr auto names_of(PruningCondition::Test /*unused*/) {
                "greater_equal", "is_null", "is_not_null");
 }
 
+constexpr auto names_of(Join::Kind /*unused*/) {
+  return names("inner", "left", "right", "full", "semi", "anti");
+}
+
+constexpr auto names_of(Join::Order /*unused*/) { return names("none", "left", "right"); }
+
+constexpr auto names_of(Join::Comparison /*unused*/) {
+  return names("equal", "less", "less_equal", "greater", "greater_equal");
+}
+
 // In the order of the variant's alternatives.
 inline constexpr auto operation_names =
-    names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat");
+    names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat",
+          "row_index", "horizontal_concat", "join");
 static_assert(operation_names.size() == std::variant_size_v<Operation>);
 
 template <std::size_t Index = 0>
@@ -139,6 +150,28 @@ void describe(Sort& sort, auto& visit) {
 }
 
 void describe(Concat& /*concat*/, auto& /*visit*/) {}
+
+void describe(RowIndex& /*index*/, auto& /*visit*/) {}
+
+void describe(HorizontalConcat& concat, auto& visit) {
+  visit("if_heights_differ", concat.if_heights_differ);
+  visit("broadcasts", concat.broadcasts);
+}
+
+void describe(Join::Input& input, auto& visit) {
+  visit("keys", input.keys);
+  visit("outputs", input.outputs);
+  visit("if_keys_repeat", input.if_keys_repeat);
+}
+
+void describe(Join& join, auto& visit) {
+  visit("kind", join.kind);
+  visit("left", join.left);
+  visit("right", join.right);
+  visit("comparison", join.comparison);
+  visit("nulls_equal", join.nulls_equal);
+  visit("order", join.order);
+}
 
 void describe(PlanNode& node, auto& visit) {
   visit("operation", node.operation);

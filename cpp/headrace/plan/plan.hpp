@@ -9,6 +9,7 @@
 
 #include "headrace/column/type.hpp"
 #include "headrace/compute/aggregation.hpp"
+#include "headrace/compute/join.hpp"
 #include "headrace/compute/program.hpp"
 #include "headrace/compute/sort_key.hpp"
 #include "headrace/io/scan_request.hpp"
@@ -32,15 +33,24 @@ struct Sort {
 // The rows of each input in turn. The inputs' types are alike.
 struct Concat {};
 
-using Operation =
-    std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice, Concat>;
+// Appends a UInt64 column that counts the rows from 0.
+struct RowIndex {};
+
+// The columns of each input in turn. Shorter inputs end in nulls.
+struct HorizontalConcat {
+  std::optional<Failure> if_heights_differ{};  // Fails with this instead.
+  bool broadcasts = false;                     // An input of one row repeats instead.
+};
+
+using Operation = std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice,
+                               Concat, RowIndex, HorizontalConcat, Join>;
 
 struct PlanNode {
   Operation operation;
   std::vector<int> inputs{};
 };
 
-// A node that is the input of several others runs once for each.
+// A node that is the input of several others runs once for them all.
 struct Plan {
   std::vector<PlanNode> nodes;
   std::vector<std::string> names;  // Of the root's columns.

@@ -117,6 +117,9 @@ Task<> Query::operate(Stage& stage) {
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },
           [&](const Sort& node) { return sort(context_, node.keys, node.limit, input(), output); },
           [&](const RowSlice& range) { return slice(range, input(), output); },
+          [&](const auto&) -> Task<> {
+            fail(ErrorKind::unsupported, operation_names.at(stage.node.operation.index()));
+          },
           [&](const Concat&) {
             std::vector<StartInput> inputs;
             inputs.reserve(stage.inputs.size());

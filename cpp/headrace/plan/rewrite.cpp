@@ -46,6 +46,22 @@ Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
                    return only_input();
                  },
                  [&](const RowSlice&) { return only_input(); },
+                 [&](const RowIndex&) {
+                   Types types = only_input();
+                   types.push_back({TypeId::uint64});
+                   return types;
+                 },
+                 [&](const HorizontalConcat&) {
+                   Types types;
+                   for (const int input : node.inputs) {
+                     types.insert(types.end(), earlier[input].begin(), earlier[input].end());
+                   }
+                   return types;
+                 },
+                 [&](const Join& join) {
+                   expect(node.inputs.size() == 2, "a join has two inputs");
+                   return checked_types(join, earlier[node.inputs[0]], earlier[node.inputs[1]]);
+                 },
                  [&](const Concat&) {
                    expect(!node.inputs.empty(), "a concat has inputs");
                    for (const int input : node.inputs) {

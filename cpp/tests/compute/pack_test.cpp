@@ -111,7 +111,7 @@ TEST_F(Pack, RepeatedStringsStayShared) {
     rows.push_back(i % 3);
     expected.push_back(distinct[i % 3]);
   }
-  EXPECT_EQ(read(travel({100, {gather(space, column, space.upload(rows), 100)}}).columns[0]),
+  EXPECT_EQ(read(travel(select_rows(space, {3, {column}}, space.upload(rows))).columns[0]),
             expected);
   EXPECT_LT(packed_bytes, 15'000U);
 }

@@ -39,13 +39,37 @@ HR_DEVICE Stored to_stored(T value) {
   }
 }
 
+// Loads without a branch, so that the loads of all of a row's columns are in flight together.
+template <class T>
+HR_DEVICE T load_if(bool wanted, const T* values, u32 index, T otherwise) {
+#ifdef __CUDACC__
+  if constexpr (sizeof(T) == 16) {
+    const auto* words = reinterpret_cast<const uint4*>(values);
+    return bit_cast<T>(wanted ? __ldg(words + index) : bit_cast<uint4>(otherwise));
+  } else if constexpr (!is_same<T, bool>) {
+    return wanted ? __ldg(values + index) : otherwise;
+  }
+#endif
+  return wanted ? values[index] : otherwise;
+}
+
 template <class T, class Stored>
 HR_DEVICE row::Value<T> load(const ColumnView& column, i64 index) {
-  if (!column.is_valid(index)) return {};
+  const auto own_row = static_cast<u32>(index);
+  const u32 row = load_if(column.selection != nullptr, column.selection, own_row, own_row);
+  const bool exists = row != no_row;
+  const bool valid =
+      load_if(exists && column.validity != nullptr, column.validity, row, u8{exists});
+  const u32 entry = load_if(valid && column.codes != nullptr, column.codes, row, row);
+  const auto* values = static_cast<const Stored*>(column.values);
+  const Stored value = load_if(valid, values, entry, Stored{});
   if constexpr (is_same<Stored, StringView>) {
-    return {text_of(column.at<StringView>(index)), true};
+    const u64 inline_bytes = reinterpret_cast<u64>(values) + (entry * sizeof(Stored)) + sizeof(u32);
+    return {
+        {reinterpret_cast<const u8*>(value.is_inline() ? inline_bytes : value.rest), value.size},
+        valid};
   } else {
-    return {static_cast<T>(column.at<Stored>(index)), true};
+    return {static_cast<T>(value), valid};
   }
 }
 

@@ -1,0 +1,144 @@
+#include "headrace/compute/join_filter.hpp"
+
+#include <algorithm>
+
+#include "headrace/compute/key_columns.hpp"
+#include "headrace/device/kernel.hpp"
+
+namespace headrace {
+namespace {
+
+// Both start at zero and only rise, so the least value is kept inverted.
+struct Extremes {
+  u64 inverted_least;
+  u64 greatest;
+};
+
+// A thread strides over the rows, and touches the result only if it can improve it.
+struct MeasureRange {
+  static constexpr i64 most_threads = 1 << 17;
+  struct Args {
+    KeyColumn key;
+    i64 rows;
+    Extremes* extremes;
+  };
+
+  static HR_DEVICE void run(const Args& args, i64 thread) {
+    Extremes seen{};
+    for (i64 row = thread; row < args.rows; row += most_threads) {
+      if (!args.key.column.is_valid(row)) continue;
+      const u64 bits = ordered_bits(args.key, row, false);
+      seen = {greater(seen.inverted_least, ~bits), greater(seen.greatest, bits)};
+    }
+    raise(&args.extremes->inverted_least, seen.inverted_least);
+    raise(&args.extremes->greatest, seen.greatest);
+  }
+
+  static HR_DEVICE void raise(u64* word, u64 value) {
+    if (atomic_load(word) < value) atomic_max(word, value);
+  }
+};
+
+struct InsertKeys {
+  struct Args {
+    KeyBitSet set;
+    KeyColumn key;
+  };
+  static HR_DEVICE void run(const Args& args, i64 row) { args.set.insert(args.key, row); }
+};
+
+struct RejectRows {
+  struct Args {
+    KeyBitSet set;
+    KeyColumn key;
+    u8* keep;
+  };
+  static HR_DEVICE void run(const Args& args, i64 row) {
+    if (args.keep[row] != 0 && !args.set.may_contain(args.key, row)) args.keep[row] = 0;
+  }
+};
+
+}  // namespace
+
+HR_MAP_KERNEL(measure_key_range, MeasureRange);
+HR_MAP_KERNEL(insert_filter_keys, InsertKeys);
+HR_MAP_KERNEL(reject_rows, RejectRows);
+
+#ifndef __CUDACC__
+
+namespace {
+
+constexpr i64 bloom_bits_per_key = 16;
+// Being exact is worth a few times the memory, and a bitmap of this size stays in the L2 cache.
+constexpr i64 bitmap_bits_per_key = 128;
+constexpr i64 cached_bitmap_bits = i64{1} << 25;
+
+// What `ordered_bits` adds to a value. Nothing for a storage that is not a 64-bit integer or less.
+std::optional<i128> bias_of(const DataType& type) {
+  switch (storage_of(type)) {
+    case Storage::int8:
+    case Storage::int16:
+    case Storage::int32:
+    case Storage::int64: return i128{1} << ((8 * width_of(type)) - 1);
+    case Storage::boolean:
+    case Storage::uint8:
+    case Storage::uint16:
+    case Storage::uint32:
+    case Storage::uint64: return 0;
+    default: return std::nullopt;
+  }
+}
+
+bool suits_bitmap(i64 keys, const std::optional<KeyRange>& range) {
+  return range && range->size() <= std::max(keys * bitmap_bits_per_key,
+                                            std::min(cached_bitmap_bits, keys * 4096));
+}
+
+u64 words_for(i64 keys, const std::optional<KeyRange>& range) {
+  const i128 bits = range && suits_bitmap(keys, range) ? range->size() : keys * bloom_bits_per_key;
+  return static_cast<u64>(bits / 32) + 1;
+}
+
+}  // namespace
+
+Buffer JoinFilter::measure_range(Workspace& workspace, const Column& keys) {
+  if (!bias_of(keys.type)) return {};
+  const Buffer extremes = workspace.allocate_zeroed(sizeof(Extremes));
+  launch(workspace.stream(), measure_key_range, std::min(keys.size, MeasureRange::most_threads),
+         {key_column(keys), keys.size, extremes.as<Extremes>()});
+  return workspace.download(extremes);
+}
+
+std::optional<KeyRange> JoinFilter::range_in(const Buffer& measured, const DataType& type) {
+  const std::optional<i128> bias = bias_of(type);
+  if (!bias) return std::nullopt;
+  const Extremes extremes = *measured.as<Extremes>();
+  if (~extremes.inverted_least > extremes.greatest) return KeyRange{1, 0};
+  return KeyRange{i128{~extremes.inverted_least} - *bias, i128{extremes.greatest} - *bias};
+}
+
+JoinFilter::JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range)
+    : range_(range), words_(workspace.allocate_zeroed(words_for(keys.size, range) * sizeof(u32))) {
+  set_ = {words_.as<u32>(),
+          words_.size() / sizeof(u32),
+          {},
+          range.has_value(),
+          suits_bitmap(keys.size, range)};
+  if (range && range->size() > 0) {
+    set_.range = {static_cast<u64>(range->least + bias_of(keys.type).value_or(0)),
+                  static_cast<u64>(range->size() - 1)};
+  }
+  launch(workspace.stream(), insert_filter_keys, keys.size, {set_, key_column(keys)});
+}
+
+std::size_t JoinFilter::reservation(i64 keys, std::optional<KeyRange> range) {
+  return reserved_size(words_for(keys, range) * sizeof(u32));
+}
+
+void JoinFilter::reject(Stream& stream, const Column& column, u8* keep) const {
+  launch(stream, reject_rows, column.size, {set_, key_column(column), keep});
+}
+
+#endif
+
+}  // namespace headrace

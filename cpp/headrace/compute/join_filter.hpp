@@ -1,0 +1,80 @@
+// What a finished build side tells the scans on the probe side about one key column. A row that a
+// filter rejects can have no match. A row that it passes may still have none.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "headrace/column/column.hpp"
+#include "headrace/compute/key_bits.hpp"
+
+namespace headrace {
+
+// The least and greatest value of a column whose storage is an integer of up to 64 bits.
+struct KeyRange {
+  i128 least = 0;
+  i128 greatest = 0;
+
+  [[nodiscard]] i128 size() const { return greatest < least ? 0 : greatest - least + 1; }
+};
+
+// Immutable, complete, and usable from any stream. It rejects nulls.
+class JoinFilter {
+ public:
+  // The range of the valid values, in pinned memory, for `range_in` once the stream has finished.
+  static Buffer measure_range(Workspace& workspace, const Column& keys);
+  // Nothing if the column is not of integers. Without valid values, `least` exceeds `greatest`.
+  static std::optional<KeyRange> range_in(const Buffer& measured, const DataType& type);
+
+  // An exact bitmap if the range is narrow enough, and otherwise a Bloom filter.
+  JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range);
+  static std::size_t reservation(i64 keys, std::optional<KeyRange> range);
+
+  [[nodiscard]] const std::optional<KeyRange>& range() const { return range_; }
+  [[nodiscard]] const KeyBitSet& set() const { return set_; }
+
+  // Clears the byte of `keep` of each row that is rejected. The column has the keys' type.
+  void reject(Stream& stream, const Column& column, u8* keep) const;
+
+ private:
+  std::optional<KeyRange> range_;
+  Buffer words_;
+  KeyBitSet set_{};
+};
+
+// The filters that have reached one scan so far. They may arrive at any time, from any thread.
+class ScanFilters {
+ public:
+  struct Entry {
+    int column;  // In the scan's schema.
+    std::shared_ptr<const JoinFilter> filter;
+  };
+
+  void add(Entry entry) {
+    const std::lock_guard lock(mutex_);
+    if (!closed_) entries_.push_back(std::move(entry));
+  }
+
+  // Later calls give the same entries first.
+  [[nodiscard]] std::vector<Entry> arrived() const {
+    const std::lock_guard lock(mutex_);
+    return entries_;
+  }
+
+  // Frees the filters once the scan has ended.
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    entries_.clear();
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<Entry> entries_;
+  bool closed_ = false;
+};
+
+}  // namespace headrace
