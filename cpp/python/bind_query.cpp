@@ -100,6 +100,7 @@ nb::dict metrics(QueryHandle& handle) {
   result["bytes_to_device"] = counters.bytes_to_device.load();
   result["row_groups_read"] = counters.row_groups_read.load();
   result["row_groups_pruned"] = counters.row_groups_pruned.load();
+  result["rows_dropped_by_join_filters"] = counters.rows_dropped_by_join_filters.load();
   result["compile_seconds"] = static_cast<double>(counters.compile_nanoseconds) / 1e9;
   result["operators"] = operators;
   return result;

@@ -84,6 +84,7 @@ class Metrics(TypedDict):
     bytes_to_device: int
     row_groups_read: int
     row_groups_pruned: int
+    rows_dropped_by_join_filters: int
     compile_seconds: float
     operators: list[OperatorMetrics]
 

@@ -41,6 +41,7 @@ class Report:
     bytes_to_device: int = 0
     row_groups_read: int = 0
     row_groups_pruned: int = 0
+    rows_dropped_by_join_filters: int = 0
     compile_seconds: float = 0.0
     operators: list[OperatorReport] = field(default_factory=list)
 
@@ -51,6 +52,7 @@ class Report:
         self.bytes_to_device += metrics["bytes_to_device"]
         self.row_groups_read += metrics["row_groups_read"]
         self.row_groups_pruned += metrics["row_groups_pruned"]
+        self.rows_dropped_by_join_filters += metrics["rows_dropped_by_join_filters"]
         self.compile_seconds += metrics["compile_seconds"]
         self.operators += [OperatorReport(**operator) for operator in metrics["operators"]]
 
@@ -66,6 +68,7 @@ class Report:
             ("read from files", format_bytes(self.bytes_read)),
             ("copied to device", format_bytes(self.bytes_to_device)),
             ("row groups", f"{self.row_groups_read:,} read, {self.row_groups_pruned:,} pruned"),
+            ("join filters", f"{self.rows_dropped_by_join_filters:,} rows dropped"),
             ("compiling", f"{self.compile_seconds:.3f} s"),
         ]
         text = "\n".join(f"{label:<20}{value}" for label, value in facts)

@@ -38,6 +38,7 @@ struct QueryCounters {
   std::atomic<u64> bytes_to_device = 0;
   std::atomic<u64> row_groups_read = 0;
   std::atomic<u64> row_groups_pruned = 0;
+  std::atomic<u64> rows_dropped_by_join_filters = 0;
   std::atomic<u64> compile_nanoseconds = 0;
 };
 

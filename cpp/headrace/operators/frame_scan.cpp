@@ -158,7 +158,7 @@ class FrameScanner {
 }  // namespace
 
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
-                  i64 rows, Channel& output) {
+                  i64 rows, const ScanFilters& /*filters*/, Channel& output) {
   const QuerySettings& settings = context.settings();
   const auto boundary = [&](int rank) {
     return static_cast<i64>(i128{rows} * rank / settings.ranks);

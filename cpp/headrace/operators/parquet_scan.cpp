@@ -30,7 +30,8 @@ Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size
 
 }  // namespace
 
-Task<> scan_parquet(Context& context, const ParquetScanRequest& request, Channel& output) {
+Task<> scan_parquet(Context& context, const ParquetScanRequest& request,
+                    const ScanFilters& /*filters*/, Channel& output) {
   parquet::Reader reader(context, request);
   co_await reader.plan();
   std::atomic<std::size_t> next_batch = 0;

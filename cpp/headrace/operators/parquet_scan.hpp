@@ -1,6 +1,7 @@
 // The actor that streams Parquet files into chunks.
 #pragma once
 
+#include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
 #include "headrace/flow/context.hpp"
 #include "headrace/flow/task.hpp"
@@ -10,6 +11,7 @@ namespace headrace {
 
 // Sends this rank's contiguous share of the rows. Whatever it cannot read exactly as Polars would
 // is an `unsupported` Error, thrown before the first chunk where the footers show it.
-Task<> scan_parquet(Context& context, const ParquetScanRequest& request, Channel& output);
+Task<> scan_parquet(Context& context, const ParquetScanRequest& request, const ScanFilters& filters,
+                    Channel& output);
 
 }  // namespace headrace

@@ -97,6 +97,7 @@ Channel& Query::start(Stage& stage) {
 Task<> Query::run(Stage& stage) {
   const auto started = std::chrono::steady_clock::now();
   co_await operate(stage);
+  stage.filters.close();
   stage.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
   for (Stage* input : stage.inputs) input->output.abandon();
   stage.output.close();
@@ -110,9 +111,11 @@ Task<> Query::operate(Stage& stage) {
           [&](const FrameScan& scan) {
             const HostFrame* frame = frame_of(scan, frames_);
             return scan_frame(context_, frame, scan.types,
-                              frame != nullptr ? frame->rows() : scan.rows, output);
+                              frame != nullptr ? frame->rows() : scan.rows, stage.filters, output);
           },
-          [&](const ParquetScanRequest& scan) { return scan_parquet(context_, scan, output); },
+          [&](const ParquetScanRequest& scan) {
+            return scan_parquet(context_, scan, stage.filters, output);
+          },
           [&](const Program& program) { return transform(context_, program, input(), output); },
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },
           [&](const Sort& node) { return sort(context_, node.keys, node.limit, input(), output); },

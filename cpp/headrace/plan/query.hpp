@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "headrace/column/arrow_import.hpp"
+#include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
 #include "headrace/flow/context.hpp"
 #include "headrace/operators/result_sink.hpp"
@@ -52,6 +53,7 @@ class Query {
     const PlanNode& node;
     std::vector<Stage*> inputs;
     Channel output;
+    ScanFilters filters;  // Only a scan has any.
     std::atomic<double> seconds = 0;
   };
 
