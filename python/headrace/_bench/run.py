@@ -14,6 +14,7 @@ from polars.exceptions import PolarsError
 
 from headrace import Engine, StreamingOptions, UnsupportedError
 from headrace._bench.data import Tables
+from headrace._bench.database import Database
 from headrace._bench.measure import measure_headrace, measure_polars
 from headrace._bench.queries import QUERIES
 from headrace._bench.store import Record, Store
@@ -118,7 +119,7 @@ class _Benchmark:
         answer = self._store.load_answer(f"{codec}-{query}")
         try:
             figures = measure_headrace(
-                make_query, self._engine, self._settings.runs, answer, QUERIES[query].unordered_keys
+                make_query, self._engine, self._settings.runs, answer, QUERIES[query].keys
             )
         except (MemoryError, PolarsError, RuntimeError, UnsupportedError) as error:
             figures = {"error": str(error)}  # The other queries still get their turn.
@@ -144,4 +145,4 @@ class _Benchmark:
         def scan(table: str) -> pl.LazyFrame:
             return pl.scan_parquet(self._tables.files(codec, table), glob=False)
 
-        return lambda: QUERIES[query].build(scan)
+        return lambda: QUERIES[query].build(Database(scan, self._settings.scale_factor))

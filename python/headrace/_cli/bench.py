@@ -30,7 +30,13 @@ def add_command(add_parser: AddParser) -> None:
     add = parser.add_argument
     add("-s", "--scale-factor", type=_scale_factor, default=1.0, help="1 is six million line items")
     add("--data", type=Path, default=Path("pdsh-data"), help="folder for files, answers and times")
-    add("--queries", nargs="+", choices=list(QUERIES), default=list(QUERIES), help="what to run")
+    add(
+        "--queries",
+        nargs="+",
+        choices=list(QUERIES),
+        default=["1", "6", "customers"],
+        help="what to run",
+    )
     add("--codecs", nargs="+", choices=CODECS, default=["snappy"], help="which files to read")
     add("--steps", nargs="+", choices=STEPS, default=list(STEPS), help="each needs those before")
     add("--runs", type=positive_integer, default=5, help="Headrace's runs after its first")
