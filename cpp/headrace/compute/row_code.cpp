@@ -11,6 +11,9 @@ namespace {
 using Op = Instruction::Op;
 using generated::Literal;
 
+// A Binary literal may hold a table of words, such as a row::Automaton.
+constexpr std::size_t literal_alignment = sizeof(u64);
+
 const char* value_type_name(const DataType& type) {
   if (holds_views(type)) return "row::Text";
   return type.id == TypeId::decimal ? "i128" : stored_type_name(type);
@@ -150,6 +153,7 @@ void RowCode::upload_literals(Workspace& workspace) {
     const Instruction& instruction = program_.instructions[position];
     if (!holds_views(instruction.type)) continue;
     for (const std::string& value : instruction.values) texts += value;
+    texts.resize(round_up(texts.size(), literal_alignment));
   }
   texts_ = workspace.upload_bytes(std::as_bytes(std::span(texts)));
 
@@ -168,6 +172,7 @@ void RowCode::upload_literals(Workspace& workspace) {
         elements += value;
       }
     }
+    text_offset = round_up(text_offset, literal_alignment);
     Literal slot{};
     if (instruction.op == Op::list) {
       slot = {lists.size(), instruction.values.size()};
