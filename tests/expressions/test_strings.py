@@ -3,7 +3,6 @@
 import random
 
 import polars as pl
-import pytest
 
 from support.cases import Case, assert_cases
 from support.differential import assert_falls_back
@@ -28,9 +27,8 @@ def test_searches():
     assert_cases(cases)
 
 
-@pytest.mark.parametrize("pattern", ["a.", "^a", "a|b", r"\d", "[a]", pl.col("a")], ids=str)
-def test_regular_expressions_fall_back(pattern):
-    query = pl.LazyFrame({"a": ["ab", "c"]}).select(pl.col("a").str.contains(pattern))
+def test_a_column_of_regular_expressions_falls_back():
+    query = pl.LazyFrame({"a": ["ab", "c"]}).select(pl.col("a").str.contains(pl.col("a")))
     assert_falls_back(query, "regular expressions")
 
 

@@ -8,6 +8,7 @@ from headrace._translate.dtypes import SUPPORTED_TYPES
 from headrace._translate.expressions import MAX_EXPRESSION_DEPTH
 from headrace._translate.nodes import NODES
 from headrace._translate.program import MAX_CALLS
+from headrace._translate.regex import limits as regex_limits
 from headrace._translate.registry import REGISTRY
 from headrace._translate.tree import MAX_PLAN_DEPTH, MAX_REPEATED_NODES
 
@@ -39,6 +40,18 @@ when a file turns out to differ from the first one's schema.
 ## Expressions
 
 {expressions}
+
+## Regular expressions
+
+`str.contains` takes a literal pattern in Polars' syntax, with its Unicode classes, flags and
+assertions. The pattern becomes a deterministic automaton that kernels take as data, so a new
+pattern compiles no kernel. With `strict=False`, an invalid pattern gives nulls. These fall back:
+
+- An invalid pattern with `strict=True`, so that Polars raises its own error.
+- A pattern past {regex.MAX_PATTERN_LENGTH:,} characters, {regex.MAX_NESTING} levels of nesting,
+  {regex.MAX_STATES:,} states (as `a[ab]{{30}}c` is) or a fixed amount of compiling work.
+- `\\B`, `\\b{{start-half}}` and `\\b{{end-half}}` under `(?-u)`, which can split a character.
+- With the flag `x`, a comment straight after the `-` of a range.
 
 ## Where results can differ
 
@@ -102,6 +115,7 @@ def page() -> str:
         expressions=_expression_tables(),
         expression_depth=MAX_EXPRESSION_DEPTH,
         calls=MAX_CALLS,
+        regex=regex_limits,
         plan_depth=MAX_PLAN_DEPTH,
         repeated=MAX_REPEATED_NODES,
     )

@@ -6,9 +6,10 @@ import polars as pl
 
 from headrace._translate.dtypes import INT64, UINT64, is_integer
 from headrace._translate.functions.casts import STRICT, cast
+from headrace._translate.regex import compile_pattern
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
-from headrace._translate.value import Value, call, predicate
+from headrace._translate.value import Value, at_level, call, literal, predicate
 
 _REGEX_SYNTAX = frozenset(rb"\.+*?()|[]{}^$")
 _AFFIXES = {"StringFunction.StartsWith": "starts_with", "StringFunction.EndsWith": "ends_with"}
@@ -23,14 +24,21 @@ def _has_affix(site: Site, text: Value, part: Value) -> Value:
 
 @translates(
     {"StringFunction.Contains": "str.contains"},
-    "String, with `literal=True` or a pattern without special characters",
+    "String; a regular expression must be a literal",
 )
 def _contains(site: Site, is_literal: bool, strict: bool, text: Value, pattern: Value) -> Value:
     _expect_strings(site, text, pattern)
     plain = pattern.op == "literal" and _REGEX_SYNTAX.isdisjoint(b"".join(pattern.stored))
-    if not is_literal and not plain:
-        raise Refusal("regular expressions are not supported")
-    return predicate("contains", text, pattern)
+    if is_literal or plain:
+        return predicate("contains", text, pattern)
+    if pattern.op != "literal":
+        raise Refusal("regular expressions must be literals")
+    table = compile_pattern(pattern.stored[0].decode())
+    if table is not None:
+        return predicate("matches", text, at_level(literal(table, pl.Binary()), pattern.level))
+    if strict:  # Polars raises its error even if no row reaches the expression.
+        raise Refusal("a regular expression is not valid")
+    return predicate("contains", text, at_level(literal(None, pl.String()), pattern.level))
 
 
 @translates({"StringFunction.Slice": "str.slice"}, "String")
