@@ -30,10 +30,6 @@ class Query:
     explain: Callable[[], str] | None
 
     @cached_property
-    def polars_2(self) -> bool:
-        return bool(self.visitor.version()[0] >= 16)
-
-    @cached_property
     def nanoseconds(self) -> Nanoseconds:
         return Nanoseconds(self.explain() if self.explain else "")
 
@@ -87,7 +83,7 @@ class Scope:
             engine_type(argument.dtype)
         reduced = any(argument.level == Level.GROUP for argument in arguments)
         single_row = self.aggregates_whole_frame if reduced else self.single_row
-        site = Site(name, self._dtype(node, name, arguments), self._query.polars_2, single_row)
+        site = Site(name, self._dtype(node, name, arguments), single_row)
         try:
             entry.signature.bind(site, *options, *arguments)
         except TypeError:

@@ -12,6 +12,10 @@ import polars as pl
 from headrace._translate.step import Refusal
 from headrace._translate.value import Level, Value
 
+# Some rules for overflow and rounding change between releases that share a version of the IR.
+POLARS_RELEASE = tuple(int(part) for part in pl.__version__.split(".")[:2])
+POLARS_2 = POLARS_RELEASE >= (2, 0)
+
 
 @dataclass(frozen=True)
 class Site:
@@ -19,7 +23,6 @@ class Site:
 
     name: str  # Its name in Polars' IR.
     result: pl.DataType  # The type that Polars gives its result.
-    polars_2: bool  # Polars 2 changed some rules of 1.x.
     single_row: bool  # Whether every operand has just one value.
 
     def broadcasts(self, operand: Value, other: Value) -> bool:

@@ -83,11 +83,11 @@ def _sum(site: Site, null_on_empty: bool | None, value: Value) -> Value:
 def _mean(site: Site, options: None, value: Value) -> Value:
     dtype = value.dtype
     site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype == BOOLEAN, value)
-    count = cast(site, _reduce(site, "count", INT64, value), FLOAT64)
+    count = cast(_reduce(site, "count", INT64, value), FLOAT64)
     mean = call("divide", FLOAT64, _sum_as_float(site, value), count)
     if dtype == DATE:
         mean = call("multiply", FLOAT64, mean, literal(SECONDS_IN_DAY * 1e6, FLOAT64))
-    return cast(site, only_if(mean, _has_values(site, value)), site.result, WRAPPING)
+    return cast(only_if(mean, _has_values(site, value)), site.result, WRAPPING)
 
 
 @translates({"Agg.min": "min, nan_min", "Agg.max": "max, nan_max"}, "all")
@@ -149,5 +149,5 @@ def _sum_as_float(site: Site, value: Value) -> Value:
     elif integer_range(dtype).stop <= 2**16:
         total = _reduce(site, "sum", INT64, value)
     else:
-        total = _reduce(site, "sum", FLOAT64, cast(site, value, FLOAT64))
-    return cast(site, total, FLOAT64)
+        total = _reduce(site, "sum", FLOAT64, cast(value, FLOAT64))
+    return cast(total, FLOAT64)

@@ -18,7 +18,7 @@ from headrace._translate.dtypes import (
     unit_digits,
 )
 from headrace._translate.functions.casts import cast, whole_days
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Rounding,
@@ -53,14 +53,14 @@ _DECIMAL_OPERATIONS = {
 def _operator(site: Site, a: Value, b: Value) -> Value:
     symbol = _OPERATORS[site.name]
     if isinstance(a.dtype, pl.Decimal) and isinstance(b.dtype, pl.Decimal):
-        site.expect(site.polars_2 or symbol not in ("//", "%"), a, b)
+        site.expect(POLARS_2 or symbol not in ("//", "%"), a, b)
         return _on_decimals(symbol, a, b)
     if a.dtype.is_temporal() or b.dtype.is_temporal():
         return _on_temporal(site, symbol, a, b)
     if symbol == "/" and all(is_integer(x.dtype) or x.dtype == BOOLEAN for x in (a, b)):
-        a, b = cast(site, a, FLOAT64), cast(site, b, FLOAT64)
+        a, b = cast(a, FLOAT64), cast(b, FLOAT64)
     elif symbol == "+" and a.dtype == b.dtype == BOOLEAN:
-        a, b = cast(site, a, site.result), cast(site, b, site.result)
+        a, b = cast(a, site.result), cast(b, site.result)
     site.expect(a.dtype == b.dtype and is_number(a.dtype), a, b)
     return _on_numbers(site, symbol, a, b)
 
@@ -157,48 +157,48 @@ def _on_decimals(symbol: str, a: Value, b: Value) -> Value:
 def _on_temporal(site: Site, symbol: str, a: Value, b: Value) -> Value:
     match a.dtype, symbol, b.dtype:
         case pl.Date(), "+" | "-", pl.Duration():
-            moment = cast(site, a, pl.Datetime("us"))
-            return cast(site, _on_temporal(site, symbol, moment, b), DATE)
+            moment = cast(a, pl.Datetime("us"))
+            return cast(_on_temporal(site, symbol, moment, b), DATE)
         case pl.Duration(), "+", pl.Date():
-            days = call("add", INT64, whole_days(a), cast(site, b, INT64))
-            return retype(cast(site, days, INT32), DATE)
+            days = call("add", INT64, whole_days(a), cast(b, INT64))
+            return retype(cast(days, INT32), DATE)
         case pl.Date(), "-", pl.Date():
-            a, b = cast(site, a, pl.Datetime("us")), cast(site, b, pl.Datetime("us"))
+            a, b = cast(a, pl.Datetime("us")), cast(b, pl.Datetime("us"))
             return _on_temporal(site, symbol, a, b)
         case pl.Date(), "-", pl.Datetime(time_zone=None):
-            return _on_temporal(site, symbol, cast(site, a, b.dtype), b)
+            return _on_temporal(site, symbol, cast(a, b.dtype), b)
         case pl.Datetime(time_zone=None), "-", pl.Date():
-            return _on_temporal(site, symbol, a, cast(site, b, a.dtype))
+            return _on_temporal(site, symbol, a, cast(b, a.dtype))
         case pl.Time(), "-", pl.Time():
             return call("subtract", pl.Duration("ns"), a, b)
         case pl.Datetime(time_zone=zone), "-", pl.Datetime(time_zone=other) if zone == other:
-            a, b = _in_coarser_unit(site, a, b)
+            a, b = _in_coarser_unit(a, b)
             assert isinstance(a.dtype, pl.Datetime)
             return call("subtract", pl.Duration(a.dtype.time_unit), a, b)
         case pl.Datetime() | pl.Duration(), "+" | "-", pl.Duration():
-            return _on_numbers(site, symbol, *_in_coarser_unit(site, a, b))
+            return _on_numbers(site, symbol, *_in_coarser_unit(a, b))
         case pl.Duration(), "+", pl.Datetime():
             return _on_temporal(site, symbol, b, a)
         case _, "*", pl.Duration() if is_number(a.dtype):
             return _on_temporal(site, symbol, b, a)
         case pl.Duration(), "*" | "/", _ if is_integer(b.dtype):
-            return _on_numbers(site, "*" if symbol == "*" else "//", a, cast(site, b, INT64))
+            return _on_numbers(site, "*" if symbol == "*" else "//", a, cast(b, INT64))
         case pl.Duration(), "*" | "/", _ if is_float(b.dtype):
-            return cast(site, _on_numbers(site, symbol, cast(site, a, b.dtype), b), a.dtype)
+            return cast(_on_numbers(site, symbol, cast(a, b.dtype), b), a.dtype)
         case pl.Duration(), "/", pl.Duration():
-            b = cast(site, cast(site, b, a.dtype), FLOAT64)
-            return _on_numbers(site, symbol, cast(site, a, FLOAT64), b)
+            b = cast(cast(b, a.dtype), FLOAT64)
+            return _on_numbers(site, symbol, cast(a, FLOAT64), b)
     raise Refusal(f"{site.name} is not supported on {a.dtype}, {b.dtype}")
 
 
-def _in_coarser_unit(site: Site, a: Value, b: Value) -> tuple[Value, Value]:
+def _in_coarser_unit(a: Value, b: Value) -> tuple[Value, Value]:
     coarser = min(a.dtype, b.dtype, key=unit_digits)
     assert isinstance(coarser, pl.Datetime | pl.Duration)
     unit = coarser.time_unit
 
     def convert(value: Value) -> Value:
         if isinstance(value.dtype, pl.Datetime):
-            return cast(site, value, pl.Datetime(unit, value.dtype.time_zone))
-        return cast(site, value, pl.Duration(unit))
+            return cast(value, pl.Datetime(unit, value.dtype.time_zone))
+        return cast(value, pl.Duration(unit))
 
     return convert(a), convert(b)

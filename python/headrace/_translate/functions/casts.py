@@ -20,7 +20,7 @@ from headrace._translate.dtypes import (
     scale,
     unit_digits,
 )
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Rounding,
@@ -48,7 +48,7 @@ STRICT, NON_STRICT, WRAPPING = range(3)
 def _cast(site: Site, mode: int, value: Value) -> Value:
     if mode not in (STRICT, NON_STRICT, WRAPPING):
         raise Refusal(f"the cast option {mode} is not known")
-    return cast(site, value, site.result, mode)
+    return cast(value, site.result, mode)
 
 
 @translates({"to_physical": "to_physical"}, "all")
@@ -56,14 +56,14 @@ def _to_physical(site: Site, value: Value) -> Value:
     return retype(value, physical(value.dtype))
 
 
-def cast(site: Site, value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
+def cast(value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
     if value.dtype == target:
         return value
     if isinstance(value.dtype, pl.Null):
         return at_level(literal(None, target), value.level)
     if is_float(value.dtype) and isinstance(target, pl.Decimal):
         return _float_to_decimal(value, target, mode)
-    result = _convert(site, value, target, mode == WRAPPING)
+    result = _convert(value, target, mode == WRAPPING)
     if result is None:
         raise Refusal(f"a cast from {value.dtype} to {target} is not supported")
     return _checked(value, result, target, mode)
@@ -88,7 +88,7 @@ def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
     return values[0] * factor in room and values[-1] * factor in room
 
 
-def _convert(site: Site, value: Value, target: pl.DataType, wraps: bool) -> Value | None:
+def _convert(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
     source = value.dtype
     if isinstance(source, pl.String) and isinstance(target, pl.Binary):
         return retype(value, target)
@@ -98,7 +98,7 @@ def _convert(site: Site, value: Value, target: pl.DataType, wraps: bool) -> Valu
         word = choose(value, literal(b"true", target), literal(b"false", target))
         return only_if(word, predicate("is_not_null", value))
     if isinstance(source, pl.Decimal):
-        return _from_decimal(site, value, target)
+        return _from_decimal(value, target)
     if source.is_temporal():
         if is_number(target):
             return _between_numbers(retype(value, physical(source)), target, wraps)
@@ -144,7 +144,7 @@ def _float_to_decimal(value: Value, target: pl.Decimal, mode: int) -> Value:
     return require(number, result, "compute", f"decimal precision {digits} can't fit a value")
 
 
-def _from_decimal(site: Site, value: Value, target: pl.DataType) -> Value | None:
+def _from_decimal(value: Value, target: pl.DataType) -> Value | None:
     digits = scale(value.dtype)
     if isinstance(target, pl.Decimal):
         zeros = target.scale - digits
@@ -157,13 +157,13 @@ def _from_decimal(site: Site, value: Value, target: pl.DataType) -> Value | None
     if target == BOOLEAN:
         return predicate("is_nonzero", value)
     if is_integer(target):
-        rounding = Rounding.TOWARD_ZERO if site.polars_2 else Rounding.HALF_TO_EVEN
+        rounding = Rounding.TOWARD_ZERO if POLARS_2 else Rounding.HALF_TO_EVEN
         parameters = (digits, MOST_DIGITS, rounding)
         whole = call("decimal_scale_down", INT128, value, parameters=parameters)
         return _between_numbers(whole, target, wraps=False)
     if not is_float(target):
         return None
-    if site.polars_2:
+    if POLARS_2:
         return call("decimal_to_float", target, value, parameters=(digits,))
     stored = call("cast_to_float", FLOAT64, value)
     quotient = call("divide", FLOAT64, stored, literal(float(10**digits), FLOAT64))

@@ -93,4 +93,4 @@ def _is_not_nan(site: Site, value: Value) -> Value:
 
 def _as_float(site: Site, value: Value) -> Value:
     site.expect(is_number(value.dtype), value)
-    return value if is_float(value.dtype) else cast(site, value, FLOAT64)
+    return value if is_float(value.dtype) else cast(value, FLOAT64)

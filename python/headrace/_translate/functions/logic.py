@@ -43,7 +43,7 @@ def _not(site: Site, a: Value) -> Value:
     {"Operator.LogicalAnd": "", "BooleanFunction.AllHorizontal": "all_horizontal"}, "Boolean"
 )
 def _all_horizontal(site: Site, first: Value, *others: Value) -> Value:
-    truths = [cast(site, value, BOOLEAN) for value in (first, *others)]
+    truths = [cast(value, BOOLEAN) for value in (first, *others)]
     return reduce(lambda a, b: predicate("both", a, b), truths)
 
 
@@ -51,7 +51,7 @@ def _all_horizontal(site: Site, first: Value, *others: Value) -> Value:
     {"Operator.LogicalOr": "", "BooleanFunction.AnyHorizontal": "any_horizontal"}, "Boolean"
 )
 def _any_horizontal(site: Site, first: Value, *others: Value) -> Value:
-    truths = [cast(site, value, BOOLEAN) for value in (first, *others)]
+    truths = [cast(value, BOOLEAN) for value in (first, *others)]
     return reduce(lambda a, b: predicate("either", a, b), truths)
 
 

@@ -15,7 +15,7 @@ from headrace._translate.dtypes import (
     scale,
 )
 from headrace._translate.functions.casts import STRICT, cast
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import Rounding, Value, call, literal, require, retype
 
@@ -49,8 +49,8 @@ def _clip(site: Site, has_low: bool, has_high: bool, value: Value, *bounds: Valu
     known = len(bounds) == has_low + has_high
     site.expect(known and is_number(physical(value.dtype)), value, *bounds)
     unbounded = literal(None, value.dtype)
-    low = cast(site, bounds[0], value.dtype, STRICT) if has_low else unbounded
-    high = cast(site, bounds[-1], value.dtype, STRICT) if has_high else unbounded
+    low = cast(bounds[0], value.dtype, STRICT) if has_low else unbounded
+    high = cast(bounds[-1], value.dtype, STRICT) if has_high else unbounded
     return call("clip", value.dtype, value, low, high)
 
 
@@ -73,7 +73,7 @@ def _rounded_decimal(site: Site, value: Value, digits: int, rounding: Rounding) 
     if digits <= 0:
         return retype(value, site.result)
     result = call("decimal_round", site.result, value, parameters=(digits, rounding))
-    if not site.polars_2 or precision(value.dtype) < MOST_DIGITS:
+    if not POLARS_2 or precision(value.dtype) < MOST_DIGITS:
         return result
     fitting = call("decimal_scale_up", site.result, result, parameters=(0, MOST_DIGITS))
     message = f"overflow in decimal rounding: result doesn't fit {site.result}"

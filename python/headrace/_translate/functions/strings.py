@@ -73,4 +73,4 @@ def _expect_strings(site: Site, *values: Value) -> None:
 
 def _count(site: Site, value: Value, dtype: pl.DataType) -> Value:
     site.expect(is_integer(value.dtype) or isinstance(value.dtype, pl.Null), value)
-    return cast(site, value, dtype, STRICT)
+    return cast(value, dtype, STRICT)

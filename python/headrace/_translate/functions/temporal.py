@@ -16,7 +16,7 @@ from headrace._translate.dtypes import (
     unit_digits,
 )
 from headrace._translate.functions.casts import STRICT, cast, whole_days
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_2, POLARS_RELEASE, Site, translates
 from headrace._translate.value import Rounding, Value, call, literal, only_if, predicate, retype
 
 _DATE_PARTS = {
@@ -77,19 +77,19 @@ def _time_part(site: Site, value: Value) -> Value:
     if _is_naive(value):
         value = only_if(value, predicate("in_calendar", whole_days(value)))
     within = call("unit_remainder", INT64, value, parameters=(_PERIODS[unit], digits))
-    return call("wrap_integer", site.result, _count_units(site, within, digits, unit))
+    return call("wrap_integer", site.result, _count_units(within, digits, unit))
 
 
 @translates({"TemporalFunction.Date": "dt.date"}, f"Date, {_NAIVE}")
 def _date(site: Site, value: Value) -> Value:
     site.expect(value.dtype == DATE or _is_naive(value), value)
-    return cast(site, value, DATE)
+    return cast(value, DATE)
 
 
 @translates({"TemporalFunction.Time": "dt.time"}, f"Time, {_NAIVE}")
 def _time(site: Site, value: Value) -> Value:
     site.expect(isinstance(value.dtype, pl.Time) or _is_naive(value), value)
-    return cast(site, value, pl.Time())
+    return cast(value, pl.Time())
 
 
 @translates(
@@ -99,30 +99,30 @@ def _total(site: Site, fractional: bool, value: Value) -> Value:
     site.expect(isinstance(value.dtype, pl.Duration), value)
     unit = site.name.removeprefix("TemporalFunction.Total").removesuffix("s")
     if not fractional:
-        return _count_units(site, value, unit_digits(value.dtype), unit)
+        return _count_units(value, unit_digits(value.dtype), unit)
     seconds, digits = _UNITS[unit]
     reciprocal = 1 / (10 ** unit_digits(value.dtype) * seconds / 10**digits)
-    return call("multiply", FLOAT64, cast(site, value, FLOAT64), literal(reciprocal, FLOAT64))
+    return call("multiply", FLOAT64, cast(value, FLOAT64), literal(reciprocal, FLOAT64))
 
 
 @translates({"TemporalFunction.CastTimeUnit": "dt.cast_time_unit"}, "Datetime, Duration")
 def _cast_time_unit(site: Site, unit: str, value: Value) -> Value:
     site.expect(isinstance(value.dtype, pl.Datetime | pl.Duration), value)
     zeros = unit_digits(site.result) - unit_digits(value.dtype)
-    if zeros > 0 and not site.polars_2:
-        return _append_zeros(site, value, zeros, site.result)
-    return cast(site, value, site.result, STRICT)
+    if zeros > 0 and not POLARS_2:
+        return _append_zeros(value, zeros, site.result)
+    return cast(value, site.result, STRICT)
 
 
 @translates({"TemporalFunction.TimeStamp": "dt.timestamp"}, "Date, Datetime")
 def _timestamp(site: Site, unit: Literal["ms", "us", "ns"], value: Value) -> Value:
     site.expect(isinstance(value.dtype, pl.Date | pl.Datetime) and unit in UNIT_DIGITS, value)
-    return retype(cast(site, value, pl.Datetime(unit)), INT64)
+    return retype(cast(value, pl.Datetime(unit)), INT64)
 
 
-def _append_zeros(site: Site, value: Value, zeros: int, dtype: pl.DataType) -> Value:
-    """On overflow, Polars 2 gives null and Polars 1 wraps."""
-    if site.polars_2:
+def _append_zeros(value: Value, zeros: int, dtype: pl.DataType) -> Value:
+    """On overflow, Polars gives null since 2.2, and wrapped before."""
+    if POLARS_RELEASE >= (2, 2):
         return call("to_finer_unit", dtype, value, parameters=(1, zeros))
     return call("multiply", dtype, value, literal(10**zeros, INT64))
 
@@ -131,9 +131,9 @@ def _is_naive(value: Value) -> bool:
     return isinstance(value.dtype, pl.Datetime) and value.dtype.time_zone in (None, "UTC")
 
 
-def _count_units(site: Site, value: Value, value_digits: int, unit: str) -> Value:
+def _count_units(value: Value, value_digits: int, unit: str) -> Value:
     seconds, digits = _UNITS[unit]
     if digits > value_digits:
-        return _append_zeros(site, value, digits - value_digits, INT64)
+        return _append_zeros(value, digits - value_digits, INT64)
     parameters = (seconds, value_digits - digits, Rounding.TOWARD_ZERO)
     return call("to_coarser_unit", INT64, value, parameters=parameters)
