@@ -51,6 +51,7 @@ def every_kind_of_expression():
     yield from (getattr(t.dt, part)() for part in parts.split())
     yield from [s.str.starts_with(s), s.str.ends_with("a"), s.str.contains("a"), s.str.slice(i, 2)]
     yield from [
+        s.str.contains("a.*b"),
         s.str.head(i),
         s.str.tail(i),
         s.str.len_bytes(),
