@@ -133,9 +133,40 @@ def test_random_patterns():
         for letters in (LETTERS, "ab", "ab \n", "aé😀")
         for _ in range(100)
     ]
+    count = 5000 if FULL else 600
     anchorings = ["{}", "{}", "^(?:{})$"]
-    patterns = [rng.choice(anchorings).format(random_pattern(rng)) for _ in range(400)]
+    patterns = [rng.choice(anchorings).format(random_pattern(rng)) for _ in range(count)]
     assert_patterns(patterns, [None, *SHORT, *texts])
+
+
+def test_random_syntax():
+    """Whatever Polars accepts among random tokens, we must parse as it does."""
+    rng = random.Random(0)
+    tokens = [*"[[]]()--^$&~|*+?.ab2 #:", "&&", "{2}", "{1,", "}", r"\b", r"\w", r"\-", "(?i)"]
+    patterns = []
+    while len(patterns) < (5000 if FULL else 300):
+        body = "".join(rng.choices(tokens, k=rng.randint(2, 7)))
+        pattern = rng.choice(["", "(?x)"]) + rng.choice([body, f"[{body}]"])
+        if pl.Series([""]).str.contains(pattern, strict=False).item() is not None:
+            patterns.append(pattern)
+    assert_patterns(patterns, TEXTS)
+
+
+def test_a_long_list_of_words():
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghijklmnopqrstuvwxyzé", k=7)) for _ in range(300)]
+    choice = "|".join(words[:150])
+    texts = [f"{rng.choice(words)}{rng.choice(['', ' '])}{word}" for word in words]
+    assert_patterns([choice, rf"(?i)\b({choice})\b"], texts)
+
+
+def test_headrace_as_the_default_engine():
+    """The questions to Polars must not come back to Headrace."""
+    engine = make_engine()
+    with pl.Config(engine_affinity=engine):
+        actual = contains(r"\p{Han}|\p{Sc}").collect()
+    assert not engine.last_report.fallbacks
+    assert actual.equals(contains("[中$€]").collect())
 
 
 def test_every_alignment_and_nothing_beyond_the_text():

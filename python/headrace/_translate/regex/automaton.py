@@ -8,6 +8,7 @@ exact, and a match is seen one symbol late.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from headrace._translate.regex.characters import ASCII_CLASSES, END, Characters, span
@@ -20,6 +21,7 @@ from headrace._translate.step import Refusal
 FAILED, MATCHED, START = range(3)  # The first two are never left.
 END_OF_TEXT = 0  # A symbol.
 
+_FOUND = -1  # Stands among vertices.
 _State = tuple[frozenset[int], int]
 
 
@@ -55,7 +57,7 @@ class _Alphabet:
             [symbol for membership, symbol in memberships.items() if membership >> number & 1]
             for number in range(len(sets))
         ]
-        self.side_of = [Side.EDGE.value] + [0] * len(memberships)
+        self.side_of = [Side.EDGE.value if graph.assertions else 0] + [0] * len(memberships)
         for side, symbols in zip(sides, self.symbols_in[len(graph.sets) :], strict=True):
             for symbol in symbols:
                 self.side_of[symbol] |= side.value
@@ -82,50 +84,64 @@ class _Subsets:
         self._graph = graph
         self._alphabet = alphabet
         self._budget = budget
-        self._sides = set(alphabet.side_of)
         self._states: list[_State] = []
         self._numbers: dict[_State, int] = {}
-        self._shortcuts: dict[tuple[int, ...], int] = {}
+        self._new_matches: dict[int, tuple[list[list[int]], list[int]]] = {}
 
     def transitions(self) -> list[list[int]]:
         rows = [[FAILED] * self._alphabet.size, [MATCHED] * self._alphabet.size]
-        self._number([], Side.EDGE.value)
+        self._number([], self._alphabet.side_of[END_OF_TEXT])
         for state in self._states:  # It grows meanwhile.
             rows.append(self._row(*state))
         return rows
 
     def _row(self, vertices: frozenset[int], before: int) -> list[int]:
+        # A new match begins alike in every state, and that is most of a long alternation's work.
+        if before not in self._new_matches:
+            moves = self._moves([self._graph.start], before)
+            self._new_matches[before] = moves, [self._target(*move) for move in enumerate(moves)]
+        new_moves, new_row = self._new_matches[before]
+        return [
+            self._target(symbol, move + new_moves[symbol]) if move else new_row[symbol]
+            for symbol, move in enumerate(self._moves(vertices, before))
+        ]
+
+    def _moves(self, vertices: Iterable[int], before: int) -> list[list[int]]:
+        """Where each symbol leads from `vertices`. `_FOUND` says that a match ends before it."""
         graph, side_of = self._graph, self._alphabet.side_of
-        targets: list[list[int]] = [[] for _ in side_of]
-        matching_sides = set()
-        for after in self._sides if graph.assertions else (0,):
-            reached = graph.reachable((graph.start, *vertices), before, after)
+        moves: list[list[int]] = [[] for _ in side_of]
+        self._budget.spend(2 * len(moves))
+        for after in set(side_of):
+            reached = graph.reachable(vertices, before, after)
             if FINAL in reached:
-                matching_sides |= {after} if graph.assertions else self._sides
+                for move, side in zip(moves, side_of, strict=True):
+                    if side == after:
+                        move.append(_FOUND)
                 continue
             for vertex in reached & graph.reads.keys():
                 symbols = self._alphabet.symbols_in[graph.reads[vertex]]
                 self._budget.spend(len(symbols))
                 for symbol in symbols:
                     if side_of[symbol] == after:
-                        targets[symbol] += graph.successors[vertex]
-        self._budget.spend(2 * len(side_of))
-        row = [MATCHED if Side.EDGE in matching_sides else FAILED]
-        for side, successors in zip(side_of[1:], targets[1:], strict=True):
-            row.append(MATCHED if side in matching_sides else self._number(successors, side))
-        return row
+                        moves[symbol] += graph.successors[vertex]
+        return moves
+
+    def _target(self, symbol: int, move: list[int]) -> int:
+        if _FOUND in move:
+            return MATCHED
+        if symbol == END_OF_TEXT:
+            return FAILED
+        return self._number(move, self._alphabet.side_of[symbol])
 
     def _number(self, vertices: list[int], side: int) -> int:
-        shortcut = (side, *vertices)
-        if shortcut not in self._shortcuts:
-            state = (self._graph.essential(vertices), side)
-            if state not in self._numbers:
-                if len(self._states) == MAX_STATES:
-                    raise Refusal(f"a regular expression needs more than {MAX_STATES} states")
-                self._numbers[state] = START + len(self._states)
-                self._states.append(state)
-            self._shortcuts[shortcut] = self._numbers[state]
-        return self._shortcuts[shortcut]
+        self._budget.spend(4 + len(vertices) // 2)
+        state = (self._graph.essential(vertices), side)
+        if state not in self._numbers:
+            if len(self._states) == MAX_STATES:
+                raise Refusal(f"a regular expression needs more than {MAX_STATES} states")
+            self._numbers[state] = START + len(self._states)
+            self._states.append(state)
+        return self._numbers[state]
 
 
 def _fail_early(transitions: list[list[int]]) -> list[list[int]]:
