@@ -27,7 +27,7 @@ class Sorter {
   }
 
   Task<> send_to(Channel& output) {
-    if (rows_ == 0) co_return;
+    if (rows_ == 0 || output.abandoned()) co_return;
     const Buffer order = co_await merge_and_sort();
     const i64 step = rows_per_chunk(context_, row_bytes_of(chunks_.front().types()));
     const i64 end = std::min(rows_, limit_);

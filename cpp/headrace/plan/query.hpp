@@ -1,29 +1,18 @@
-// A running plan: each node lowered to an actor, with a channel to the node that reads it.
+// A running plan: its stages, and the sink from which its results are taken.
 #pragma once
 
-#include <atomic>
 #include <chrono>
-#include <deque>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "headrace/column/arrow_import.hpp"
-#include "headrace/compute/join_filter.hpp"
-#include "headrace/flow/channel.hpp"
 #include "headrace/flow/context.hpp"
 #include "headrace/operators/result_sink.hpp"
 #include "headrace/plan/plan.hpp"
+#include "headrace/plan/stages.hpp"
 
 namespace headrace {
-
-struct OperatorMetrics {
-  std::string name;
-  i64 rows_in = 0;
-  i64 rows_out = 0;
-  double seconds = 0;  // From the actor's start to its end, waits included.
-};
 
 class Query {
  public:
@@ -44,30 +33,15 @@ class Query {
   std::optional<ArrowOwner<ArrowArray>> take();
 
   // Inputs come before the operators that read them.
-  [[nodiscard]] std::vector<OperatorMetrics> metrics() const;
+  [[nodiscard]] std::vector<OperatorMetrics> metrics() const { return stages_.metrics(); }
 
  private:
-  struct Stage {
-    Stage(Context& context, const PlanNode& node, std::vector<Stage*> inputs, bool ordered);
-
-    const PlanNode& node;
-    std::vector<Stage*> inputs;
-    Channel output;
-    ScanFilters filters;  // Only a scan has any.
-    std::atomic<double> seconds = 0;
-  };
-
-  Stage& lower(int node, bool ordered);
-  Channel& start(Stage& stage);
-  Task<> run(Stage& stage);
-  Task<> operate(Stage& stage);
-
   Schema schema_;
   Plan plan_;
   std::vector<HostFrame> frames_;
   Context context_;
   ResultSink sink_;
-  std::deque<Stage> stages_;
+  Stages stages_;
 };
 
 }  // namespace headrace

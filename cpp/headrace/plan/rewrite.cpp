@@ -82,6 +82,12 @@ std::size_t calls_in(const Program& program) {
   return std::ranges::count(program.instructions, Instruction::Op::call, &Instruction::op);
 }
 
+bool only_rearranges(const Program& program) {
+  return std::ranges::all_of(program.instructions, [](const Instruction& instruction) {
+    return instruction.op == Instruction::Op::column;
+  });
+}
+
 class Rewriter {
  public:
   // Returns the node that stands for this one.
@@ -100,6 +106,8 @@ class Rewriter {
     const int sorted = append({Sort{{row_number}}, {append(std::move(node))}});
     return append({std::move(without_row_numbers), {sorted}});
   }
+
+  void mark_shared(int node) { shared_[node] = true; }
 
   std::vector<PlanNode> needed_nodes() && {
     std::vector<bool> needed(nodes_.size());
@@ -121,6 +129,7 @@ class Rewriter {
  private:
   int append(PlanNode node) {
     nodes_.push_back(std::move(node));
+    shared_.push_back(false);
     return static_cast<int>(nodes_.size()) - 1;
   }
 
@@ -129,7 +138,7 @@ class Rewriter {
     if (program == nullptr) return;
     const PlanNode& input = nodes_[node.inputs.front()];
     const auto* before = std::get_if<Program>(&input.operation);
-    if (before == nullptr) return;
+    if (before == nullptr || (shared_[node.inputs.front()] && !only_rearranges(*before))) return;
     const std::size_t earlier = calls_in(*before);
     const std::size_t later = calls_in(*program);
     if (earlier > 0 && later > 0 && earlier + later > most_fused_calls) return;
@@ -138,6 +147,7 @@ class Rewriter {
   }
 
   std::vector<PlanNode> nodes_;
+  std::vector<bool> shared_;
 };
 
 }  // namespace
@@ -154,14 +164,38 @@ Schema check_plan(const Plan& plan) {
   return schema;
 }
 
+std::vector<std::size_t> count_readers(const Plan& plan) {
+  std::vector<std::size_t> readers(plan.nodes.size());
+  for (std::size_t i = plan.nodes.size(); i-- > 0;) {
+    if (readers[i] == 0 && i + 1 < plan.nodes.size()) continue;
+    for (const int input : plan.nodes[i].inputs) ++readers[input];
+  }
+  return readers;
+}
+
 Plan rewrite(const Plan& plan) {
+  const std::vector<std::size_t> readers = count_readers(plan);
   Rewriter rewriter;
   std::vector<int> stands_for;
   for (PlanNode node : plan.nodes) {
     for (int& input : node.inputs) input = stands_for[input];
     stands_for.push_back(rewriter.add(std::move(node)));
+    if (readers[stands_for.size() - 1] > 1) rewriter.mark_shared(stands_for.back());
   }
   return {std::move(rewriter).needed_nodes(), plan.names};
+}
+
+std::vector<Types> rewritten_types(const Plan& plan) {
+  std::vector<Types> types;
+  types.reserve(plan.nodes.size());
+  for (const PlanNode& node : plan.nodes) {
+    types.push_back(types_of(node, types));
+    const auto* aggregation = std::get_if<Aggregation>(&node.operation);
+    if (aggregation != nullptr && aggregation->maintain_order) {
+      types.back().push_back({TypeId::uint64});
+    }
+  }
+  return types;
 }
 
 std::vector<std::string> generated_sources(const Plan& plan) {

@@ -18,9 +18,16 @@ Overloaded(Cases...) -> Overloaded<Cases...>;
 // The result's columns. Throws unless the plan is well formed.
 Schema check_plan(const Plan& plan);
 
-// Fuses each program into the program or aggregation that follows it, and follows each aggregation
-// that maintains order with the sort that does so. Only nodes that the root needs are kept.
+// For each node, how often it is an input of the nodes that the root needs.
+std::vector<std::size_t> count_readers(const Plan& plan);
+
+// Fuses each program into the program or aggregation that follows it, unless its work would then be
+// done twice, and follows each aggregation that maintains order with the sort that does so. Only
+// nodes that the root needs are kept.
 Plan rewrite(const Plan& plan);
+
+// The columns of each node of a rewritten plan.
+std::vector<std::vector<DataType>> rewritten_types(const Plan& plan);
 
 // The source of every module that a rewritten plan compiles.
 std::vector<std::string> generated_sources(const Plan& plan);

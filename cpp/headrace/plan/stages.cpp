@@ -1,0 +1,194 @@
+#include "headrace/plan/stages.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "headrace/operators/concat.hpp"
+#include "headrace/operators/frame_scan.hpp"
+#include "headrace/operators/group_by.hpp"
+#include "headrace/operators/horizontal_concat.hpp"
+#include "headrace/operators/parquet_scan.hpp"
+#include "headrace/operators/row_index.hpp"
+#include "headrace/operators/slice.hpp"
+#include "headrace/operators/sort.hpp"
+#include "headrace/operators/transform.hpp"
+#include "headrace/plan/members.hpp"
+#include "headrace/plan/rewrite.hpp"
+
+namespace headrace {
+namespace {
+
+constexpr std::size_t channel_chunks = 2;
+
+bool needs_ordered_input(const Operation& operation, bool output_is_ordered) {
+  return std::visit(
+      Overloaded{[](const Aggregation& node) { return depends_on_order(node); },
+                 [](const Sort&) { return true; }, [](const RowSlice&) { return true; },
+                 [](const RowIndex&) { return true; }, [](const HorizontalConcat&) { return true; },
+                 [=](const auto&) { return output_is_ordered; }},
+      operation);
+}
+
+// For each node, whether any of its readers needs its rows in order.
+std::vector<bool> ordered_nodes(const Plan& plan) {
+  std::vector<bool> ordered(plan.nodes.size());
+  ordered.back() = true;
+  for (std::size_t i = plan.nodes.size(); i-- > 0;) {
+    if (!needs_ordered_input(plan.nodes[i].operation, ordered[i])) continue;
+    for (const int input : plan.nodes[i].inputs) ordered[input] = true;
+  }
+  return ordered;
+}
+
+// Whether the ranks' results, one after another, are the whole result.
+bool works_rank_by_rank(const Operation& operation) {
+  return std::holds_alternative<FrameScan>(operation) ||
+         std::holds_alternative<ParquetScanRequest>(operation) ||
+         std::holds_alternative<Program>(operation);
+}
+
+const HostFrame* frame_of(const FrameScan& scan, const std::vector<HostFrame>& frames) {
+  if (scan.types.empty()) return nullptr;
+  expect(scan.frame >= 0 && std::cmp_less(scan.frame, frames.size()), "a plan's frames are given");
+  frames[scan.frame].expect_types(scan.types);
+  return &frames[scan.frame];
+}
+
+}  // namespace
+
+int concurrent_scans(const Plan& plan) {
+  std::vector<int> scans;
+  int scans_so_far = 0;
+  for (const PlanNode& node : plan.nodes) {
+    int count = std::holds_alternative<ParquetScanRequest>(node.operation) ? 1 : 0;
+    scans_so_far += count;
+    const bool takes_turns = std::holds_alternative<Concat>(node.operation);
+    for (const int input : node.inputs) {
+      // A shared scan is reached along several paths, and still runs once.
+      count = takes_turns ? std::max(count, scans[input])
+                          : std::min(count + scans[input], scans_so_far);
+    }
+    scans.push_back(count);
+  }
+  return std::max(scans.back(), 1);
+}
+
+Stages::Stage::Stage(Context& context, const PlanNode& node, std::vector<DataType> types,
+                     bool ordered)
+    : node(node), types(std::move(types)), output(context, channel_chunks, ordered) {}
+
+Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames)
+    : context_(context), frames_(frames) {
+  const std::vector<bool> ordered = ordered_nodes(plan);
+  const std::vector<std::size_t> readers = count_readers(plan);
+  const std::vector<std::vector<DataType>> types = rewritten_types(plan);
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    const PlanNode& node = plan.nodes[i];
+    if (context.settings().ranks > 1 && !works_rank_by_rank(node.operation)) {
+      fail(ErrorKind::unsupported, "a ", operation_names.at(node.operation.index()),
+           " cannot run on several ranks");
+    }
+    Stage& stage = stages_.emplace_back(context, node, types[i], ordered[i]);
+    if (readers[i] > 1) stage.share.emplace(context, stage.output, readers[i]);
+    for (const int source : node.inputs) {
+      Input& input = stage.inputs.emplace_back(stages_[source], stages_[source].readers++);
+      if (input.source.share) input.served.emplace(context, channel_chunks, true);
+    }
+  }
+}
+
+Channel& Stages::start() {
+  context_.spawn(run(stages_.back()));
+  return stages_.back().output;
+}
+
+Channel& Stages::start(Input& input) {
+  if (!input.source.started.exchange(true)) context_.spawn(run(input.source));
+  if (input.served) context_.spawn(serve(input));
+  return input.channel();
+}
+
+void Stages::release(Input& input) {
+  for (std::vector<Input*> pending{&input}; !pending.empty();) {
+    Input& next = *pending.back();
+    pending.pop_back();
+    if (next.released.exchange(true)) continue;
+    Stage& source = next.source;
+    next.channel().abandon();
+    if (source.share) source.share->leave(next.reader);
+    if (--source.readers > 0) continue;
+    source.output.abandon();
+    source.filters.close();
+    for (Input& earlier : source.inputs) pending.push_back(&earlier);
+  }
+}
+
+Task<> Stages::serve(Input& input) {
+  Channel& served = input.channel();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a shared stage's readers are served.
+  co_await input.source.share->serve(input.reader, served);
+  if (served.abandoned()) release(input);
+  served.close();
+}
+
+Task<> Stages::run(Stage& stage) {
+  const auto started = std::chrono::steady_clock::now();
+  if (!stage.output.abandoned()) co_await operate(stage);
+  stage.filters.close();
+  stage.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  for (Input& input : stage.inputs) release(input);
+  stage.output.close();
+}
+
+Task<> Stages::operate(Stage& stage) {
+  Channel& output = stage.output;
+  const auto input = [&]() -> Channel& { return start(stage.inputs.front()); };
+  return std::visit(
+      Overloaded{
+          [&](const FrameScan& scan) {
+            const HostFrame* frame = frame_of(scan, frames_);
+            return scan_frame(context_, frame, scan.types,
+                              frame != nullptr ? frame->rows() : scan.rows, stage.filters, output);
+          },
+          [&](const ParquetScanRequest& scan) {
+            return scan_parquet(context_, scan, stage.filters, output);
+          },
+          [&](const Program& program) { return transform(context_, program, input(), output); },
+          [&](const Aggregation& node) { return group_by(context_, node, input(), output); },
+          [&](const Sort& node) { return sort(context_, node.keys, node.limit, input(), output); },
+          [&](const RowSlice& range) { return slice(range, input(), output); },
+          [&](const RowIndex&) { return row_index(context_, input(), output); },
+          [&](const HorizontalConcat& node) {
+            std::vector<TypedInput> inputs;
+            for (Input& next : stage.inputs) inputs.push_back({&start(next), next.source.types});
+            return horizontal_concat(context_, std::move(inputs), node.broadcasts,
+                                     node.if_heights_differ, output);
+          },
+          [&](const auto&) -> Task<> {
+            fail(ErrorKind::unsupported, operation_names.at(stage.node.operation.index()));
+          },
+          [&](const Concat&) {
+            std::vector<StartInput> inputs;
+            for (Input& next : stage.inputs) {
+              inputs.emplace_back([this, &next]() -> Channel& { return start(next); });
+            }
+            return concat(std::move(inputs), output);
+          }},
+      stage.node.operation);
+}
+
+std::vector<OperatorMetrics> Stages::metrics() const {
+  std::vector<OperatorMetrics> metrics;
+  for (const Stage& stage : stages_) {
+    i64 rows_in = 0;
+    for (const Input& input : stage.inputs) {
+      rows_in += (input.served ? *input.served : input.source.output).rows_sent();
+    }
+    metrics.push_back({std::string(operation_names.at(stage.node.operation.index())), rows_in,
+                       stage.output.rows_sent(), stage.seconds});
+  }
+  return metrics;
+}
+
+}  // namespace headrace

@@ -1,0 +1,80 @@
+// A rewritten plan as actors: one stage for each node, however many nodes read it.
+// A stage starts when its first reader asks for it. When its last reader has gone, or can no longer
+// start, its output is abandoned and then its inputs are, so that they seem to end.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "headrace/column/arrow_import.hpp"
+#include "headrace/compute/join_filter.hpp"
+#include "headrace/flow/channel.hpp"
+#include "headrace/operators/share.hpp"
+#include "headrace/plan/plan.hpp"
+
+namespace headrace {
+
+struct OperatorMetrics {
+  std::string name;
+  i64 rows_in = 0;
+  i64 rows_out = 0;
+  double seconds = 0;  // From the actor's start to its end, waits included.
+};
+
+// How many of a plan's Parquet scans may run at once. At least 1.
+int concurrent_scans(const Plan& plan);
+
+// All that it is given must outlive it, and it must outlive the query's actors.
+class Stages {
+ public:
+  Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames);
+
+  // Starts the root, and returns the channel that it fills.
+  Channel& start();
+
+  // Inputs come before the operators that read them.
+  [[nodiscard]] std::vector<OperatorMetrics> metrics() const;
+
+ private:
+  struct Stage;
+
+  // One reader's claim on a stage's rows.
+  struct Input {
+    Input(Stage& source, std::size_t reader) : source(source), reader(reader) {}
+    Channel& channel() { return served ? *served : source.output; }
+
+    Stage& source;
+    std::size_t reader;             // Among the source's readers.
+    std::optional<Channel> served;  // Only if the source is shared.
+    std::atomic<bool> released = false;
+  };
+
+  struct Stage {
+    Stage(Context& context, const PlanNode& node, std::vector<DataType> types, bool ordered);
+
+    const PlanNode& node;
+    std::vector<DataType> types;
+    std::deque<Input> inputs;
+    Channel output;
+    ScanFilters filters;         // Only for a scan.
+    std::optional<Share> share;  // Only if there are several readers.
+    std::atomic<std::size_t> readers = 0;
+    std::atomic<bool> started = false;
+    std::atomic<double> seconds = 0;
+  };
+
+  Channel& start(Input& input);
+  static void release(Input& input);
+  static Task<> serve(Input& input);
+  Task<> run(Stage& stage);
+  Task<> operate(Stage& stage);
+
+  Context& context_;
+  const std::vector<HostFrame>& frames_;
+  std::deque<Stage> stages_;  // One for each of the plan's nodes.
+};
+
+}  // namespace headrace
