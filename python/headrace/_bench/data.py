@@ -6,106 +6,157 @@ last, so an interrupted or damaged table is made again.
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import os
 import shutil
 import subprocess
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import polars as pl
 
+from headrace._bench.database import Database
 from headrace._bench.store import read_record, write_atomically
 
 CODECS = ("snappy", "zstd")
+MONEY = ("decimal", "float")
 
 _MANIFEST = "manifest.json"
 _PYARROW_ROW_GROUP_ROWS = 122_880
 # `sales` is not in PDS-H. It holds two columns of `orders` under other names.
 _SALES_COLUMNS = {"o_custkey": "customer_id", "o_totalprice": "amount"}
-# Polars uses several threads for each part, and holds some hundred megabytes of it.
-_MAX_POLARS_WRITERS = 8
+# Files for each unit of the scale factor, so that each holds one or two hundred megabytes.
+_PARTS = {"lineitem": 1.0, "orders": 0.25, "partsupp": 0.25, "customer": 0.05, "part": 0.05}
+# The generator gives a file as many of its threads as it can use. With some to spare it writes
+# several files at once, and no core waits for a file's last row group.
+_GENERATOR_THREADS_PER_CORE = 4
+# A writer uses several threads for each part, and holds some hundred megabytes of it.
+_MAX_WRITERS = 16
 
 
 class Tables:
-    def __init__(self, folder: Path, scale_factor: float) -> None:
-        self._folder = folder
+    """The tables in one codec, with one type of money."""
+
+    def __init__(self, root: Path, scale_factor: float, codec: str, money: str) -> None:
+        self._root = root
         self._scale_factor = scale_factor
+        self._codec = codec
+        self._money = money
+        self.name = codec if money == "decimal" else f"{codec}-{money}"
 
-    def files(self, codec: str, table: str) -> list[Path]:
-        return sorted((self._folder / codec / table).glob("*.parquet"))
+    def database(self) -> Database:
+        return Database(lambda t: pl.scan_parquet(self.files(t), glob=False), self._scale_factor)
 
-    def is_made(self, codec: str, table: str) -> bool:
-        manifest = read_record(self._folder / codec / table / _MANIFEST)
-        return bool(manifest) and manifest == self._sizes(codec, table)
+    def files(self, table: str) -> list[Path]:
+        return sorted(self._folder(table).glob("*.parquet"))
 
-    def make(self, codec: str, table: str) -> None:
-        if self.is_made(codec, table):
+    def is_made(self, table: str) -> bool:
+        manifest = read_record(self._folder(table) / _MANIFEST)
+        return bool(manifest) and manifest == self._sizes(table)
+
+    def make(self, tables: Iterable[str]) -> None:
+        missing = [table for table in dict.fromkeys(tables) if not self.is_made(table)]
+        if not missing:
             return
-        target = self._folder / codec / table
-        if target.exists():
-            shutil.rmtree(target)
-        target.mkdir(parents=True)
-        cores = len(os.sched_getaffinity(0))
-        if codec == "zstd":
-            self._rewrite(table, target, _write_with_polars, min(cores, _MAX_POLARS_WRITERS))
-        elif table == "sales":
-            if importlib.util.find_spec("pyarrow") is None:
-                raise _missing("pyarrow")
-            self._rewrite("orders", target, _write_sales_with_pyarrow, cores)
+        if self._codec == "zstd":
+            self._rewrite("snappy", self._money, {t: t for t in missing}, _write_with_polars)
+        elif self._money == "float":
+            self._rewrite("snappy", "decimal", {t: t for t in missing}, _write_with_float_money)
+        elif "sales" in missing:
+            self.make(["orders", *(table for table in missing if table != "sales")])
+            self._rewrite("snappy", "decimal", {"sales": "orders"}, _write_sales)
         else:
-            self._generate(table, target)
-        write_atomically(target / _MANIFEST, json.dumps(self._sizes(codec, table)).encode())
+            by_parts: dict[int, list[str]] = {}
+            for table in missing:
+                parts = max(1, round(self._scale_factor * _PARTS.get(table, 0.0)))
+                by_parts.setdefault(parts, []).append(table)
+            with ThreadPoolExecutor(len(by_parts)) as pool:
+                list(pool.map(self._generate, by_parts, by_parts.values()))
 
-    def _sizes(self, codec: str, table: str) -> dict[str, int]:
-        return {path.name: path.stat().st_size for path in self.files(codec, table)}
+    def _folder(self, table: str) -> Path:
+        return self._root / self.name / table
 
-    def _generate(self, table: str, target: Path) -> None:
+    def _sizes(self, table: str) -> dict[str, int]:
+        return {path.name: path.stat().st_size for path in self.files(table)}
+
+    @contextmanager
+    def _making(self, tables: Collection[str]) -> Iterator[None]:
+        for folder in map(self._folder, tables):
+            if folder.exists():
+                shutil.rmtree(folder)
+            folder.mkdir(parents=True)
+        yield
+        for table in tables:
+            manifest = json.dumps(self._sizes(table)).encode()
+            write_atomically(self._folder(table) / _MANIFEST, manifest)
+
+    def _generate(self, parts: int, tables: list[str]) -> None:
         program = shutil.which("tpchgen-cli", path=sysconfig.get_path("scripts"))
         program = program or shutil.which("tpchgen-cli")
         if program is None:
-            raise _missing("tpchgen-cli")
+            raise missing_package("tpchgen-cli")
         command = [
             program,
             "parquet",
             "--quiet",
             f"--scale-factor={self._scale_factor}",
-            f"--tables={table}",
-            f"--parts={max(1, round(self._scale_factor))}",
-            f"--output-dir={target.parent}",
+            f"--tables={','.join(tables)}",
+            f"--parts={parts}",
+            f"--num-threads={_GENERATOR_THREADS_PER_CORE * _cores()}",
+            f"--output-dir={self._root / self.name}",
         ]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if done.returncode != 0:
-            raise RuntimeError(f"tpchgen-cli failed to make {table}: {done.stderr.strip()}")
+        with self._making(tables):
+            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+            if done.returncode != 0:
+                names = ", ".join(tables)
+                raise RuntimeError(f"tpchgen-cli failed to make {names}: {done.stderr.strip()}")
 
     def _rewrite(
-        self, source: str, target: Path, write: Callable[[Path, Path], None], writers: int
+        self, codec: str, money: str, sources: dict[str, str], write: Callable[[Path, Path], None]
     ) -> None:
-        self.make("snappy", source)
-        parts = self.files("snappy", source)
-        copies = [target / part.name.replace(source, target.name) for part in parts]
-        with ThreadPoolExecutor(writers) as pool:
-            list(pool.map(write, parts, copies))
+        """`sources` names each new table's original, which has the given codec and money."""
+        originals = Tables(self._root, self._scale_factor, codec, money)
+        originals.make(sources.values())
+        copies = {
+            part: self._folder(table) / part.name.replace(source, table)
+            for table, source in sources.items()
+            for part in originals.files(source)
+        }
+        largest_first = sorted(copies, key=lambda part: -part.stat().st_size)
+        with self._making(sources), ThreadPoolExecutor(min(_cores(), _MAX_WRITERS)) as pool:
+            list(pool.map(write, largest_first, map(copies.__getitem__, largest_first)))
+
+
+def missing_package(name: str) -> RuntimeError:
+    return RuntimeError(f"the benchmark needs {name}; install Headrace with its bench extra")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0))
 
 
 def _write_with_polars(source: Path, target: Path) -> None:
     pl.scan_parquet(source, glob=False).sink_parquet(target, engine="streaming")
 
 
-def _write_sales_with_pyarrow(orders: Path, target: Path) -> None:
+def _write_with_float_money(source: Path, target: Path) -> None:
+    rows = pl.read_parquet(source, glob=False).cast({pl.selectors.decimal(): pl.Float64})
+    _write_with_pyarrow(rows.to_arrow(), target)
+
+
+def _write_sales(orders: Path, target: Path) -> None:
     import pyarrow.parquet
 
     table = pyarrow.parquet.ParquetFile(orders).read(columns=list(_SALES_COLUMNS))
+    _write_with_pyarrow(table.rename_columns(list(_SALES_COLUMNS.values())), target)
+
+
+def _write_with_pyarrow(table: object, target: Path) -> None:
+    import pyarrow.parquet
+
     pyarrow.parquet.write_table(
-        table.rename_columns(list(_SALES_COLUMNS.values())),
-        target,
-        compression="snappy",
-        row_group_size=_PYARROW_ROW_GROUP_ROWS,
+        table, target, compression="snappy", row_group_size=_PYARROW_ROW_GROUP_ROWS
     )
-
-
-def _missing(package: str) -> RuntimeError:
-    return RuntimeError(f"the benchmark needs {package}; install Headrace with its bench extra")

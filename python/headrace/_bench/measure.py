@@ -1,85 +1,122 @@
-"""Times one query in Polars, and in Headrace beside its feed."""
+"""Times one query in a peer, or in Headrace beside its feed."""
 
 from __future__ import annotations
 
 import dataclasses
+import glob
+import tempfile
 import time
-from collections.abc import Callable, Sequence
 from typing import Literal
 
 import polars as pl
 
-from headrace import Engine, _core
-from headrace._bench.check import find_difference
+from headrace import Engine, StreamingOptions, _core
+from headrace._bench.cases import Case
+from headrace._bench.check import find_fault
+from headrace._bench.sql_queries import SQL
 from headrace._bench.store import Record
+from headrace._devices import DeviceChoice, NoGpuError, open_device
 from headrace._errors import native_errors
 from headrace._translate import translate
-
-# A LazyFrame remembers its files' footers, so every timed run gets a new one.
-MakeQuery = Callable[[], pl.LazyFrame]
 
 # A slower feed means that the machine, not the link, was the limit, and flatters every ratio.
 MIN_FEED_SHARE_OF_LINK = 0.6
 
 
-def measure_polars(make_query: MakeQuery, runs: int) -> tuple[pl.DataFrame, Record]:
+def measure_polars(case: Case, runs: int) -> tuple[pl.DataFrame, Record]:
     seconds = []
     for _ in range(runs):
-        answer, elapsed = _time(make_query, "streaming")
+        result, elapsed = _time(case, "streaming")
         seconds.append(elapsed)
-    return answer, {"seconds": seconds, "best_seconds": min(seconds)}
+    return result, {"seconds": seconds, "best_seconds": min(seconds)}
 
 
-def measure_headrace(
-    make_query: MakeQuery,
-    engine: Engine,
-    runs: int,
-    answer: pl.DataFrame,
-    unordered_keys: Sequence[str],
-) -> Record:
-    """Runs and feeds alternate, so that a noisy moment hits both. The first run stands apart."""
-    device = engine._runtime().device
-    if unordered_keys:
-        answer = answer.sort(unordered_keys)
-    seconds, feed_seconds, reports = [], [], []
-    for _ in range(1 + runs):
-        result, elapsed = _time(make_query, engine)
-        if difference := find_difference(result, answer, unordered_keys):
-            return {"error": f"the result differs from Polars': {difference}"}
-        del result
-        assert engine.last_report is not None
-        seconds.append(elapsed)
-        reports.append(engine.last_report)
-        feed_bytes, elapsed = _feed(device, make_query())
-        feed_seconds.append(elapsed)
+def measure_duckdb(case: Case, runs: int) -> tuple[pl.DataFrame, Record]:
+    import duckdb
 
-    with native_errors():
-        link_rate = _core.link_rate(device)
-    best = min(range(1, len(seconds)), key=seconds.__getitem__)
-    feed_rate = feed_bytes / min(feed_seconds)
-    return {
-        "device": device.name,
-        "on_gpu": device.architecture != 0,
-        "first_seconds": seconds[0],
-        "first_compile_seconds": reports[0].compile_seconds,
-        "seconds": seconds[1:],
-        "best_seconds": seconds[best],
-        "peak_device_bytes": max(report.peak_device_bytes for report in reports),
-        "feed_bytes": feed_bytes,
-        "feed_seconds": feed_seconds,
-        "best_feed_seconds": min(feed_seconds),
-        "feed_bytes_per_second": feed_rate,
-        "link_bytes_per_second": link_rate,
-        "feed_is_valid": feed_rate >= MIN_FEED_SHARE_OF_LINK * link_rate,
-        "ratio_to_feed": seconds[best] / min(feed_seconds),
-        "best_report": dataclasses.asdict(reports[best]),
-    }
+    sql = SQL[case.name]
+    values = {"scale_factor": case.tables.database().scale_factor} if "$" in sql else None
+    seconds = []
+    for _ in range(runs):
+        # A new connection has cached nothing.
+        with tempfile.TemporaryDirectory() as spill, duckdb.connect() as connection:
+            connection.execute("set temp_directory = ?", [spill])
+            connection.execute("set threads = ?", [pl.thread_pool_size()])
+            connection.execute("set enable_progress_bar = false")
+            for table in case.query.tables:
+                files = [glob.escape(str(path)) for path in case.tables.files(table)]
+                connection.read_parquet(files, hive_partitioning=False).create_view(table)
+            start = time.perf_counter()
+            result = connection.sql(sql, params=values).to_arrow_table()
+            seconds.append(time.perf_counter() - start)
+    figures = {"version": duckdb.__version__, "seconds": seconds, "best_seconds": min(seconds)}
+    return pl.DataFrame(result), figures
 
 
-def _time(
-    make_query: MakeQuery, engine: Engine | Literal["streaming"]
-) -> tuple[pl.DataFrame, float]:
-    query = make_query()
+class HeadraceTimer:
+    """Opens the device, so that no query's time includes that."""
+
+    def __init__(self, choice: DeviceChoice, options: StreamingOptions) -> None:
+        start = time.perf_counter()
+        try:
+            open_device(choice)
+        except NoGpuError:
+            choice = "host"
+        self._engine = Engine(choice, options=options)
+        self._device = self._engine._runtime().device
+        self._open_seconds = time.perf_counter() - start
+        self._link_rate: float | None = None
+
+    def first_run(self, case: Case) -> tuple[pl.DataFrame, Record]:
+        result, seconds = _time(case, self._engine)
+        report = self._engine.last_report
+        assert report is not None
+        return result, {
+            "device": self._device.name,
+            "on_gpu": self._device.architecture != 0,
+            "open_seconds": self._open_seconds,
+            "first_seconds": seconds,
+            "first_compile_seconds": report.compile_seconds,
+            "peak_device_bytes": report.peak_device_bytes,
+        }
+
+    def later_runs(self, case: Case, runs: int, first: pl.DataFrame, figures: Record) -> Record:
+        """Adds to the first run's figures. Runs and feeds alternate, so that noise hits both."""
+        seconds, feed_seconds, reports = [], [], []
+        for _ in range(runs):
+            result, elapsed = _time(case, self._engine)
+            if fault := find_fault(case.query, case.tables.database(), result, first):
+                return {"error": f"a later result differs from the first: {fault}"}
+            del result
+            assert self._engine.last_report is not None
+            seconds.append(elapsed)
+            reports.append(self._engine.last_report)
+            feed_bytes, elapsed = _feed(self._device, case.build())
+            feed_seconds.append(elapsed)
+
+        if self._link_rate is None:
+            with native_errors():
+                self._link_rate = _core.link_rate(self._device)
+        best = min(range(runs), key=seconds.__getitem__)
+        feed_rate = feed_bytes / min(feed_seconds)
+        peaks = [figures["peak_device_bytes"], *(report.peak_device_bytes for report in reports)]
+        return figures | {
+            "seconds": seconds,
+            "best_seconds": seconds[best],
+            "peak_device_bytes": max(peaks),
+            "feed_bytes": feed_bytes,
+            "feed_seconds": feed_seconds,
+            "best_feed_seconds": min(feed_seconds),
+            "feed_bytes_per_second": feed_rate,
+            "link_bytes_per_second": self._link_rate,
+            "feed_is_valid": feed_rate >= MIN_FEED_SHARE_OF_LINK * self._link_rate,
+            "ratio_to_feed": seconds[best] / min(feed_seconds),
+            "best_report": dataclasses.asdict(reports[best]),
+        }
+
+
+def _time(case: Case, engine: Engine | Literal["streaming"]) -> tuple[pl.DataFrame, float]:
+    query = case.build()  # A LazyFrame remembers its files' footers, so every run gets a new one.
     start = time.perf_counter()
     result = query.collect(engine=engine)
     return result, time.perf_counter() - start

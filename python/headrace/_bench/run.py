@@ -3,52 +3,40 @@
 from __future__ import annotations
 
 import fcntl
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
-from polars.exceptions import PolarsError
 
-from headrace import Engine, StreamingOptions, UnsupportedError
-from headrace._bench.data import Tables
-from headrace._bench.database import Database
-from headrace._bench.measure import measure_headrace, measure_polars
-from headrace._bench.queries import QUERIES
-from headrace._bench.store import Record, Store
-from headrace._devices import DeviceChoice
+from headrace._bench.cases import PEERS, Case, Settings
+from headrace._bench.check import FLOAT_SUMS, ROUNDED_PRODUCTS, find_fault, with_polars_types
+from headrace._bench.store import Record
+from headrace._bench.worker import Task, run_tasks
 
-STEPS = ("generate", "peers", "headrace")
-
-
-@dataclass(frozen=True)
-class Settings:
-    folder: Path
-    scale_factor: float
-    queries: list[str]
-    codecs: list[str]
-    steps: list[str]
-    runs: int
-    peer_runs: int
-    resume: bool  # Otherwise Headrace is timed afresh, since it is what changes between runs.
-    device: DeviceChoice
-    options: StreamingOptions
+# Results are compared in the summary, which always ends a run. So Headrace need not wait for peers.
+STEPS = ("generate", "headrace", "peers", "summary")
 
 
 def run(settings: Settings) -> Record:
-    from tqdm import tqdm
-
-    folder = settings.folder.absolute() / f"sf{settings.scale_factor:g}"
-    with _exclusive(folder):
-        benchmark = _Benchmark(settings, folder)
-        # With disable=None there is no bar unless stderr is a terminal.
-        with tqdm(benchmark.tasks(), disable=None, leave=False, unit="task") as progress:
-            for title, task in progress:
-                progress.set_description(title)
-                task()
-        return benchmark.summary()
+    with _exclusive(settings.root):
+        cases = settings.cases()
+        if "generate" in settings.steps:
+            for codec in settings.codecs:
+                settings.tables(codec).make(t for case in cases for t in case.query.tables)
+        if "headrace" in settings.steps:
+            _time(settings, "headrace", cases, keep=settings.resume)
+        if "peers" in settings.steps:
+            for peer in settings.peers:
+                _time(settings, peer, cases, keep=True)
+        return {
+            "scale_factor": settings.scale_factor,
+            "money": settings.money,
+            "polars_version": pl.__version__,
+            "polars_threads": pl.thread_pool_size(),
+            "chunk_size": settings.options.chunk_size,
+            "results": [_checked_figures(settings, case) for case in cases],
+        }
 
 
 @contextmanager
@@ -62,87 +50,42 @@ def _exclusive(folder: Path) -> Iterator[None]:
         yield
 
 
-class _Benchmark:
-    def __init__(self, settings: Settings, folder: Path) -> None:
-        self._settings = settings
-        self._tables = Tables(folder, settings.scale_factor)
-        self._store = Store(folder / "results")
-        self._engine = Engine(settings.device, options=settings.options)
-        self._cases = [(codec, query) for codec in settings.codecs for query in settings.queries]
+def _time(settings: Settings, engine: str, cases: list[Case], *, keep: bool) -> None:
+    from tqdm import tqdm
 
-    def tasks(self) -> list[tuple[str, Callable[[], None]]]:
-        tables = {(c, table): None for c, query in self._cases for table in QUERIES[query].tables}
-        work: dict[str, tuple[Callable[[str, str], None], list[tuple[str, str]]]] = {
-            "generate": (self._tables.make, list(tables)),
-            "peers": (self._time_polars, self._cases),
-            "headrace": (self._time_headrace, self._cases),
-        }
-        return [
-            (f"{step} {name} ({codec})", functools.partial(function, codec, name))
-            for step, (function, items) in work.items()
-            if step in self._settings.steps
-            for codec, name in items
-        ]
-
-    def summary(self) -> Record:
-        results = []
-        for codec, query in self._cases:
-            result: Record = {"query": query, "codec": codec}
-            if polars := self._saved_polars(codec, query):
-                result["polars"] = polars
-            if "headrace" in self._settings.steps:
-                result["headrace"] = self._saved_headrace(codec, query)
-            results.append(result)
-        return {
-            "scale_factor": self._settings.scale_factor,
-            "polars_version": pl.__version__,
-            "polars_threads": pl.thread_pool_size(),
-            "chunk_size": self._settings.options.chunk_size,
-            "results": results,
-        }
-
-    def _time_polars(self, codec: str, query: str) -> None:
-        make_query = self._query_maker(codec, query)
-        if self._saved_polars(codec, query):
-            return
-        answer, figures = measure_polars(make_query, self._settings.peer_runs)
-        self._store.save_answer(f"{codec}-{query}", answer)
-        self._store.save(f"{codec}-{query}-polars", {}, figures)
-
-    def _time_headrace(self, codec: str, query: str) -> None:
-        make_query = self._query_maker(codec, query)
-        if not self._saved_polars(codec, query):
-            raise RuntimeError(f"query {query} ({codec}) has no answer yet; run the peers step")
-        saved = self._saved_headrace(codec, query)
-        if self._settings.resume and saved and "error" not in saved:
-            return
-        answer = self._store.load_answer(f"{codec}-{query}")
-        try:
-            figures = measure_headrace(
-                make_query, self._engine, self._settings.runs, answer, QUERIES[query].keys
-            )
-        except (MemoryError, PolarsError, RuntimeError, UnsupportedError) as error:
-            figures = {"error": str(error)}  # The other queries still get their turn.
-        self._store.save(f"{codec}-{query}-headrace", self._conditions(), figures)
-
-    def _saved_polars(self, codec: str, query: str) -> Record | None:
-        name = f"{codec}-{query}"
-        return self._store.load(f"{name}-polars", {}) if self._store.has_answer(name) else None
-
-    def _saved_headrace(self, codec: str, query: str) -> Record | None:
-        return self._store.load(f"{codec}-{query}-headrace", self._conditions())
-
-    def _conditions(self) -> Record:
-        return {"device": self._settings.device, "chunk_size": self._settings.options.chunk_size}
-
-    def _query_maker(self, codec: str, query: str) -> Callable[[], pl.LazyFrame]:
-        for table in QUERIES[query].tables:
-            if not self._tables.is_made(codec, table):
+    cases = [case for case in cases if not (keep and "best_seconds" in case.figures(engine))]
+    for case in cases:
+        for table in case.query.tables:
+            if not case.tables.is_made(table):
                 raise RuntimeError(
-                    f"{table} ({codec}) is missing or damaged; run the generate step"
+                    f"{table} ({case.tables.name}) is missing or damaged; run the generate step"
                 )
+    for case in cases:
+        case.forget(engine)
+    tasks = [Task(case) for case in cases]
+    if engine == "headrace":
+        tasks += [Task(case, is_later_runs=True) for case in cases]
 
-        def scan(table: str) -> pl.LazyFrame:
-            return pl.scan_parquet(self._tables.files(codec, table), glob=False)
+    # With disable=None there is no bar unless stderr is a terminal.
+    with tqdm(total=len(tasks), disable=None, leave=False, unit="task") as progress:
 
-        return lambda: QUERIES[query].build(Database(scan, self._settings.scale_factor))
+        def show(task: Task) -> None:
+            progress.set_description(f"{engine}, query {task.case.name} ({task.case.codec})")
+            progress.update()
+
+        run_tasks(settings, engine, tasks, show)
+
+
+def _checked_figures(settings: Settings, case: Case) -> Record:
+    """An engine whose result was compared has a "check", which is "ok" or says what is wrong."""
+    saved = {engine: case.figures(engine) for engine in (*PEERS, "headrace")}
+    answer, in_sql, ours = case.result("polars"), case.result("duckdb"), case.result("headrace")
+    db = case.tables.database()
+    if answer is not None and ours is not None:
+        saved["headrace"]["check"] = find_fault(case.query, db, ours, answer) or "ok"
+    if answer is not None and in_sql is not None:
+        tolerance = ROUNDED_PRODUCTS if settings.money == "decimal" else FLOAT_SUMS
+        fault = find_fault(case.query, db, with_polars_types(in_sql, answer), answer, tolerance)
+        saved["duckdb"]["check"] = fault or "ok"
+    figures = {engine: record for engine, record in saved.items() if record}
+    return {"query": case.name, "codec": case.codec, **figures}

@@ -1,4 +1,4 @@
-"""Saved answers and times. A file is either whole or absent."""
+"""Saved results and times. A file is either whole or absent."""
 
 from __future__ import annotations
 
@@ -54,13 +54,16 @@ class Store:
             return None
         return record.get("figures")
 
-    def save_answer(self, name: str, answer: pl.DataFrame) -> None:
+    def forget(self, name: str) -> None:
+        (self._folder / f"{name}.json").unlink(missing_ok=True)
+
+    def save_result(self, name: str, result: pl.DataFrame) -> None:
         content = io.BytesIO()
-        answer.write_ipc(content)
+        result.write_ipc(content)
         write_atomically(self._folder / f"{name}.arrow", content.getvalue())
 
-    def has_answer(self, name: str) -> bool:
+    def has_result(self, name: str) -> bool:
         return (self._folder / f"{name}.arrow").is_file()
 
-    def load_answer(self, name: str) -> pl.DataFrame:
+    def load_result(self, name: str) -> pl.DataFrame:
         return pl.read_ipc((self._folder / f"{name}.arrow").read_bytes())

@@ -1,53 +1,133 @@
-"""The benchmark's figures as a table."""
+"""The benchmark's figures as a table, with notes."""
 
 from __future__ import annotations
 
+from headrace._bench.cases import PEERS
 from headrace._bench.measure import MIN_FEED_SHARE_OF_LINK
 from headrace._bench.store import Record
 from headrace._sizes import format_bytes
 from headrace._table import format_table
 
-_HEADER = (
-    *("query", "files", "Polars", "first run", "Headrace", "feed", "over feed"),
-    *("feed GB/s", "link GB/s", "peak memory", "check"),
+ENGINES = PEERS | {"headrace": "Headrace"}
+HEADER = (
+    *("query", "Polars", "DuckDB", "first run", "Headrace", "feed"),
+    *("vs Polars", "vs DuckDB", "over feed", "peak memory", "check"),
 )
 
 
 def format_summary(summary: Record) -> str:
-    results = summary["results"]
+    parts = ["\n".join(describe(summary))]
+    for codec, results in by_codec(summary).items():
+        parts += [f"{codec} files\n{format_table(HEADER, rows(results))}", *notes(results)]
+    return "\n\n".join(parts)
+
+
+def by_codec(summary: Record) -> dict[str, list[Record]]:
+    groups: dict[str, list[Record]] = {}
+    for result in summary["results"]:
+        groups.setdefault(result["codec"], []).append(result)
+    return groups
+
+
+def problem(figures: Record) -> str | None:
+    if figures.get("fell_back"):
+        return "FELL BACK"
+    if "error" in figures:
+        return "FAILED"
+    return None if figures.get("check", "ok") == "ok" else "WRONG"
+
+
+def figure(result: Record, engine: str, name: str = "best_seconds") -> float | None:
+    """The time of a wrong result counts for nothing."""
+    figures = result.get(engine, {})
+    return None if problem(figures) else figures.get(name)
+
+
+def describe(summary: Record) -> list[str]:
+    results, threads = summary["results"], summary["polars_threads"]
     lines = [
-        f"PDS-H at scale factor {summary['scale_factor']:g}. Times are in seconds, and the best of"
-        " their runs.",
-        f"Polars {summary['polars_version']} streams on {summary['polars_threads']} threads.",
+        f"PDS-H at scale factor {summary['scale_factor']:g}, with {summary['money']} money."
+        " Times are in seconds, and the best of their runs.",
+        f"Polars {summary['polars_version']} streams on {threads} threads.",
     ]
-    timed = [r["headrace"] for r in results if "best_seconds" in r.get("headrace", {})]
-    if timed and timed[0]["on_gpu"]:
-        lines.append(f"Headrace runs on {timed[0]['device']}.")
-    elif timed:
-        lines.append("Headrace runs on the host device, a CPU: these are not GPU figures.")
-    lines += ["", format_table(_HEADER, [_row(result) for result in results])]
-    if not all(figures["feed_is_valid"] for figures in timed):
-        lines += ["", f"void: the feed ran at under {MIN_FEED_SHARE_OF_LINK:.0%} of the link rate"]
+    if versions := [r["duckdb"]["version"] for r in results if "version" in r.get("duckdb", {})]:
+        lines.append(f"DuckDB {versions[0]} has as many.")
+    if ours := [r["headrace"] for r in results if "device" in r.get("headrace", {})]:
+        host = "the host device, a CPU: these are not GPU figures"
+        compiling = sum(figures["first_compile_seconds"] for figures in ours)
+        lines += [
+            f"Headrace runs on {ours[0]['device'] if ours[0]['on_gpu'] else host}.",
+            f"One fresh process opens the device ({ours[0]['open_seconds']:.1f} s, not counted),"
+            " runs every query once (first run), and then makes the later runs (Headrace).",
+            f"The first runs compiled for {compiling:.1f} s; a kernel cached on disk is not"
+            " compiled again.",
+        ]
+    return lines
+
+
+def rows(results: list[Record]) -> list[list[str]]:
+    """The total covers the queries that every engine with any time has a time for."""
+    table = [_row(result["query"], [result]) for result in results]
+    timed = [e for e in ENGINES if any(figure(result, e) is not None for result in results)]
+    common = [r for r in results if all(figure(r, engine) is not None for engine in timed)]
+    if timed and len(common) > 1:
+        label = "all" if len(common) == len(results) else f"{len(common)} of"
+        table.append(_row(f"{label} {len(results)}", common))
+    return table
+
+
+def notes(results: list[Record]) -> list[str]:
+    lines = []
+    if fed := [r["headrace"] for r in results if figure(r, "headrace") is not None]:
+        line = f"The feed ran at {_feed_rate(fed) / 1e9:.1f} GB/s, and the link at"
+        line += f" {fed[0]['link_bytes_per_second'] / 1e9:.1f} GB/s."
+        if not all(figures["feed_is_valid"] for figures in fed):
+            line += (
+                f" A ratio is void if its feed ran at under {MIN_FEED_SHARE_OF_LINK:.0%} of that."
+            )
+        lines.append(line)
+    if agreed := sum(result.get("duckdb", {}).get("check") == "ok" for result in results):
+        lines.append(f"DuckDB agrees with Polars on {agreed} of {len(results)} queries.")
     for result in results:
-        if error := result.get("headrace", {}).get("error"):
-            lines += ["", f"query {result['query']} ({result['codec']}) failed: {error}"]
-    return "\n".join(lines)
+        for engine, name in ENGINES.items():
+            if problem(figures := result.get(engine, {})):
+                why = figures.get("error") or f"the result differs from Polars': {figures['check']}"
+                lines.append(f"Query {result['query']} in {name}: {why}")
+    return lines
 
 
-def _row(result: Record) -> list[str]:
-    polars = f"{result['polars']['best_seconds']:.3f}" if "polars" in result else "-"
-    row = [result["query"], result["codec"], polars]
-    ours = result.get("headrace")
-    if ours is None or "error" in ours:
-        return [*row, *["-"] * (len(_HEADER) - len(row) - 1), "FAILED" if ours else "-"]
+def _row(label: str, results: list[Record]) -> list[str]:
+    def total(engine: str, name: str = "best_seconds") -> float | None:
+        values = [x for result in results if (x := figure(result, engine, name)) is not None]
+        return sum(values) if len(values) == len(results) else None
+
+    def time(engine: str) -> str:
+        trouble = problem(results[0].get(engine, {})) if len(results) == 1 else None
+        return trouble or _seconds(total(engine))
+
+    ours = [result.get("headrace", {}) for result in results]
+    best, feed = total("headrace"), total("headrace", "best_feed_seconds")
+    first = total("headrace", "first_seconds")
+    over_feed = _ratio(best, feed)
+    if feed and _feed_rate(ours) < MIN_FEED_SHARE_OF_LINK * ours[0]["link_bytes_per_second"]:
+        over_feed += " void"
+    peak = check = "-"
+    if first is not None:
+        peak = format_bytes(max(figures["peak_device_bytes"] for figures in ours))
+        check = "ok" if all("check" in figures for figures in ours) else "unchecked"
     return [
-        *row,
-        f"{ours['first_seconds']:.3f}",
-        f"{ours['best_seconds']:.3f}",
-        f"{ours['best_feed_seconds']:.3f}",
-        f"{ours['ratio_to_feed']:.2f}x" + ("" if ours["feed_is_valid"] else " void"),
-        f"{ours['feed_bytes_per_second'] / 1e9:.1f}",
-        f"{ours['link_bytes_per_second'] / 1e9:.1f}",
-        format_bytes(ours["peak_device_bytes"]),
-        "ok",
+        *(label, time("polars"), time("duckdb"), _seconds(first), time("headrace"), _seconds(feed)),
+        *(_ratio(total("polars"), best), _ratio(total("duckdb"), best), over_feed, peak, check),
     ]
+
+
+def _feed_rate(runs: list[Record]) -> float:
+    return float(sum(x["feed_bytes"] for x in runs) / sum(x["best_feed_seconds"] for x in runs))
+
+
+def _seconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}"
+
+
+def _ratio(over: float | None, under: float | None) -> str:
+    return f"{over / under:.2f}x" if over and under else "-"

@@ -9,12 +9,13 @@ import math
 from pathlib import Path
 
 from headrace import StreamingOptions
-from headrace._bench.data import CODECS
-from headrace._bench.queries import QUERIES
-from headrace._bench.run import STEPS, Settings, run
+from headrace._bench.cases import PEERS, Settings
+from headrace._bench.data import CODECS, MONEY, missing_package
+from headrace._bench.queries import PDSH, QUERIES
+from headrace._bench.run import STEPS, run
 from headrace._bench.store import write_atomically
-from headrace._bench.summary import format_summary
-from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
+from headrace._bench.summary import ENGINES, format_summary, problem
+from headrace._cli.arguments import AddParser, add_device, positive_integer
 from headrace._sizes import parse_size
 
 
@@ -24,24 +25,27 @@ def add_command(add_parser: AddParser) -> None:
     )
     parser = suites.add_parser(
         "pdsh",
-        help="time Headrace, Polars and the feed on PDS-H data",
+        help="time Headrace, Polars, DuckDB and the feed on PDS-H data",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
     add("-s", "--scale-factor", type=_scale_factor, default=1.0, help="1 is six million line items")
-    add("--data", type=Path, default=Path("pdsh-data"), help="folder for files, answers and times")
+    add("--data", type=Path, default=Path("pdsh-data"), help="folder for files, results and times")
     add(
         "--queries",
         nargs="+",
         choices=list(QUERIES),
-        default=["1", "6", "customers"],
+        default=list(PDSH),
         help="what to run",
     )
     add("--codecs", nargs="+", choices=CODECS, default=["snappy"], help="which files to read")
-    add("--steps", nargs="+", choices=STEPS, default=list(STEPS), help="each needs those before")
+    add("--money", choices=MONEY, default="decimal", help="Decimal(15, 2) or Float64")
+    add("--steps", nargs="+", choices=STEPS, default=list(STEPS), help="run in the order shown")
+    add("--peers", nargs="+", choices=list(PEERS), default=list(PEERS), help="which to time")
     add("--runs", type=positive_integer, default=5, help="Headrace's runs after its first")
-    add("--peer-runs", type=positive_integer, default=2, help="Polars' runs")
-    add("--resume", action="store_true", help="keep Headrace's saved times, as is done for Polars'")
+    add("--peer-runs", type=positive_integer, default=2, help="each peer's runs")
+    add("--timeout", type=_seconds, help="seconds that an engine may spend on one query's runs")
+    add("--resume", action="store_true", help="keep Headrace's saved times, like the peers'")
     add("--chunk-size", type=_size, default=StreamingOptions.chunk_size, help="Headrace's option")
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
     add_device(parser)
@@ -49,20 +53,25 @@ def add_command(add_parser: AddParser) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    if importlib.util.find_spec("tqdm") is None:
-        raise RuntimeError("the benchmark needs tqdm; install Headrace with its bench extra")
+    uses_duckdb = "peers" in arguments.steps and "duckdb" in arguments.peers
+    for package in ["tqdm", "pyarrow", *(["duckdb"] if uses_duckdb else [])]:
+        if importlib.util.find_spec(package) is None:
+            raise missing_package(package)
     if arguments.json and not arguments.json.parent.is_dir():
         raise FileNotFoundError(f"there is no folder for {arguments.json}")
     settings = Settings(
         folder=arguments.data,
         scale_factor=arguments.scale_factor,
+        money=arguments.money,
         queries=list(dict.fromkeys(arguments.queries)),
         codecs=list(dict.fromkeys(arguments.codecs)),
         steps=arguments.steps,
+        peers=list(dict.fromkeys(arguments.peers)),
         runs=arguments.runs,
         peer_runs=arguments.peer_runs,
+        timeout=arguments.timeout,
         resume=arguments.resume,
-        device=gpu_or_host(arguments.device) if "headrace" in arguments.steps else arguments.device,
+        device=arguments.device,
         options=StreamingOptions(
             chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
         ),
@@ -71,7 +80,7 @@ def _run(arguments: argparse.Namespace) -> int:
     print(format_summary(summary))
     if arguments.json:
         write_atomically(arguments.json, json.dumps(summary, indent=2).encode() + b"\n")
-    return int(any(result.get("headrace", {}).get("error") for result in summary["results"]))
+    return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in ENGINES))
 
 
 def _scale_factor(text: str) -> float:
@@ -82,6 +91,10 @@ def _scale_factor(text: str) -> float:
     if not 0.001 <= value <= 100_000:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.001 to 100000")
     return value
+
+
+def _seconds(text: str) -> int:
+    return min(positive_integer(text), 2**31 - 1)  # The most that an alarm takes.
 
 
 def _size(text: str) -> str:

@@ -1,0 +1,83 @@
+"""A benchmark's settings, and its cases: a query on one set of files, and what is saved of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from headrace import StreamingOptions
+from headrace._bench.data import Tables
+from headrace._bench.queries import QUERIES
+from headrace._bench.store import Record, Store
+from headrace._devices import DeviceChoice
+
+PEERS = {"polars": "Polars", "duckdb": "DuckDB"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    folder: Path
+    scale_factor: float
+    money: str
+    queries: list[str]
+    codecs: list[str]
+    steps: list[str]
+    peers: list[str]
+    runs: int
+    peer_runs: int
+    timeout: int | None
+    resume: bool  # Otherwise Headrace is timed afresh, since it is what changes between runs.
+    device: DeviceChoice
+    options: StreamingOptions
+
+    @property
+    def root(self) -> Path:
+        return self.folder.absolute() / f"sf{self.scale_factor:g}"
+
+    def tables(self, codec: str) -> Tables:
+        return Tables(self.root, self.scale_factor, codec, self.money)
+
+    def cases(self) -> list[Case]:
+        return [Case(self, codec, query) for codec in self.codecs for query in self.queries]
+
+
+class Case:
+    """An `engine` is a peer or "headrace". Its figures hold an "error" if it failed."""
+
+    def __init__(self, settings: Settings, codec: str, name: str) -> None:
+        self.codec = codec
+        self.name = name
+        self.query = QUERIES[name]
+        self.tables = settings.tables(codec)
+        self._store = Store(settings.root / "results")
+        self._ours = {"device": settings.device, "chunk_size": settings.options.chunk_size}
+
+    def build(self) -> pl.LazyFrame:
+        return self.query.build(self.tables.database())
+
+    def save(self, engine: str, figures: Record, result: pl.DataFrame | None = None) -> None:
+        if result is not None:
+            self._store.save_result(self._file(engine), result)
+        self._store.save(self._file(engine), self._conditions(engine), figures)
+
+    def forget(self, engine: str) -> None:
+        self._store.forget(self._file(engine))
+
+    def figures(self, engine: str) -> Record:
+        """Empty if nothing is saved."""
+        figures = self._store.load(self._file(engine), self._conditions(engine)) or {}
+        return figures if "error" in figures or self._store.has_result(self._file(engine)) else {}
+
+    def result(self, engine: str) -> pl.DataFrame | None:
+        figures = self.figures(engine)
+        if not figures or "error" in figures:
+            return None
+        return self._store.load_result(self._file(engine))
+
+    def _file(self, engine: str) -> str:
+        return f"{self.tables.name}-{self.name}-{engine}"
+
+    def _conditions(self, engine: str) -> Record:
+        return self._ours if engine == "headrace" else {}
