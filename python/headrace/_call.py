@@ -127,6 +127,7 @@ class Call:
             translation,
             self._engine._runtime(),
             hash_mask=self._engine._hash_mask,
+            partition_bytes=self._engine._partition_bytes,
             cancelled=self.cancelled,
             on_close=self._report._add,
         )

@@ -52,6 +52,7 @@ class Engine(pl.Engine):
         self._memory_resource = memory_resource
         self._options = options or _DEFAULT_OPTIONS
         self._hash_mask = 2**64 - 1  # Tests narrow it to force collisions.
+        self._partition_bytes = 2**64 - 1  # Tests lower it to force partitioning.
         self._last_report: Report | None = None
         self._warned_of_no_gpu = False
         self._lock = threading.Lock()

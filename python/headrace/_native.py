@@ -42,6 +42,7 @@ class NativeQuery:
         runtime: Runtime,
         *,
         hash_mask: int,
+        partition_bytes: int,
         cancelled: threading.Event,
         on_close: Callable[[_core.Metrics], None],
     ) -> None:
@@ -66,6 +67,7 @@ class NativeQuery:
                 budget=runtime.budget,
                 chunk_size=runtime.chunk_size,
                 hash_mask=hash_mask,
+                partition_bytes=partition_bytes,
             )
 
     def __iter__(self) -> NativeQuery:

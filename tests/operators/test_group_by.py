@@ -7,7 +7,7 @@ import pytest
 
 from support.data import ALL_TYPES, FLOATS, INTEGERS, draw, frame_of, label, series
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
-from support.engines import sample
+from support.engines import CONFIGURATIONS, make_engine, sample
 
 row = pl.col("row")
 SUMMARY = [pl.len(), row.sum().alias("sum"), row.first().alias("first"), row.last().alias("last")]
@@ -68,6 +68,32 @@ def test_a_decimal_sum_that_overflows_fails():
         )
         assert_fails_alike(frame.select(pl.sum("d")))
         assert_fails_alike(frame.group_by("k").agg(pl.sum("d")), oracle="streaming")
+
+
+def test_partial_sums_lose_nothing():
+    """Each group's running sum leaves the range of its type, and comes back many chunks later."""
+    keys, rounds = 50, 24
+    signs = [1 if n < keys * rounds // 2 else -1 for n in range(keys * rounds)]
+    frame = pl.LazyFrame(
+        {
+            "k": list(range(keys)) * rounds + list(range(keys)),
+            "d": series([sign * (10**38 - 1) for sign in signs] + [7] * keys, pl.Decimal(38, 0)),
+            "f": pl.Series([2.0**30] * keys + [1.0] * (len(signs) - keys) + [-(2.0**30)] * keys),
+        }
+    )
+    query = frame.group_by("k").agg(pl.sum("d"), pl.col("f").cast(pl.Float32).sum())
+    for name in ["default", "partitioned"]:
+        sums = query.collect(engine=make_engine(**CONFIGURATIONS[name])).sort("k")
+        assert sums.rows() == [(k, 7, rounds - 1) for k in range(keys)]
+    too_large = frame.group_by("k").agg(pl.col("d").abs().sum())
+    assert_fails_alike(too_large, oracle="streaming")
+
+
+def test_a_float_key_keeps_the_sign_of_its_first_zero():
+    others = [float(n) for n in range(1, 600)]
+    for first in [0.0, -0.0]:
+        frame = pl.LazyFrame({"k": [*others, first, *others, -first, *others, -first]})
+        assert_matches(frame.group_by("k", maintain_order=True).len())
 
 
 def test_composed_reductions():
@@ -140,6 +166,7 @@ def test_many_groups_make_the_table_grow(text_keys, engine):
 
     assert_matches(query(300_000), configurations=["default"])
     assert_matches(query(20_000), configurations=["tiny chunks"])
+    assert_matches(query(3000), configurations=["partitioned"])
     assert_matches(query(2000), configurations=["colliding hash"])
 
 

@@ -15,13 +15,16 @@ CONFIGURATIONS = {
     "default": {},
     "tiny chunks": {"chunk_size": 4096},
     "colliding hash": {"hash_mask": 0},
+    "partitioned": {"chunk_size": 4096, "partition_bytes": 512},
 }
 
 
-def make_engine(*, hash_mask=None, fallback_mode="raise", **options):
+def make_engine(*, hash_mask=None, partition_bytes=None, fallback_mode="raise", **options):
     engine = hr.Engine(DEVICE, options=hr.StreamingOptions(fallback_mode=fallback_mode, **options))
     if hash_mask is not None:
         engine._hash_mask = hash_mask
+    if partition_bytes is not None:
+        engine._partition_bytes = partition_bytes
     return engine
 
 

@@ -24,6 +24,8 @@ struct Aggregate {
   int argument = 0;                  // Among the program's outputs.
   DataType type{};                   // Of the result.
   std::optional<Failure> failure{};  // For a Decimal sum that outgrows 38 digits.
+  // The output with a partial sum's bits above the 128th. Only a merge has one, never a plan.
+  std::optional<int> carry{};
 };
 
 // The result has the keys and then the aggregates. Without keys it always has one row.

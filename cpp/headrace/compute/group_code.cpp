@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "headrace/compute/partial_aggregation.hpp"
 #include "headrace/compute/prelude.hpp"
 
 namespace headrace {
@@ -49,7 +50,7 @@ class Accumulators {
     const DataType& type = program.output(aggregate.argument).type;
     const bool is_max = aggregate.function == Function::max;
     switch (aggregate.function) {
-      case Function::sum: return sum(argument, type, aggregate);
+      case Function::sum: return sum(argument, aggregate, program);
       case Function::first: return pick(argument, type, "first");
       case Function::last: return pick(argument, type, "last");
       case Function::min:
@@ -73,13 +74,17 @@ class Accumulators {
   [[nodiscard]] u32 kept_words() const { return kept_words_; }
 
  private:
-  std::string sum(const std::string& argument, const DataType& type, const Aggregate& aggregate) {
+  std::string sum(const std::string& argument, const Aggregate& aggregate, const Program& program) {
     if (is_floating(aggregate.type)) {
       return keep(join_text("FloatSum<", argument, ", ", state_end_, ">"), 1);
     }
     if (width_of(aggregate.type) <= sizeof(u64)) return integer_sum(argument, 1);
-    const bool may_overflow = aggregate.failure && width_of(type) > sizeof(u64);
-    return integer_sum(argument, may_overflow ? 3 : 2);
+    if (aggregate.carry) {
+      return keep(join_text("CarriedSum<", argument, ", ", output_name(*aggregate.carry), ", ",
+                            state_end_, ">"),
+                  3);
+    }
+    return integer_sum(argument, checks_overflow(aggregate, program) ? 3 : 2);
   }
 
   std::string integer_sum(const std::string& argument, u32 words) {
@@ -137,7 +142,7 @@ std::string emit_source(const std::vector<std::string>& parts, const std::vector
 
 }  // namespace
 
-GroupCode::GroupCode(const Aggregation& aggregation)
+GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
     : rows(aggregation.program, aggregation.program.outputs,
            effects_of(aggregation.program, 0, aggregation.program.instructions.size())),
       output_types(result_types(aggregation)) {
@@ -153,7 +158,14 @@ GroupCode::GroupCode(const Aggregation& aggregation)
                           : keys.fields[key]);
   }
   for (const Aggregate& aggregate : aggregation.aggregates) {
+    const u32 first_word = accumulators.state_end();
     outputs.push_back(accumulators.add(aggregate, aggregation.program));
+    if (output == GroupOutput::results) continue;
+    output_types[outputs.size() - 1] = partial_type(aggregate);
+    if (!checks_overflow(aggregate, aggregation.program)) continue;
+    outputs.back() = join_text("IntegerSum<EveryRow, ", first_word, ", 2>");
+    output_types.insert(output_types.begin() + std::ssize(outputs), {TypeId::int64});
+    outputs.push_back(join_text("IntegerSum<EveryRow, ", first_word + 2, ", 1>"));
   }
   if (aggregation.maintain_order) {
     output_types.push_back({TypeId::uint64});

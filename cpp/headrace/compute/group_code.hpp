@@ -12,8 +12,11 @@ namespace headrace {
 // Of key and state together: a block's cache must hold a few groups.
 inline constexpr u32 max_group_words = 1000;
 
+// Partial groups are for merging later: see partial_aggregation.hpp. The slots are the same.
+enum class GroupOutput : u8 { results, partials };
+
 struct GroupCode {
-  explicit GroupCode(const Aggregation& aggregation);
+  explicit GroupCode(const Aggregation& aggregation, GroupOutput output = GroupOutput::results);
 
   RowCode rows;
   std::string source;

@@ -83,6 +83,14 @@ void GroupTable::resize(Workspace& workspace, u64 capacity) {
       .launch(workspace.stream(), map_kernel_of(*module_, "rehash_groups"), old_capacity);
 }
 
+void GroupTable::clear(Workspace& workspace) {
+  words_ = {};
+  heaps_.clear();
+  heap_bytes_ = 0;
+  capacity_ = 0;
+  clear_status(workspace, 0, sizeof(GroupStatus));
+}
+
 void GroupTable::accumulate(Workspace& workspace, const Chunk& chunk, const Buffer& deferred,
                             bool retry) {
   if (retry) {
@@ -127,6 +135,7 @@ void GroupTable::settle(Workspace& workspace, const Chunk& chunk, const Buffer& 
                         u64 heap_bytes) {
   const Buffer heap = workspace.allocate(std::max<u64>(heap_bytes, 1));
   if (heap_bytes > 0) heaps_.push_back(heap);
+  heap_bytes_ += heap_bytes;
   launch_settle(workspace, chunk, slot_of_row, heap.data(),
                 &status_.as<GroupStatus>()->heap_cursor);
   clear_status(workspace, offsetof(GroupStatus, borrowing_groups), offsetof(GroupStatus, fault));
@@ -145,9 +154,10 @@ Buffer GroupTable::list_groups(Workspace& workspace, u64 groups) {
   return select_marked(workspace, occupied, static_cast<i64>(groups)).indexes;
 }
 
-Chunk GroupTable::emit(Workspace& workspace, const Buffer& slot_indexes) {
+Chunk GroupTable::emit(Workspace& workspace, const Buffer& slot_indexes, const GroupCode& code,
+                       const Module& module) {
   Chunk result{static_cast<i64>(slot_indexes.size() / sizeof(u32))};
-  for (const DataType& type : code_.output_types) {
+  for (const DataType& type : code.output_types) {
     result.columns.push_back(allocate_column(workspace, type, result.rows, true));
     if (holds_views(type)) result.columns.back().heaps = heaps_;
   }
@@ -155,7 +165,7 @@ Chunk GroupTable::emit(Workspace& workspace, const Buffer& slot_indexes) {
       .add(slots())
       .add(slot_indexes.data())
       .add_outputs(result.columns)
-      .launch(workspace.stream(), map_kernel_of(*module_, "emit_groups"), result.rows);
+      .launch(workspace.stream(), map_kernel_of(module, "emit_groups"), result.rows);
   return result;
 }
 

@@ -25,9 +25,12 @@ class GroupTable {
   // The present capacity, unless the table is too full.
   [[nodiscard]] u64 next_capacity(const GroupStatus& status) const;
   [[nodiscard]] std::size_t reservation(u64 capacity) const;
+  [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
 
   void prepare(Workspace& workspace, const Module& module);
   void resize(Workspace& workspace, u64 capacity);
+  // Frees every group. It needs resizing before more rows come, whose numbers go on.
+  void clear(Workspace& workspace);
   // For rows that were deferred although the table has room: their hashes collide.
   void probe_further() { probe_limit_ *= 4; }
 
@@ -43,7 +46,9 @@ class GroupTable {
 
   // The indexes of the slots that hold the table's groups.
   Buffer list_groups(Workspace& workspace, u64 groups);
-  Chunk emit(Workspace& workspace, const Buffer& slot_indexes);
+  // `code` is of this table's aggregation, and `module` is compiled from it.
+  Chunk emit(Workspace& workspace, const Buffer& slot_indexes, const GroupCode& code,
+             const Module& module);
   void check_results(const GroupStatus& status) const;
 
  private:
@@ -62,6 +67,7 @@ class GroupTable {
   Buffer status_;
   Buffer words_;
   std::vector<Buffer> heaps_;
+  std::size_t heap_bytes_ = 0;
   u64 capacity_ = 0;
   u64 probe_limit_;
   u64 rows_seen_ = 0;

@@ -76,6 +76,16 @@ TEST_F(Queries, GiveTheSameAnswerHoweverTheyAreCut) {
   }
 }
 
+TEST_F(Queries, GiveTheSameAnswerWhenPartitioned) {
+  const Table table = random_table(3000, 1000);
+  for (const std::size_t bytes : {0, 20'000}) {
+    for (const u64 mask : {u64{0}, ~u64{0}}) {
+      EXPECT_EQ(run(table, {.chunk_bytes = 5000, .partition_bytes = bytes, .hash_mask = mask}),
+                expected_totals(table));
+    }
+  }
+}
+
 TEST_F(Queries, OutgrowingTheLimitIsACleanError) {
   budget = std::make_shared<Budget>(200'000);
   const Table few_groups = random_table(20'000, 4);
@@ -100,10 +110,29 @@ TEST_F(Queries, EachAllocationMayFail) {
   }
 }
 
+TEST_F(Queries, AnAllocationMayFailWhilePartitioning) {
+  if (!device().is_host()) GTEST_SKIP() << "only the host device fails on request";
+  const Table table = random_table(200, 100);
+  for (u64 successes = 0;; successes += 3) {
+    fail_host_device_allocation_after(successes);
+    Table result;
+    const auto error =
+        error_from([&] { result = run(table, {.chunk_bytes = 2000, .partition_bytes = 0}); });
+    fail_host_device_allocation_after(std::nullopt);
+    ASSERT_EQ(budget->reserved(), 0U);
+    if (error == ErrorKind::out_of_memory) continue;
+    EXPECT_EQ(result, expected_totals(table));
+    EXPECT_GT(successes, 150U) << "each piece is allocated alone";
+    break;
+  }
+}
+
 TEST_F(Queries, MayBeDroppedAtAnyMoment) {
   const Table table = random_table(3000, 1000);
   for (int wait = 0; wait < 20; ++wait) {
-    start(table, {.chunk_bytes = 2000})->wait_for(std::chrono::microseconds(wait * wait * 50));
+    const std::chrono::microseconds delay(wait * wait * 50);
+    start(table, {.chunk_bytes = 2000})->wait_for(delay);
+    start(table, {.chunk_bytes = 2000, .partition_bytes = 0})->wait_for(delay);
     ASSERT_EQ(budget->reserved(), 0U);
   }
 }

@@ -131,6 +131,16 @@ struct IntegerSum : NeedsNoSettling {
   }
 };
 
+// A sum of partial sums of three words, whose top words are `Carry`.
+template <class Output, class Carry, u32 At>
+struct CarriedSum : IntegerSum<Output, At, 3> {
+  template <class Row>
+  static HR_DEVICE void start(const Row& row, u32 index, u64* slot) {
+    IntegerSum<Output, At, 2>::start(row, index, slot);
+    IntegerSum<Carry, At + 2, 1>::start(row, index, slot);
+  }
+};
+
 template <class Output, u32 At>
 struct FloatSum : NeedsNoSettling {
   template <class Row>
