@@ -172,7 +172,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
     outputs.push_back(accumulators.pick("RowNumber", output_types.back(), "first"));
   }
 
-  const u32 state_end = accumulators.state_end();
+  state_end = accumulators.state_end();
   if (state_end > max_group_words) {
     fail(ErrorKind::unsupported, "a group's keys and aggregates take ", state_end * sizeof(u64),
          " bytes, and at most ", max_group_words * sizeof(u64), " are supported");

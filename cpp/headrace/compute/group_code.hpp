@@ -22,6 +22,7 @@ struct GroupCode {
   std::string source;
   // The keys, the aggregates and, to maintain order, the number of each group's first row.
   std::vector<DataType> output_types;
+  u32 state_end = 0;
   u32 slot_words = 0;
   bool picks_rows = false;     // Every chunk needs settling.
   bool holds_strings = false;  // Settling may need a heap.

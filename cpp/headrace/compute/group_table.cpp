@@ -9,23 +9,21 @@
 namespace headrace {
 namespace {
 
-constexpr u64 first_probe_limit = 512;
+// Longer searches than this mean a crowded table. The longest run of slots grows with the table.
+constexpr u64 least_probe_limit = 64;
+constexpr u64 most_probe_limit = 512;
+constexpr u64 slots_per_probe = 1 << 16;
 constexpr u64 least_capacity = 16;
 constexpr u64 most_capacity = generated::no_slot;
 constexpr std::size_t first_table_bytes = std::size_t{1} << 20;
 // A small table may grow by a large factor, which saves passes over the deferred rows.
 constexpr std::size_t small_table_bytes = std::size_t{256} << 20;
 constexpr u64 most_growth = 16;
-// Enough to fill a multiprocessor, and few enough that each block's cache sees many rows.
-constexpr int blocks_per_multiprocessor = 6;
 
 }  // namespace
 
 GroupTable::GroupTable(const Aggregation& aggregation, u64 hash_mask)
-    : aggregation_(aggregation),
-      code_(aggregation),
-      hash_mask_(hash_mask),
-      probe_limit_(first_probe_limit) {}
+    : aggregation_(aggregation), code_(aggregation), hash_mask_(hash_mask) {}
 
 std::size_t GroupTable::reservation(u64 capacity) const {
   return reserved_size(capacity * code_.slot_words * sizeof(u64));
@@ -61,7 +59,8 @@ void GroupTable::prepare(Workspace& workspace, const Module& module) {
 }
 
 generated::GroupSlots GroupTable::slots() const {
-  return {words_.as<u64>(), capacity_, probe_limit_, hash_mask_, status_.as<GroupStatus>()};
+  const u64 probes = std::clamp(capacity_ / slots_per_probe, least_probe_limit, most_probe_limit);
+  return {words_.as<u64>(), capacity_, probes * patience_, hash_mask_, status_.as<GroupStatus>()};
 }
 
 KernelArguments GroupTable::inputs(const Chunk& chunk) const {
@@ -96,9 +95,9 @@ void GroupTable::accumulate(Workspace& workspace, const Chunk& chunk, const Buff
   if (retry) {
     clear_status(workspace, offsetof(GroupStatus, deferred_rows), offsetof(GroupStatus, fault));
   }
-  const i64 blocks = std::min<i64>(
-      divide_up<i64>(chunk.rows, generated::accumulate_threads),
-      i64{workspace.device().properties().multiprocessors} * blocks_per_multiprocessor);
+  const i64 blocks = std::min<i64>(divide_up<i64>(chunk.rows, generated::accumulate_threads),
+                                   i64{workspace.device().properties().multiprocessors} *
+                                       generated::resident_blocks(code_.state_end));
   struct Rows {
     u32 count;
     u32 only_deferred;

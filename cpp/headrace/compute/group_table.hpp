@@ -32,7 +32,7 @@ class GroupTable {
   // Frees every group. It needs resizing before more rows come, whose numbers go on.
   void clear(Workspace& workspace);
   // For rows that were deferred although the table has room: their hashes collide.
-  void probe_further() { probe_limit_ *= 4; }
+  void probe_further() { patience_ *= 4; }
 
   // `deferred` has a byte a row. A retry handles only the rows that it marks.
   void accumulate(Workspace& workspace, const Chunk& chunk, const Buffer& deferred, bool retry);
@@ -69,7 +69,7 @@ class GroupTable {
   std::vector<Buffer> heaps_;
   std::size_t heap_bytes_ = 0;
   u64 capacity_ = 0;
-  u64 probe_limit_;
+  u64 patience_ = 1;
   u64 rows_seen_ = 0;
 };
 

@@ -135,7 +135,7 @@ class CudaDevice final : public Device {
   }
 
  private:
-  std::unique_ptr<Stream> create_stream() override;
+  std::unique_ptr<Stream> create_stream(Priority priority) override;
 
   int ordinal_;
   std::mutex opted_in_mutex_;
@@ -144,10 +144,13 @@ class CudaDevice final : public Device {
 
 class CudaStream final : public Stream {
  public:
-  explicit CudaStream(CudaDevice& device) : Stream(device), gpu_(device) {
+  CudaStream(CudaDevice& device, Priority priority) : Stream(device), gpu_(device) {
     gpu_.activate();
     cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    // A lower number is more urgent.
+    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+                                       priority == Priority::urgent ? -1 : 0),
+          "create a stream");
     stream_.reset(stream);
   }
 
@@ -193,7 +196,9 @@ class CudaStream final : public Stream {
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
 };
 
-std::unique_ptr<Stream> CudaDevice::create_stream() { return std::make_unique<CudaStream>(*this); }
+std::unique_ptr<Stream> CudaDevice::create_stream(Priority priority) {
+  return std::make_unique<CudaStream>(*this, priority);
+}
 
 }  // namespace
 

@@ -71,15 +71,12 @@ void Stream::note_completed(u64 ticket) {
   }
 }
 
-StreamLease Device::lease_stream() {
+StreamLease Device::lease_stream(Priority priority) {
   const std::lock_guard lock(streams_mutex_);
-  if (idle_streams_.empty()) {
-    streams_.push_back(create_stream());
-    idle_streams_.reserve(streams_.size());
-    return StreamLease(streams_.back().get());
-  }
-  StreamLease lease(idle_streams_.back());
-  idle_streams_.pop_back();
+  std::vector<Stream*>& idle = idle_streams_[priority];
+  if (idle.empty()) idle.push_back(streams_.emplace_back(create_stream(priority)).get());
+  StreamLease lease(idle.back(), {priority});
+  idle.pop_back();
   return lease;
 }
 
@@ -93,7 +90,7 @@ void Device::synchronize_quietly() noexcept {
 void ReturnStream::operator()(Stream* stream) const {
   Device& device = stream->device();
   const std::lock_guard lock(device.streams_mutex_);
-  device.idle_streams_.push_back(stream);
+  device.idle_streams_[priority].push_back(stream);
 }
 
 }  // namespace headrace

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -34,6 +35,9 @@ struct KernelCode {
 };
 
 enum class CopyKind : std::uint8_t { to_device, to_host, on_device };
+
+// Where both have blocks waiting, the GPU starts an urgent stream's first.
+enum class Priority : std::uint8_t { urgent, background };
 
 class Event {
  public:
@@ -108,6 +112,7 @@ class Module {
 };
 
 struct ReturnStream {
+  Priority priority = Priority::urgent;
   void operator()(Stream* stream) const;
 };
 // Streams live as long as their device, so a buffer may outlive the lease of its stream.
@@ -127,7 +132,7 @@ class Device {
   [[nodiscard]] const DeviceProperties& properties() const { return properties_; }
   [[nodiscard]] bool is_host() const { return properties_.architecture == 0; }
 
-  StreamLease lease_stream();
+  StreamLease lease_stream(Priority priority = Priority::urgent);
 
   // These are slow, and freeing waits for the whole device: go through a memory resource.
   virtual void* allocate(std::size_t bytes) = 0;
@@ -146,11 +151,11 @@ class Device {
 
  private:
   friend struct ReturnStream;
-  virtual std::unique_ptr<Stream> create_stream() = 0;
+  virtual std::unique_ptr<Stream> create_stream(Priority priority) = 0;
 
   std::mutex streams_mutex_;
   std::vector<std::unique_ptr<Stream>> streams_;
-  std::vector<Stream*> idle_streams_;
+  std::map<Priority, std::vector<Stream*>> idle_streams_;
 };
 
 struct GpuCensus {

@@ -122,7 +122,7 @@ class HostDevice final : public Device {
   }
 
  private:
-  std::unique_ptr<Stream> create_stream() override;
+  std::unique_ptr<Stream> create_stream(Priority priority) override;
 
   HostDeviceMemory memory_;
   std::mutex running_;
@@ -195,7 +195,7 @@ class HostStream final : public Stream {
   WorkQueue& queue_;
 };
 
-std::unique_ptr<Stream> HostDevice::create_stream() {
+std::unique_ptr<Stream> HostDevice::create_stream(Priority /*priority*/) {
   const std::lock_guard lock(queues_mutex_);
   return std::make_unique<HostStream>(*this, queues_.emplace_back());
 }

@@ -58,7 +58,8 @@ class Context {
   [[nodiscard]] const MemoryAccount& memory() const { return *memory_; }
   QueryCounters& counters() { return counters_; }
 
-  Workspace workspace() { return {device_, memory_}; }
+  // Work that makes new chunks is background work, so that it does not hold up those in flight.
+  Workspace workspace(Priority priority = Priority::urgent) { return {device_, memory_, priority}; }
 
   // Replaces the workspace's reservation, waiting for others to free memory if need be. Throws an
   // out_of_memory Error once nothing runs that could free any.

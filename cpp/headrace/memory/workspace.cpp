@@ -54,8 +54,8 @@ Buffer allocate_pinned(Stream& stream, std::size_t bytes) {
 
 }  // namespace
 
-Workspace::Workspace(Device& device, std::shared_ptr<MemoryAccount> account)
-    : stream_(device.lease_stream()), account_(std::move(account)) {}
+Workspace::Workspace(Device& device, std::shared_ptr<MemoryAccount> account, Priority priority)
+    : stream_(device.lease_stream(priority)), account_(std::move(account)) {}
 
 Workspace::~Workspace() {
   if (!stream_) return;

@@ -34,7 +34,8 @@ constexpr std::size_t reserved_size(std::size_t bytes) {
 
 class Workspace {
  public:
-  Workspace(Device& device, std::shared_ptr<MemoryAccount> account);
+  Workspace(Device& device, std::shared_ptr<MemoryAccount> account,
+            Priority priority = Priority::urgent);
   Workspace(Workspace&&) = default;
   ~Workspace();
 

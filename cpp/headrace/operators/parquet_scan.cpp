@@ -13,7 +13,7 @@ namespace {
 // Lanes take batches in turn, so that while one reads, others decompress, decode or send.
 Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size_t>& next_batch,
                 Channel& output) {
-  Workspace workspace = context.workspace();
+  Workspace workspace = context.workspace(Priority::background);
   while (!output.abandoned()) {
     const std::size_t index = next_batch++;
     if (index >= reader.batches().size()) break;

@@ -11,13 +11,21 @@
 namespace headrace::generated {
 
 inline constexpr u32 accumulate_threads = 256;
-inline constexpr u32 group_cache_words = 4096;
+inline constexpr u32 group_cache_words = 5120;
+
+// How many blocks share a multiprocessor: the more words a row carries, the more registers it
+// needs.
+HR_HOST_DEVICE constexpr int resident_blocks(u32 state_end) {
+  if (state_end <= 6) return 5;
+  return state_end <= 24 ? 3 : 1;
+}
 
 // Adds a chunk's rows to the table. Few groups or hot keys would queue for the same words, so
 // updates are combined twice before they reach device memory:
 //   a thread  evaluates a row and finds its group, in the block's cache or else in the table;
 //   a warp    merges the rows of each group in registers;
 //   a block   keeps the first groups that it meets in shared memory, and flushes them at its end.
+//             Where there is room each warp has a copy of their states, and needs no atomics.
 // A row that finds no room is marked as deferred, and runs again once the table has grown.
 template <class Group>
 struct Accumulate {
@@ -26,8 +34,14 @@ struct Accumulate {
   static constexpr u32 threads = accumulate_threads;
   static constexpr u32 state_begin = Key::word_count;
   static constexpr u32 state_end = Group::state_end;
-  // An entry is a key, a state and the index of the group's slot. An odd size spreads the banks.
-  static constexpr u32 entry_words = (state_end + 1) | 1;
+  static constexpr u32 state_words = state_end - state_begin;
+  static constexpr int min_blocks = resident_blocks(state_end);
+  static constexpr u32 warps = threads / warp_lanes;
+  static constexpr u32 least_entries = 24;
+  static constexpr u32 copies =
+      (state_begin + 2 + (warps * state_words)) * least_entries <= group_cache_words ? warps : 1;
+  // An entry is a key, the index of its slot and its states. An odd size spreads the banks.
+  static constexpr u32 entry_words = (state_begin + 1 + (copies * state_words)) | 1;
   static constexpr u32 entries = group_cache_words / entry_words;
   static constexpr u32 cache_probes = 3;
 
@@ -64,10 +78,7 @@ struct Accumulate {
     }
     sync_block();
     for (u32 i = thread_index(); i < entries; i += threads) {
-      const u64* entry = shared.words + (i * entry_words);
-      if (entry[0] == empty_slot) continue;
-      Accumulators::template merge<AtomicUpdate>(args.inputs, slot_at(args, entry[state_end]),
-                                                 entry);
+      flush(args, shared.words + (i * entry_words));
     }
     report(args.slots.status->groups, tally.groups);
     report(args.slots.status->deferred_rows, tally.deferred_rows);
@@ -76,6 +87,20 @@ struct Accumulate {
 
   static HR_DEVICE u64* slot_at(const Args& args, u64 index) {
     return args.slots.words + (index * Group::slot_words);
+  }
+
+  // Indexed as a slot is, so its words start at `state_begin`.
+  static HR_DEVICE u64* state_in(u64* entry, u32 copy) { return entry + 1 + (copy * state_words); }
+
+  static HR_DEVICE void flush(const Args& args, u64* entry) {
+    if (entry[0] == empty_slot) return;
+    HR_NO_UNROLL
+    for (u32 copy = 1; copy < copies; ++copy) {
+      Accumulators::template merge<PlainUpdate>(args.inputs, state_in(entry, 0),
+                                                state_in(entry, copy));
+    }
+    Accumulators::template merge<AtomicUpdate>(args.inputs, slot_at(args, entry[state_begin]),
+                                               state_in(entry, 0));
   }
 
   static HR_DEVICE void report(u64& total, u32 count) {
@@ -99,11 +124,15 @@ struct Accumulate {
       args.deferred[index] = deferred;
       tally.deferred_rows += deferred ? 1 : 0;
     }
+    sync_warp();  // Another lane may have been the last to update the warp's copy of a state.
     if (!merge_within_warp(args, target.slot, state)) return;
-    if (target.cached != nullptr) {
-      Accumulators::template merge<AtomicUpdate>(args.inputs, target.cached, state);
-    } else {
+    if (target.cached == nullptr) {
       Accumulators::template merge<AtomicUpdate>(args.inputs, slot_at(args, target.slot), state);
+    } else if constexpr (copies == 1) {
+      Accumulators::template merge<AtomicUpdate>(args.inputs, state_in(target.cached, 0), state);
+    } else {
+      Accumulators::template merge<PlainUpdate>(args.inputs, state_in(target.cached, warp_index()),
+                                                state);
     }
   }
 
@@ -117,7 +146,7 @@ struct Accumulate {
       const u64 head = atomic_load(entry);
       if (head == key.words[0]) {
         fence_block();
-        if (key.matches(entry)) return {static_cast<u32>(entry[state_end]), entry};
+        if (key.matches(entry)) return {static_cast<u32>(entry[state_begin]), entry};
       }
       if (head == empty_slot) vacancy = position;
       if (head <= busy_slot) break;
@@ -136,7 +165,7 @@ struct Accumulate {
     u64* entry = shared.words + (vacancy * entry_words);
     if (atomic_compare_swap(entry, empty_slot, busy_slot) != empty_slot) return {found.index};
     key.write_after_tag(entry);
-    entry[state_end] = found.index;
+    entry[state_begin] = found.index;
     fence_block();
     atomic_store(entry, key.words[0]);
     return {found.index, entry};

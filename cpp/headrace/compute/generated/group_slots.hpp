@@ -169,7 +169,7 @@ struct FoundSlot {
 // step.
 template <u32 SlotWords, class Key>
 HR_DEVICE FoundSlot find_or_create(const GroupSlots& slots, const Key& key, u64 hash) {
-  constexpr u64 steps_between_checks = 32;
+  constexpr u64 steps_between_checks = 8;
   u64 index = multiply_high(hash, slots.capacity);
   for (u64 step = 1; step <= slots.probe_limit; ++step) {
     u64* slot = slots.words + (index * SlotWords);

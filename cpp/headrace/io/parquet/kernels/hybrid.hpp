@@ -11,7 +11,7 @@ namespace headrace::parquet {
 
 struct HybridSpan {
   u32 first_index;
-  u32 payload;  // The repeated value, or the offset of a packed group of eight.
+  u32 payload;  // The offset of the repeated value, or of a packed group of eight.
   u16 count;
   u8 lead;  // How many values of that group come before the span.
   bool is_packed;
@@ -23,6 +23,7 @@ struct HybridShared {
 
   HybridSpan spans[max_spans];
   u32 span_count;
+  u32 next_offset;
   u32 skipped_ones;  // With a width of 1, the number of ones among the skipped values.
   bool is_malformed;
 };
@@ -34,6 +35,12 @@ struct HybridRuns {
   u32 skip;
   u32 take;
 };
+
+HR_DEVICE void prefetch([[maybe_unused]] const u8* byte) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.L1 [%0];" ::"l"(byte));
+#endif
+}
 
 class RunWalker {
  public:
@@ -49,6 +56,7 @@ class RunWalker {
     bool is_well_formed = true;
     while (position_ < end_ && spans < HybridShared::max_spans && is_well_formed) {
       if (used_ == length_) {
+        if (position_ >= skip_ && list_short_runs(shared, spans)) continue;
         is_well_formed = start_run();
         continue;
       }
@@ -66,11 +74,35 @@ class RunWalker {
       position_ += count;
     }
     shared.span_count = spans;
+    shared.next_offset = cursor_.offset;
     shared.skipped_ones = skipped_ones_;
     shared.is_malformed = !is_well_formed;
   }
 
  private:
+  // Most runs have a one-byte header. This loop is the block's critical path, so it handles only
+  // those, and only far enough from the ends to need no other check. Says whether it listed any.
+  HR_DEVICE bool list_short_runs(HybridShared& shared, u32& spans) {
+    constexpr u32 most_groups = 63;
+    const u32 most_bytes = 1 + most_groups * width_;
+    if (cursor_.size < most_bytes) return false;
+    const u32 last_offset = cursor_.size - most_bytes;
+    const u32 value_bytes = divide_up(width_, 8U);
+    const u32 first = spans;
+    while (spans < HybridShared::max_spans && cursor_.offset <= last_offset) {
+      const u32 header = cursor_.bytes[cursor_.offset];
+      const bool is_packed = (header & 1) != 0;
+      const u32 count = is_packed ? header / 2 * 8 : header / 2;
+      if (header >= 0x80 || count > end_ - position_) break;
+      shared.spans[spans++] = {position_ - skip_, cursor_.offset + 1, static_cast<u16>(count), 0,
+                               is_packed};
+      cursor_.offset += 1 + (is_packed ? header / 2 * width_ : value_bytes);
+      position_ += count;
+      if (position_ == end_) break;
+    }
+    return spans > first;
+  }
+
   // Only the wanted values of a packed run need be there, since writers may leave its padding out.
   HR_DEVICE bool start_run() {
     u64 header = 0;
@@ -81,16 +113,14 @@ class RunWalker {
     length_ = static_cast<u32>(lesser<u64>(is_packed_ ? 8 * count : count, end_ - position_));
     const u64 needed = divide_up<u64>(is_packed_ ? u64{length_} * width_ : width_, 8);
     if (needed > cursor_.left()) return false;
-    payload_ = is_packed_ ? cursor_.offset
-                          : load_little_endian<u32>(cursor_.bytes + cursor_.offset,
-                                                    static_cast<u32>(needed));
+    payload_ = cursor_.offset;
     cursor_.advance_at_most(is_packed_ ? count * width_ : needed);
     return true;
   }
 
   // The ones among the first `count` values of the run.
   [[nodiscard]] HR_DEVICE u32 leading_ones_of_run(u32 count) const {
-    if (!is_packed_) return payload_ != 0 ? count : 0;
+    if (!is_packed_) return cursor_.bytes[payload_] != 0 ? count : 0;
     u32 ones = 0;
     for (u32 bit = 0; bit < count; bit += 32) {
       ones += static_cast<u32>(
@@ -116,12 +146,13 @@ template <class Sink>
 HR_DEVICE void expand_span(const HybridRuns& runs, const HybridSpan span, Sink& sink) {
   using Value = decltype(sink.fetch(0U));
   const u32 count = span.count;
+  const u8* group = runs.bytes + span.payload;
+  if (count == 0) return;
   if (!span.is_packed) {
-    const Value value = sink.fetch(span.payload);
+    const Value value = sink.fetch(load_little_endian<u32>(group, divide_up(runs.width, 8U)));
     for (u32 i = lane_index(); i < count; i += warp_lanes) sink.put(span.first_index + i, value);
     return;
   }
-  const u8* group = runs.bytes + span.payload;
   for (u32 first = lane_index(); first < count; first += values_in_flight * warp_lanes) {
     Value values[values_in_flight];
     HR_UNROLL
@@ -141,12 +172,17 @@ HR_DEVICE void expand_span(const HybridRuns& runs, const HybridSpan span, Sink& 
 // all its threads get the same answer: whether the runs were well formed.
 template <class Sink>
 HR_DEVICE bool decode_hybrid(const HybridRuns& runs, HybridShared& shared, Sink& sink) {
+  constexpr u32 prefetch_step = 32;
   RunWalker walker(runs);
-  for (;;) {
+  for (u32 offset = 0;;) {
+    // Brings the next headers into the cache, or the walker would wait for each line in turn.
+    const u64 ahead = u64{offset} + thread_index() * prefetch_step;
+    if (ahead < runs.size) prefetch(runs.bytes + ahead);
     if (thread_index() == 0) walker.list_spans(shared);
     sync_block();
     if (shared.is_malformed) return false;
     const u32 spans = shared.span_count;
+    offset = shared.next_offset;
     for (u32 span = warp_index(); span < spans; span += page_warps) {
       expand_span(runs, shared.spans[span], sink);
     }
