@@ -71,6 +71,7 @@ namespace {
 constexpr i64 bloom_bits_per_key = 16;
 // Being exact is worth a few times the memory, and a bitmap of this size stays in the L2 cache.
 constexpr i64 bitmap_bits_per_key = 128;
+constexpr i64 cached_bitmap_bits_per_key = 4096;
 constexpr i64 cached_bitmap_bits = i64{1} << 25;
 
 // What `ordered_bits` adds to a value. Nothing for a storage that is not a 64-bit integer or less.
@@ -89,17 +90,24 @@ std::optional<i128> bias_of(const DataType& type) {
   }
 }
 
-bool suits_bitmap(i64 keys, const std::optional<KeyRange>& range) {
-  return range && range->size() <= std::max(keys * bitmap_bits_per_key,
-                                            std::min(cached_bitmap_bits, keys * 4096));
-}
-
 u64 words_for(i64 keys, const std::optional<KeyRange>& range) {
-  const i128 bits = range && suits_bitmap(keys, range) ? range->size() : keys * bloom_bits_per_key;
+  const i128 bits =
+      range && JoinFilter::is_exact_for(keys, range) ? range->size() : keys * bloom_bits_per_key;
   return static_cast<u64>(bits / 32) + 1;
 }
 
 }  // namespace
+
+OrderedRange ordered_range(const KeyRange& range, const DataType& type) {
+  return {static_cast<u64>(range.least + bias_of(type).value_or(0)),
+          static_cast<u64>(range.size() - 1)};
+}
+
+bool JoinFilter::is_exact_for(i64 keys, const std::optional<KeyRange>& range) {
+  return range &&
+         range->size() <= std::max(keys * bitmap_bits_per_key,
+                                   std::min(cached_bitmap_bits, keys * cached_bitmap_bits_per_key));
+}
 
 Buffer JoinFilter::measure_range(Workspace& workspace, const Column& keys) {
   if (!bias_of(keys.type)) return {};
@@ -123,11 +131,8 @@ JoinFilter::JoinFilter(Workspace& workspace, const Column& keys, std::optional<K
           words_.size() / sizeof(u32),
           {},
           range.has_value(),
-          suits_bitmap(keys.size, range)};
-  if (range && range->size() > 0) {
-    set_.range = {static_cast<u64>(range->least + bias_of(keys.type).value_or(0)),
-                  static_cast<u64>(range->size() - 1)};
-  }
+          is_exact_for(keys.size, range)};
+  if (range && range->size() > 0) set_.range = ordered_range(*range, keys.type);
   launch(workspace.stream(), insert_filter_keys, keys.size, {set_, key_column(keys)});
 }
 

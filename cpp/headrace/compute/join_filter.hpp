@@ -21,6 +21,9 @@ struct KeyRange {
   [[nodiscard]] i128 size() const { return greatest < least ? 0 : greatest - least + 1; }
 };
 
+// For a range that is not empty.
+OrderedRange ordered_range(const KeyRange& range, const DataType& type);
+
 // Immutable, complete, and usable from any stream. It rejects nulls.
 class JoinFilter {
  public:
@@ -31,6 +34,7 @@ class JoinFilter {
 
   // An exact bitmap if the range is narrow enough, and otherwise a Bloom filter.
   JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range);
+  static bool is_exact_for(i64 keys, const std::optional<KeyRange>& range);
   static std::size_t reservation(i64 keys, std::optional<KeyRange> range);
 
   [[nodiscard]] const std::optional<KeyRange>& range() const { return range_; }

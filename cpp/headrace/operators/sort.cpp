@@ -57,16 +57,12 @@ class Sorter {
     co_return part;
   }
 
-  // Leaves one chunk. It is merged a column at a time, so that the input is never held twice.
+  // Leaves one chunk.
   Task<Buffer> merge_and_sort() {
     Chunk all{rows_};
-    const std::vector<DataType> types = chunks_.front().types();
-    for (std::size_t i = 0; i < types.size(); ++i) {
-      co_await context_.reserve(workspace_, column_reservation(types[i], rows_));
-      all.columns.push_back(concatenate(workspace_, chunks_, i));
-      if (chunks_.size() == 1 && chunks_.front().columns[i].is_flat()) continue;
-      co_await context_.finish(workspace_);
-      for (Chunk& chunk : chunks_) chunk.columns[i] = {};
+    for (std::size_t i = 0; i < chunks_.front().columns.size(); ++i) {
+      Column column = co_await merge_column(context_, workspace_, chunks_, i);
+      all.columns.push_back(std::move(column));
     }
     chunks_.assign(1, all);
     co_await context_.reserve(workspace_, sort_reservation(rows_));

@@ -43,6 +43,19 @@ Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk) {
   co_return result;
 }
 
+Task<Column> merge_column(Context& context, Workspace& workspace, std::vector<Chunk>& chunks,
+                          std::size_t column) {
+  i64 rows = 0;
+  for (const Chunk& chunk : chunks) rows += chunk.rows;
+  co_await context.reserve(workspace,
+                           column_reservation(chunks.front().columns[column].type, rows));
+  Column merged = concatenate(workspace, chunks, column);
+  workspace.release_reservation();
+  co_await context.finish(workspace);
+  for (Chunk& chunk : chunks) chunk.columns[column] = {};
+  co_return merged;
+}
+
 Task<> run_workers(Context& context, int count, const std::function<Task<>()>& worker) {
   std::vector<Task<>> workers;
   workers.reserve(count);

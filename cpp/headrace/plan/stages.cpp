@@ -8,11 +8,13 @@
 #include "headrace/operators/frame_scan.hpp"
 #include "headrace/operators/group_by.hpp"
 #include "headrace/operators/horizontal_concat.hpp"
+#include "headrace/operators/join.hpp"
 #include "headrace/operators/parquet_scan.hpp"
 #include "headrace/operators/row_index.hpp"
 #include "headrace/operators/slice.hpp"
 #include "headrace/operators/sort.hpp"
 #include "headrace/operators/transform.hpp"
+#include "headrace/plan/filter_routes.hpp"
 #include "headrace/plan/members.hpp"
 #include "headrace/plan/rewrite.hpp"
 
@@ -26,6 +28,7 @@ bool needs_ordered_input(const Operation& operation, bool output_is_ordered) {
       Overloaded{[](const Aggregation& node) { return depends_on_order(node); },
                  [](const Sort&) { return true; }, [](const RowSlice&) { return true; },
                  [](const RowIndex&) { return true; }, [](const HorizontalConcat&) { return true; },
+                 [](const Join& node) { return node.order != Join::Order::none; },
                  [=](const auto&) { return output_is_ordered; }},
       operation);
 }
@@ -94,6 +97,11 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
     for (const int source : node.inputs) {
       Input& input = stage.inputs.emplace_back(stages_[source], stages_[source].readers++);
       if (input.source.share) input.served.emplace(context, channel_chunks, true);
+      if (!std::holds_alternative<Join>(node.operation)) continue;
+      const auto side = static_cast<int>(stage.inputs.size()) - 1;
+      for (const FilterRoute& route : filter_routes(plan, readers, static_cast<int>(i), side)) {
+        input.filter_targets.push_back({route.key, &stages_[route.scan].filters, route.column});
+      }
     }
   }
 }
@@ -107,6 +115,10 @@ Channel& Stages::start(Input& input) {
   if (!input.source.started.exchange(true)) context_.spawn(run(input.source));
   if (input.served) context_.spawn(serve(input));
   return input.channel();
+}
+
+JoinSource Stages::start_join_input(Input& input) {
+  return {&start(input), input.source.types, input.filter_targets};
 }
 
 void Stages::release(Input& input) {
@@ -165,8 +177,9 @@ Task<> Stages::operate(Stage& stage) {
             return horizontal_concat(context_, std::move(inputs), node.broadcasts,
                                      node.if_heights_differ, output);
           },
-          [&](const auto&) -> Task<> {
-            fail(ErrorKind::unsupported, operation_names.at(stage.node.operation.index()));
+          [&](const Join& node) {
+            return join(context_, node, start_join_input(stage.inputs[0]),
+                        start_join_input(stage.inputs[1]), output);
           },
           [&](const Concat&) {
             std::vector<StartInput> inputs;

@@ -12,6 +12,7 @@
 #include "headrace/column/arrow_import.hpp"
 #include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
+#include "headrace/operators/join_input.hpp"
 #include "headrace/operators/share.hpp"
 #include "headrace/plan/plan.hpp"
 
@@ -47,8 +48,9 @@ class Stages {
     Channel& channel() { return served ? *served : source.output; }
 
     Stage& source;
-    std::size_t reader;             // Among the source's readers.
-    std::optional<Channel> served;  // Only if the source is shared.
+    std::size_t reader;                        // Among the source's readers.
+    std::optional<Channel> served;             // Only if the source is shared.
+    std::vector<FilterTarget> filter_targets;  // Only for a join's input.
     std::atomic<bool> released = false;
   };
 
@@ -67,6 +69,7 @@ class Stages {
   };
 
   Channel& start(Input& input);
+  JoinSource start_join_input(Input& input);
   static void release(Input& input);
   static Task<> serve(Input& input);
   Task<> run(Stage& stage);

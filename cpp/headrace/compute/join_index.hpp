@@ -1,0 +1,110 @@
+// How a join finds a key among the rows of its build side. Of the rows that share a key, the one
+// that claimed it is their leader.
+#pragma once
+
+#include "headrace/compute/join.hpp"
+#include "headrace/compute/key_bits.hpp"
+#include "headrace/compute/row_hash.hpp"
+#include "headrace/device/atomics.hpp"
+
+namespace headrace {
+
+// Positions in the build side's list of rows, or rows themselves if it has no list.
+struct MatchRun {
+  u32 begin;
+  u32 count;
+};
+
+struct JoinIndex {
+  enum class Kind : u8 {
+    cross,   // No keys: every row matches.
+    bitmap,  // Says only whether an integer key is there.
+    direct,  // A u32 for each integer of a range: its leader + 1.
+    hashed,  // Open addressing. A u64 entry is 32 bits of the hash, and the leader + 1.
+    sorted,  // The list of rows is in key order, for inequalities.
+  };
+
+  Kind kind;
+  bool nulls_equal;
+  Join::Comparison comparison;  // Of the probe's key with the build's.
+  u32 rows;
+  u32 key_count;
+  const KeyColumn* keys;
+  KeyBitSet bitmap;
+  OrderedRange range;
+  void* entries;
+  u64 capacity;
+  u64 hash_mask;
+  const u32* listed_rows;         // Null if keys are unique, or only their presence matters.
+  const MatchRun* run_of_leader;  // Null unless the list is by leader.
+
+  [[nodiscard]] HR_DEVICE bool can_match(const KeyColumn* of, i64 row) const {
+    bool valid = true;
+    for (u32 i = 0; i < key_count && !nulls_equal; ++i) valid = valid && of[i].column.is_valid(row);
+    return valid;
+  }
+
+  // Returns the leader of a build row's key.
+  [[nodiscard]] HR_DEVICE u32 claim(u32 row) const {
+    if (kind == Kind::hashed) return search<true>(keys, row);
+    u32* entry = static_cast<u32*>(entries) + (ordered_bits(*keys, row, false) - range.first);
+    u32 held = atomic_load(entry);
+    if (held == 0) held = atomic_compare_swap(entry, 0U, row + 1);
+    return held == 0 ? row : held - 1;
+  }
+
+  // Returns the leader of a probe row's key, or `no_row`.
+  [[nodiscard]] HR_DEVICE u32 find(const KeyColumn* probe, u32 row) const {
+    if (kind == Kind::hashed) return search<false>(probe, row);
+    const u64 offset = ordered_bits(*probe, row, false) - range.first;
+    return offset > range.span ? no_row : static_cast<const u32*>(entries)[offset] - 1;
+  }
+
+  [[nodiscard]] HR_DEVICE MatchRun find_in_order(const KeyColumn& probe, u32 row) const {
+    using enum Join::Comparison;
+    const bool wants_greater = comparison == less || comparison == less_equal;
+    const bool splits_after_equal = comparison == less || comparison == greater_equal;
+    const u32 split = count_leading([&](u32 build_row) {
+      return compare_values(*keys, build_row, probe, row) < (splits_after_equal ? 1 : 0);
+    });
+    if (!wants_greater) return {0, split};
+    return {split, count_leading([](u32) { return true; }) - split};
+  }
+
+ private:
+  // The table is never more than half full, so a search ends at an empty entry.
+  template <bool Claims>
+  [[nodiscard]] HR_DEVICE u32 search(const KeyColumn* of, u32 row) const {
+    const u64 hash = hash_row(0x6a6f696eU, of, key_count, row) & hash_mask;
+    const u64 tag = hash << 32;
+    u64 index = multiply_high(hash, capacity);
+    for (u64 step = 0; step < capacity; ++step) {
+      u64* entry = static_cast<u64*>(entries) + index;
+      u64 held = Claims ? atomic_load(entry) : *entry;
+      if (Claims && held == 0) held = atomic_compare_swap(entry, u64{0}, tag | (row + 1));
+      if (held == 0) return Claims ? row : no_row;
+      const u32 leader = static_cast<u32>(held) - 1;
+      if (held >> 32 == tag >> 32 && rows_equal(of, row, keys, leader, key_count)) return leader;
+      index = index + 1 == capacity ? 0 : index + 1;
+    }
+    return no_row;
+  }
+
+  // How many listed rows, from the front, have a key that is valid and passes the test.
+  template <class Test>
+  [[nodiscard]] HR_DEVICE u32 count_leading(Test passes) const {
+    u32 low = 0;
+    for (u32 high = rows; low < high;) {
+      const u32 middle = low + ((high - low) / 2);
+      const u32 row = listed_rows[middle];
+      if (keys->column.is_valid(row) && passes(row)) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+};
+
+}  // namespace headrace

@@ -1,0 +1,77 @@
+// The kernels of a join. A thread handles one row.
+#pragma once
+
+#include "headrace/compute/join_index.hpp"
+#include "headrace/device/kernel.hpp"
+
+namespace headrace {
+
+// Over build rows: fills the index.
+struct ClaimKeysArgs {
+  JoinIndex index;
+  u32* leader_of_row;  // `no_row` for a row that can match nothing.
+  u32* keys_repeat;
+};
+extern const Kernel<ClaimKeysArgs> claim_join_keys;
+
+// Over build rows: makes the pairs that a sort turns into the list by leader.
+struct PairWithLeadersArgs {
+  const u32* leader_of_row;
+  u32 rows;
+  u64* leaders;  // `rows` in place of `no_row`, which keeps the sort key short.
+  u32* listed_rows;
+};
+extern const Kernel<PairWithLeadersArgs> pair_with_leaders;
+
+// Over the sorted pairs, twice: to find where each leader's run begins, and then its count.
+struct FindRunsArgs {
+  const u64* leaders;
+  u32 rows;
+  bool counts;
+  MatchRun* run_of_leader;
+};
+extern const Kernel<FindRunsArgs> find_leader_runs;
+
+// Which probe rows reach the result, and how often.
+enum class ProbeYield : u8 {
+  nothing,
+  matches,
+  matches_or_once,
+  once_if_matched,
+  once_if_unmatched
+};
+
+// Over probe rows. Each output may be null.
+struct JoinProbeArgs {
+  JoinIndex index;
+  const KeyColumn* keys;
+  ProbeYield yield;
+  u8* leader_was_matched;
+  u32* begins;  // Of each row's run; `no_row` without a match.
+  u8* marks;    // Whether a row yields anything.
+  u64* counts;  // How many rows it yields.
+};
+extern const Kernel<JoinProbeArgs> probe_join_keys;
+
+// Over result rows, from number `first`.
+struct ExpandMatchesArgs {
+  const u64* offsets;  // The counts, summed.
+  const u32* begins;
+  u32 probe_rows;
+  const u32* listed_rows;
+  u64 first;
+  u32* probe_row;
+  u32* build_row;
+};
+extern const Kernel<ExpandMatchesArgs> expand_matches;
+
+// Over build rows.
+struct MarkBuildRowsArgs {
+  const u32* leader_of_row;
+  const u8* leader_was_matched;
+  bool wants_matched;
+  u8* marks;
+};
+extern const Kernel<MarkBuildRowsArgs> mark_build_rows;
+
+}  // namespace headrace

@@ -1,0 +1,181 @@
+#include "headrace/compute/join_table.hpp"
+
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "headrace/compute/gather.hpp"
+#include "headrace/compute/key_columns.hpp"
+#include "headrace/compute/sort.hpp"
+
+namespace headrace {
+namespace {
+
+using Kind = JoinIndex::Kind;
+
+// A direct array this sparse is four times a hash table's size, but needs one load and no keys.
+constexpr i64 most_direct_entries_per_row = 16;
+
+Kind choose_kind(const Chunk& keys, const JoinTable::Use& use,
+                 const std::optional<KeyRange>& range) {
+  if (keys.columns.empty()) return Kind::cross;
+  if (use.comparison != Join::Comparison::equal) return Kind::sorted;
+  if (keys.columns.size() > 1 || use.nulls_equal || !range || range->size() == 0)
+    return Kind::hashed;
+  const bool asks_only_presence =
+      (use.yield == ProbeYield::once_if_matched || use.yield == ProbeYield::once_if_unmatched) &&
+      !use.checks_uniqueness;
+  if (asks_only_presence && JoinFilter::is_exact_for(keys.rows, range)) return Kind::bitmap;
+  return range->size() <= i128{keys.rows} * most_direct_entries_per_row ? Kind::direct
+                                                                        : Kind::hashed;
+}
+
+}  // namespace
+
+JoinTable::JoinTable(Chunk keys, Use use, std::optional<KeyRange> range)
+    : keys_(std::move(keys)), use_(use), range_(range) {
+  index_.kind = choose_kind(keys_, use, range);
+  index_.nulls_equal = use.nulls_equal;
+  index_.comparison = use.comparison;
+  index_.rows = static_cast<u32>(keys_.rows);
+  index_.key_count = static_cast<u32>(keys_.columns.size());
+  index_.hash_mask = use.hash_mask;
+  if (index_.kind == Kind::hashed) index_.capacity = 2 * keys_.rows;
+  if (index_.kind == Kind::direct && range) {
+    index_.range = ordered_range(*range, keys_.columns.front().type);
+    index_.capacity = index_.range.span + 1;
+  }
+}
+
+bool JoinTable::yields_build_rows() const {
+  return use_.yield == ProbeYield::matches || use_.yield == ProbeYield::matches_or_once;
+}
+
+std::size_t JoinTable::entry_bytes() const {
+  return index_.capacity * (kind() == Kind::hashed ? sizeof(u64) : sizeof(u32));
+}
+
+std::size_t JoinTable::index_reservation() const {
+  const std::size_t small = reserved_size(index_.key_count * sizeof(KeyColumn)) + reserved_size(1);
+  if (kind() == Kind::bitmap) return small + JoinFilter::reservation(keys_.rows, range_);
+  if (kind() == Kind::sorted) return small + sort_reservation(keys_.rows);
+  return small + reserved_size(entry_bytes()) + column_reservation({TypeId::uint32}, keys_.rows);
+}
+
+Buffer JoinTable::index(Workspace& workspace) {
+  std::vector<int> all(keys_.columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  described_keys_ = workspace.upload(key_columns(keys_, all));
+  index_.keys = described_keys_.as<KeyColumn>();
+  if (use_.tracks_matched_rows) leader_was_matched_ = workspace.allocate_zeroed(keys_.rows);
+
+  Buffer keys_repeat = workspace.allocate_zeroed(sizeof(u32));
+  if (kind() == Kind::cross) {
+    workspace.stream().fill(keys_repeat.data(), keys_.rows > 1 ? 1 : 0, 1);
+    if (use_.tracks_matched_rows)
+      leader_of_row_ = workspace.allocate_zeroed(keys_.rows * sizeof(u32));
+  } else if (kind() == Kind::bitmap) {
+    index_.bitmap = bitmap_.emplace(workspace, keys_.columns.front(), range_).set();
+  } else if (kind() == Kind::sorted) {
+    listed_rows_ = sorted_rows(workspace, keys_, {{.column = 0, .nulls_last = true}});
+    index_.listed_rows = listed_rows_.as<u32>();
+  } else {
+    entries_ = workspace.allocate_zeroed(entry_bytes());
+    index_.entries = entries_.data();
+    leader_of_row_ = workspace.allocate_array<u32>(keys_.rows);
+    launch(workspace.stream(), claim_join_keys, keys_.rows,
+           {index_, leader_of_row_.as<u32>(), keys_repeat.as<u32>()});
+  }
+  return keys_repeat;
+}
+
+std::size_t JoinTable::list_reservation(bool keys_repeat) const {
+  return keys_repeat && yields_build_rows() && kind() != Kind::cross ? sort_reservation(keys_.rows)
+                                                                     : 0;
+}
+
+void JoinTable::list_rows(Workspace& workspace, bool keys_repeat) {
+  yields_several_ = yields_build_rows() && (keys_repeat || kind() == Kind::sorted);
+  if (list_reservation(keys_repeat) > 0) {
+    Stream& stream = workspace.stream();
+    Buffer leaders = workspace.allocate_array<u64>(keys_.rows);
+    listed_rows_ = workspace.allocate_array<u32>(keys_.rows);
+    launch(stream, pair_with_leaders, keys_.rows,
+           {leader_of_row_.as<u32>(), index_.rows, leaders.as<u64>(), listed_rows_.as<u32>()});
+    sort_pairs(workspace, leaders, listed_rows_, static_cast<int>(std::bit_width(index_.rows)));
+    run_of_leader_ = workspace.allocate_array<MatchRun>(keys_.rows);
+    for (const bool counts : {false, true}) {
+      launch(stream, find_leader_runs, keys_.rows,
+             {leaders.as<u64>(), index_.rows, counts, run_of_leader_.as<MatchRun>()});
+    }
+    index_.listed_rows = listed_rows_.as<u32>();
+    index_.run_of_leader = run_of_leader_.as<MatchRun>();
+  }
+  if (!use_.tracks_matched_rows) leader_of_row_ = {};
+}
+
+std::size_t JoinTable::probe_reservation(i64 rows) {
+  return reserved_size(rows * sizeof(u64)) + selection_reservation(rows, rows);
+}
+
+Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk,
+                         const std::vector<int>& keys) const {
+  const Buffer described = workspace.upload(key_columns(chunk, keys));
+  Matches matches{chunk.rows};
+  if (yields_build_rows()) matches.begins = workspace.allocate_array<u32>(chunk.rows);
+  Buffer marks;
+  if (yields_several_) {
+    matches.offsets = workspace.allocate_array<u64>(chunk.rows + 1);
+    matches.total = matches.offsets.slice(chunk.rows * sizeof(u64), sizeof(u64));
+    workspace.stream().fill(matches.total.data(), 0, sizeof(u64));
+  } else if (use_.yield != ProbeYield::nothing) {
+    marks = workspace.allocate(chunk.rows);
+  }
+  launch(workspace.stream(), probe_join_keys, chunk.rows,
+         {index_, described.as<KeyColumn>(), use_.yield, leader_was_matched_.data(),
+          matches.begins.as<u32>(), marks.data(), matches.offsets.as<u64>()});
+
+  if (yields_several_) {
+    exclusive_sum(workspace, matches.offsets);
+  } else if (marks.empty()) {
+    matches.total = workspace.allocate_zeroed(sizeof(u64));
+  } else {
+    Selection selection = select_marked(workspace, marks, chunk.rows);
+    matches.selected = std::move(selection.indexes);
+    matches.total = std::move(selection.count);
+  }
+  return matches;
+}
+
+std::size_t JoinTable::pairs_reservation(i64 count) {
+  return 2 * reserved_size(count * sizeof(u32));
+}
+
+RowPairs JoinTable::pairs(Workspace& workspace, const Matches& matches, i64 first,
+                          i64 count) const {
+  if (yields_several_) {
+    RowPairs pairs{workspace.allocate_array<u32>(count), workspace.allocate_array<u32>(count)};
+    launch(workspace.stream(), expand_matches, count,
+           {matches.offsets.as<u64>(), matches.begins.as<u32>(),
+            static_cast<u32>(matches.probe_rows), index_.listed_rows, static_cast<u64>(first),
+            pairs.probe.as<u32>(), pairs.build.as<u32>()});
+    return pairs;
+  }
+  if (count == matches.probe_rows) return {{}, matches.begins};
+  RowPairs pairs{matches.selected.slice(first * sizeof(u32), count * sizeof(u32)), {}};
+  if (yields_build_rows()) {
+    pairs.build = workspace.allocate_array<u32>(count);
+    copy_rows(workspace.stream(), {matches.begins.data(), nullptr, nullptr, pairs.probe.as<u32>()},
+              sizeof(u32), count, {pairs.build.data(), nullptr});
+  }
+  return pairs;
+}
+
+Selection JoinTable::build_rows(Workspace& workspace, bool matched) const {
+  const Buffer marks = workspace.allocate(keys_.rows);
+  launch(workspace.stream(), mark_build_rows, keys_.rows,
+         {leader_of_row_.as<u32>(), leader_was_matched_.data(), matched, marks.data()});
+  return select_marked(workspace, marks, keys_.rows);
+}
+
+}  // namespace headrace

@@ -1,0 +1,80 @@
+// The keys of a join's build side, indexed in whichever way suits them. Steps only queue work; the
+// caller finishes the stream where a step says so. A complete table may be probed from any stream.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "headrace/compute/join_filter.hpp"
+#include "headrace/compute/join_kernels.hpp"
+#include "headrace/compute/primitives.hpp"
+
+namespace headrace {
+
+// What a chunk's rows found. Read `total` once the stream has finished.
+struct Matches {
+  i64 probe_rows = 0;
+  Buffer total{};  // One u64: the rows of the result.
+  Buffer begins{};
+  Buffer offsets{};   // If a row may yield several.
+  Buffer selected{};  // Otherwise, the rows that yield one.
+};
+
+// u32 row numbers of both sides, for some rows of the result.
+struct RowPairs {
+  Buffer probe;  // Empty for all the probe's rows in turn.
+  Buffer build;  // May hold `no_row`. Empty if the join yields no build rows.
+};
+
+class JoinTable {
+ public:
+  struct Use {
+    ProbeYield yield = ProbeYield::nothing;
+    Join::Comparison comparison = Join::Comparison::equal;  // Of the probe's key with the build's.
+    bool nulls_equal = false;
+    bool tracks_matched_rows = false;
+    bool checks_uniqueness = false;
+    u64 hash_mask = ~u64{0};
+  };
+
+  // `keys` has flat columns. `range` is that of the first, if it has one.
+  JoinTable(Chunk keys, Use use, std::optional<KeyRange> range);
+
+  [[nodiscard]] JoinIndex::Kind kind() const { return index_.kind; }
+
+  // Returns a u32 that, once the stream has finished, says whether keys repeat.
+  [[nodiscard]] std::size_t index_reservation() const;
+  Buffer index(Workspace& workspace);
+  // Completes the table. Finish the stream afterwards.
+  [[nodiscard]] std::size_t list_reservation(bool keys_repeat) const;
+  void list_rows(Workspace& workspace, bool keys_repeat);
+
+  [[nodiscard]] static std::size_t probe_reservation(i64 rows);
+  Matches probe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys) const;
+  [[nodiscard]] static std::size_t pairs_reservation(i64 count);
+  RowPairs pairs(Workspace& workspace, const Matches& matches, i64 first, i64 count) const;
+
+  // After all probing: the build rows that were matched, or those that were not.
+  Selection build_rows(Workspace& workspace, bool matched) const;
+
+ private:
+  [[nodiscard]] bool yields_build_rows() const;
+  [[nodiscard]] std::size_t entry_bytes() const;
+
+  Chunk keys_;
+  Use use_;
+  std::optional<KeyRange> range_;
+  JoinIndex index_{};
+  bool yields_several_ = false;
+
+  Buffer described_keys_;
+  std::optional<JoinFilter> bitmap_;
+  Buffer entries_;
+  Buffer leader_of_row_;
+  Buffer leader_was_matched_;
+  Buffer listed_rows_;
+  Buffer run_of_leader_;
+};
+
+}  // namespace headrace
