@@ -52,17 +52,7 @@ class Queries : public testing::Test {
                                    std::make_shared<CudaMemoryResource>(), budget, settings);
   }
 
-  Table run(const Table& table, QuerySettings settings) {
-    const std::unique_ptr<Query> query = start(table, settings);
-    Table result(3);
-    while (auto batch = query->take()) {
-      for (std::size_t i = 0; i < result.size(); ++i) {
-        const auto* values = static_cast<const i64*>((*batch)->children[i]->buffers[1]);
-        result[i].insert(result[i].end(), values, values + (*batch)->length);
-      }
-    }
-    return result;
-  }
+  Table run(const Table& table, QuerySettings settings) { return collect(*start(table, settings)); }
 
   std::shared_ptr<Budget> budget = std::make_shared<Budget>(std::size_t{1} << 30);
 };

@@ -17,7 +17,6 @@ namespace {
 using Op = Instruction::Op;
 using Values = std::vector<i64>;
 
-constexpr i64 null = -1;
 constexpr i64 height = 400;
 
 DataType number() { return {TypeId::int64}; }
@@ -63,17 +62,7 @@ class Graphs : public testing::Test {
 
   Table run(std::vector<PlanNode> nodes, std::size_t columns = 1) {
     start(std::move(nodes), columns);
-    Table result(columns);
-    while (auto batch = query->take()) {
-      for (std::size_t i = 0; i < columns; ++i) {
-        const void** buffers = (*batch)->children[i]->buffers;
-        const auto* validity = static_cast<const u8*>(buffers[0]);
-        for (i64 row = 0; row < (*batch)->length; ++row) {
-          const bool valid = validity == nullptr || ((validity[row / 8] >> (row % 8)) & 1) != 0;
-          result[i].push_back(valid ? static_cast<const i64*>(buffers[1])[row] : null);
-        }
-      }
-    }
+    Table result = collect(*query);
     EXPECT_EQ(budget->reserved(), 0U) << "the end comes only once all memory is free";
     return result;
   }
