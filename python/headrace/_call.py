@@ -166,7 +166,7 @@ class Call:
             self.fall_back("Sink", "Polars runs all of a query that ends in a lazy sink")
             return {}
         optimizations = self.optimizations._pyoptflags
-        parts = split(visitor, lf._ldf.with_optimizations(optimizations).describe_optimized_plan)
+        parts = split(visitor, pl.LazyFrame._from_pyldf(lf._ldf.with_optimizations(optimizations)))
         self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
         if not parts.fallbacks:
             return parts.subtrees

@@ -126,7 +126,7 @@ def _feed(device: _core.Device, query: pl.LazyFrame) -> tuple[int, float]:
     """Reads each column chunk that the plan's scans need once, and copies it to the device."""
     visitor = query._ldf.visit()
     needed: dict[tuple[str, ...], set[str]] = {}
-    for node in translate(visitor, visitor.get_node()).plan["nodes"]:
+    for node in translate(visitor, visitor.get_node(), query).plan["nodes"]:
         if scan := node["operation"].get("parquet_scan"):
             columns = needed.setdefault(tuple(scan["paths"]), set())
             columns.update(field["name"] for field in scan["schema"])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +16,7 @@ from headrace._translate.nanoseconds import Nanoseconds
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.registry import REGISTRY, Site
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
+from headrace._translate.validation import Validations
 from headrace._translate.value import Level, Value, at_level, column, literal
 
 MAX_EXPRESSION_DEPTH = 1000
@@ -27,11 +27,17 @@ class Query:
     """What holds for every node of a plan."""
 
     visitor: Visitor
-    explain: Callable[[], str] | None
+    source: pl.LazyFrame | None  # With its optimisations. It tells what the visitor does not.
 
     @cached_property
     def nanoseconds(self) -> Nanoseconds:
-        return Nanoseconds(self.explain() if self.explain else "")
+        return Nanoseconds(
+            "" if self.source is None else self.source._ldf.describe_optimized_plan()
+        )
+
+    @cached_property
+    def validations(self) -> Validations:
+        return Validations(self.source)
 
 
 class Scope:

@@ -10,7 +10,7 @@ from headrace._translate.nodes import NODES
 from headrace._translate.program import MAX_CALLS
 from headrace._translate.regex import limits as regex_limits
 from headrace._translate.registry import REGISTRY
-from headrace._translate.tree import MAX_PLAN_DEPTH, MAX_REPEATED_NODES
+from headrace._translate.tree import MAX_PLAN_DEPTH
 
 _PAGE = """\
 # Supported queries
@@ -74,7 +74,6 @@ Past any of these, the node falls back.
 | Nesting of an expression | {expression_depth:,} |
 | Operations in one node's expressions | {calls:,} |
 | Depth of a plan | {plan_depth:,} |
-| Nodes added by running a shared subplan once for each use | {repeated:,} |
 
 Polars hands some literals over inexactly, and these fall back too: dates outside the years 1 to
 9999, different Time or Datetime literals within one microsecond, Python lists of a type that counts
@@ -117,7 +116,6 @@ def page() -> str:
         calls=MAX_CALLS,
         regex=regex_limits,
         plan_depth=MAX_PLAN_DEPTH,
-        repeated=MAX_REPEATED_NODES,
     )
 
 

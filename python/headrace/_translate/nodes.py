@@ -3,63 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
-import polars as pl
-
-from headrace._translate import scans
+from headrace._translate import joins, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
-from headrace._translate.expressions import Query, Scope
-from headrace._translate.program import aggregation_operations, program_operation
-from headrace._translate.step import (
-    WALKER_ERRORS,
-    Refusal,
-    Step,
-    Struct,
-    View,
-    Visitor,
-    row_slice,
-    slice_operation,
-)
+from headrace._translate.expressions import Query
+from headrace._translate.grouping import add_groups, add_unique
+from headrace._translate.node import Node
+from headrace._translate.program import program_operation
+from headrace._translate.step import Refusal, Step, Struct, View, row_slice, slice_operation
 from headrace._translate.value import Level, Value, column
-
-_NODES_WITH_EXPRESSIONS = ("Select", "HStack", "Filter", "GroupBy", "Sort")
-
-
-@dataclass
-class Node:
-    query: Query
-    view: View
-    schema: dict[str, pl.DataType]
-    single_row_input: bool
-
-    def scope(self, has_groups: bool = False) -> Scope:
-        """Moves the visitor to the node's input, whose schema gives expressions their types."""
-        visitor = self.query.visitor
-        shared, source = _shared_expressions(visitor, self.view.input)
-        visitor.set_node(source)
-        scope = Scope(self.query, visitor.get_schema(), self.single_row_input)
-        scope.aggregates_whole_frame = not has_groups
-        for stack in reversed(shared):
-            visitor.set_node(stack.input)
-            scope.columns.update({e.output_name: scope.value(e.node) for e in stack.exprs})
-        if has_groups and any(value.level == Level.GROUP for value in scope.columns.values()):
-            raise Refusal("an aggregate of the whole frame is used inside a group")
-        visitor.set_node(self.view.input)
-        return scope
-
-    def checked(self, outputs: Sequence[Value]) -> Sequence[Value]:
-        if [output.dtype for output in outputs] != list(self.schema.values()):
-            raise Refusal("Polars' plan gives an expression two different types")
-        return outputs
-
-
-def inputs_of(visitor: Visitor) -> list[int]:
-    """The current node's inputs, past any shared expressions, which count as part of it."""
-    inputs: list[int] = visitor.get_inputs()
-    if len(inputs) == 1 and type(_view_or_none(visitor)).__name__ in _NODES_WITH_EXPRESSIONS:
-        return [_shared_expressions(visitor, inputs[0])[1]]
-    return inputs
 
 
 def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
@@ -69,29 +21,7 @@ def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
     schema = query.visitor.get_schema()
     for dtype in schema.values():
         engine_type(dtype)
-    return NODES[kind][0](Node(query, view, schema, single_row_input))
-
-
-def _view_or_none(visitor: Visitor) -> View | None:
-    try:
-        return visitor.view_current_node()
-    except WALKER_ERRORS:
-        return None
-
-
-def _shared_expressions(visitor: Visitor, node: int) -> tuple[list[View], int]:
-    """Polars puts common subexpressions in nodes whose columns can differ in length.
-
-    Returns those from `node` downwards, and the node below them.
-    """
-    stacks: list[View] = []
-    while True:
-        visitor.set_node(node)
-        view = _view_or_none(visitor) if visitor.get_inputs() else None
-        if view is None or type(view).__name__ != "HStack" or view.should_broadcast:
-            return stacks, node
-        stacks.append(view)
-        node = view.input
+    return NODES[kind][0](Node(query, query.visitor.get_node(), view, schema, single_row_input))
 
 
 def _row_step(node: Node, outputs: Sequence[Value], condition: Value | None = None) -> Step:
@@ -110,8 +40,9 @@ def _select(node: Node) -> Step:
         raise Refusal("the selected columns differ in length")
     if Level.ROW in levels:
         return _row_step(node, outputs)
-    operations = aggregation_operations([], node.checked(outputs))
-    return Step(operations, computes=Level.GROUP in levels, single_row=True)
+    step = Step(computes=Level.GROUP in levels, single_row=True)
+    add_groups(step, [], node.checked(outputs))
+    return step
 
 
 def _with_columns(node: Node) -> Step:
@@ -124,9 +55,7 @@ def _with_columns(node: Node) -> Step:
 
 
 def _projection(node: Node) -> Step:
-    visitor = node.query.visitor
-    visitor.set_node(node.view.input)
-    columns = Scope(node.query, visitor.get_schema(), node.single_row_input).columns
+    columns = node.scope_at(node.view.input).columns
     return _row_step(node, [columns[name] for name in node.schema])
 
 
@@ -156,10 +85,24 @@ def _group_by(node: Node) -> Step:
         raise Refusal("no group key depends on a column")
     results = [scope.value(expression.node) for expression in view.aggs]
     node.checked([*keys, *results])
-    operations = aggregation_operations(keys, results, view.maintain_order)
+    step = Step(single_row=node.single_row_input)
+    add_groups(step, keys, results, view.maintain_order)
     if view.options.slice is not None:
-        operations.append(slice_operation(*view.options.slice))
-    return Step(operations, single_row=node.single_row_input)
+        step.then(slice_operation(*view.options.slice))
+    return step
+
+
+def _distinct(node: Node) -> Step:
+    keep, names, maintain_order, rows = node.view.options
+    columns = node.scope_at(node.view.input).columns
+    subset = [columns[name] for name in (columns if names is None else names)]
+    if not subset:
+        raise Refusal("unique needs a column to compare")
+    step = Step(single_row=node.single_row_input)
+    add_unique(step, node.checked(list(columns.values())), subset, keep, maintain_order)
+    if rows is not None:
+        step.then(slice_operation(*rows))
+    return step
 
 
 def _sort(node: Node) -> Step:
@@ -207,7 +150,7 @@ def _union(node: Node) -> Step:
     operations: list[Struct] = [{"concat": {}}]
     if node.view.slice is not None:
         operations.append(slice_operation(*node.view.slice))
-    return Step(operations, computes=False)
+    return Step(operations, computes=False, input_count=len(node.view.inputs))
 
 
 def _pass_on(node: Node) -> Step:
@@ -232,6 +175,8 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "Slice": (_slice, "slice, head, tail"),
     "GroupBy": (_group_by, "group_by"),
     "Sort": (_sort, "sort, top_k, bottom_k"),
+    "Join": (joins.join, "join, join_where"),
+    "Distinct": (_distinct, "unique"),
     "Union": (_union, "concat"),
     "Cache": (_pass_on, "cache"),
     "MapFunction": (_map_function, "set_sorted"),

@@ -1,26 +1,26 @@
-"""Lays graphs of values out as the engine's programs and aggregations."""
+"""Lays graphs of values out as the engine's programs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN, INT64, encode, engine_type
+from headrace._translate.dtypes import BOOLEAN, encode, engine_type
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.step import Refusal, Struct
-from headrace._translate.value import Failure, Level, Value, aggregate, column
+from headrace._translate.value import Failure, Value
 
 MAX_CALLS = 2500  # Bounds the time that compiling one node takes.
 
 
-class _Program:
+class Program:
     """Equal calls are emitted once. Literals never are, or a constant could change the kernel."""
 
-    def __init__(self, column_of_aggregate: Callable[[Value], int] | None = None) -> None:
+    def __init__(self, aggregates: Mapping[Value, int] | None = None) -> None:
         self.instructions: list[Struct] = []
-        self._column_of_aggregate = column_of_aggregate
+        self._aggregates = aggregates or {}
         self._positions: dict[tuple[Value, int | None], int] = {}
         self._columns: dict[int, int] = {}
         self._calls: dict[tuple[Any, ...], int] = {}
@@ -67,9 +67,9 @@ class _Program:
             return self._append(value.op, value.dtype, values=values)
         index = value.column
         if value.op == "aggregate":
-            if self._column_of_aggregate is None:
+            if value not in self._aggregates:
                 raise Refusal("an aggregate is combined with a whole column")
-            index = self._column_of_aggregate(value)
+            index = self._aggregates[value]
         if index not in self._columns:
             self._columns[index] = self._append("column", value.dtype, column=index)
         return self._columns[index]
@@ -92,7 +92,7 @@ class _Program:
                 function=function,
                 parameters=list(parameters),
                 arguments=arguments,
-                failure=_failure(failure),
+                failure=failure_struct(failure),
             )
         return self._calls[key]
 
@@ -101,58 +101,17 @@ class _Program:
         return len(self.instructions) - 1
 
 
-def _failure(failure: Failure | None) -> Struct | None:
+def failure_struct(failure: Failure | None) -> Struct | None:
     return None if failure is None else {"kind": failure.kind, "message": failure.message}
 
 
-def program_operation(outputs: Sequence[Value], condition: Value | None = None) -> Struct:
-    program = _Program()
+def program_operation(
+    outputs: Sequence[Value],
+    condition: Value | None = None,
+    aggregates: Mapping[Value, int] | None = None,
+) -> Struct:
+    """`aggregates` gives the input's column that holds each aggregate."""
+    program = Program(aggregates)
     if condition is not None:
         program.filter(condition)
     return {"program": program.finish([program.position(output) for output in outputs])}
-
-
-def aggregation_operations(
-    keys: Sequence[Value], results: Sequence[Value], maintain_order: bool = False
-) -> list[Struct]:
-    """An aggregation, and the program that makes the keys and `results` of its columns."""
-    if any(result.level == Level.ROW for result in results):
-        raise Refusal("an expression does not reduce its group to one value")
-    rows = _Program()
-    outputs = [rows.position(key) for key in keys]
-    output_of_position: dict[int, int] = {}
-    aggregates: list[Struct] = []
-    columns: dict[tuple[Any, ...], int] = {}
-
-    def column_of_aggregate(value: Value) -> int:
-        argument = 0
-        if value.arguments:
-            position = rows.position(value.arguments[0])
-            argument = output_of_position.setdefault(position, len(outputs))
-            if argument == len(outputs):
-                outputs.append(position)
-        key = (value.function, argument, str(value.dtype), value.failure)
-        if key not in columns:
-            columns[key] = len(keys) + len(aggregates)
-            aggregates.append(
-                {
-                    "function": value.function,
-                    "argument": argument,
-                    "type": engine_type(value.dtype),
-                    "failure": _failure(value.failure),
-                }
-            )
-        return columns[key]
-
-    groups = _Program(column_of_aggregate)
-    key_columns = [column(index, key.dtype) for index, key in enumerate(keys)]
-    positions = [groups.position(value) for value in (*key_columns, *results)]
-    if not keys and not aggregates:
-        column_of_aggregate(aggregate("len", INT64))  # Something must carry the one row.
-    aggregation = {
-        "program": rows.finish(outputs),
-        "key_count": len(keys),
-        "aggregates": aggregates,
-        "maintain_order": maintain_order,
-    }
-    return [{"aggregation": aggregation}, {"program": groups.finish(positions)}]

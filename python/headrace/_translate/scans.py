@@ -41,7 +41,7 @@ def frame_scan(query: Query, view: View) -> Step:
     # `select` would read some names as patterns.
     projected = pl.DataFrame._from_pydf(view.df.select(list(schema)))
     scan = {"frame_scan": {"types": types, "rows": frame.height}}
-    return Step([scan], projected, computes=False, single_row=frame.height == 1)
+    return Step([scan], projected, computes=False, single_row=frame.height == 1, input_count=0)
 
 
 def file_scan(query: Query, view: View) -> Step:
@@ -58,11 +58,11 @@ def file_scan(query: Query, view: View) -> Step:
     fields = [{"name": name, "type": engine_type(dtype)} for name, dtype in schema.items()]
     if not paths:
         scan = {"frame_scan": {"types": [field["type"] for field in fields], "rows": 0}}
-        return Step([scan], pl.DataFrame(schema=schema), computes=False)
+        return Step([scan], pl.DataFrame(schema=schema), computes=False, input_count=0)
     request: Struct = {"paths": paths, "schema": fields}
     if view.file_options.n_rows is not None:
         request["slice"] = row_slice(*view.file_options.n_rows)
-    step = Step([{"parquet_scan": request}], computes=False)
+    step = Step([{"parquet_scan": request}], computes=False, input_count=0)
     if view.predicate is None:
         return step
 
@@ -74,7 +74,9 @@ def file_scan(query: Query, view: View) -> Step:
         return step
     if parquet_options["use_statistics"]:
         request["condition"] = pruning_condition(condition)
-    return Step([*step.operations, program_operation(list(scope.columns.values()), condition)])
+    step.then(program_operation(list(scope.columns.values()), condition))
+    step.computes = True
+    return step
 
 
 def _check_options(view: View, parquet_options: dict[str, Any]) -> None:

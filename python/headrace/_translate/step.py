@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -24,12 +24,36 @@ class Refusal(Exception):
 
 @dataclass
 class Step:
-    """The first operation takes the node's inputs, and each later one the operation before it."""
+    """A piece of a plan. The node's inputs are numbered from 0, and the operations after them.
 
-    operations: list[Struct]
+    Operations that it is made with form a chain: the first takes all of the node's inputs.
+    """
+
+    operations: list[Struct] = field(default_factory=list)
     frame: pl.DataFrame | None = None  # What a leading frame_scan reads.
     computes: bool = True  # False if rows are only picked or passed on.
     single_row: bool = False  # True if there cannot be more than one row.
+    input_count: int = 1
+    inputs: list[list[int]] = field(init=False)  # Of each operation.
+
+    def __post_init__(self) -> None:
+        self.inputs = [
+            [self.input_count + index - 1] if index else list(range(self.input_count))
+            for index in range(len(self.operations))
+        ]
+
+    @property
+    def last(self) -> int:
+        """What gives the step's result."""
+        return self.input_count + len(self.operations) - 1
+
+    def add(self, operation: Struct, *inputs: int) -> int:
+        self.operations.append(operation)
+        self.inputs.append(list(inputs))
+        return self.last
+
+    def then(self, operation: Struct) -> int:
+        return self.add(operation, self.last)
 
 
 def slice_operation(offset: int, length: int) -> Struct:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import polars as pl
 
 from headrace._translate.expressions import Query
-from headrace._translate.nodes import inputs_of, translate_node
+from headrace._translate.narrowing import narrowed
+from headrace._translate.node import cache_id, inputs_of
+from headrace._translate.nodes import translate_node
 from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, Visitor
 
 KNOWN_IR_VERSIONS = (14, 16)
 MAX_PLAN_DEPTH = 1000
-# A shared node runs once for each use, which may add this many nodes to a plan.
-MAX_REPEATED_NODES = 1000
 
 
 class Untranslatable(Exception):
@@ -43,14 +43,14 @@ class _Node:
     inputs: list[int]
     step: Step | None = None  # None unless the node and all below it are supported.
     depth: int = 1
-    size: int = 1  # Counts a shared node once for each use.
+    pays: bool = False
 
 
-def translate(visitor: Visitor, node: int, explain: Callable[[], str] | None = None) -> Translation:
+def translate(visitor: Visitor, node: int, source: pl.LazyFrame | None = None) -> Translation:
     """The whole subtree under `node`. Raises Untranslatable for its first unsupported node."""
     current = visitor.get_node()
     try:
-        nodes, fallbacks = _translate_nodes(Query(visitor, explain), node)
+        nodes, fallbacks = _translate_nodes(Query(visitor, source), node)
         if fallbacks:
             raise Untranslatable(*fallbacks[0])
         return _assemble(visitor, nodes, node)
@@ -58,25 +58,49 @@ def translate(visitor: Visitor, node: int, explain: Callable[[], str] | None = N
         visitor.set_node(current)
 
 
-def split(visitor: Visitor, explain: Callable[[], str] | None = None) -> Split:
+def split(visitor: Visitor, source: pl.LazyFrame | None = None) -> Split:
     """The largest supported subtrees under the current node, and every unsupported node.
 
-    `explain` gives the optimised plan's text. Without it, Time and nanosecond Datetime literals
-    are refused, because the visitor alone does not show them exactly.
+    `source` is the query that is visited. Without it, joins and Time and nanosecond Datetime
+    literals are refused, because the visitor alone does not show them exactly.
     """
     root = visitor.get_node()
     try:
-        nodes, fallbacks = _translate_nodes(Query(visitor, explain), root)
-        tops = [root, *(i for node in nodes.values() if node.step is None for i in node.inputs)]
-        supported = dict.fromkeys(top for top in tops if nodes[top].step is not None)
-        return Split({top: _assemble(visitor, nodes, top) for top in supported}, fallbacks)
+        nodes, fallbacks = _translate_nodes(Query(visitor, source), root)
+        tops = _tops(nodes, root)
+        return Split({top: _assemble(visitor, nodes, top) for top in tops}, fallbacks)
     finally:
         visitor.set_node(root)
+
+
+def _tops(nodes: dict[int, _Node], root: int) -> list[int]:
+    """The roots of the subtrees to run. Work that two of them would share is made a third.
+
+    Run twice, it could give two answers. So Polars shares it, and runs all that is above it.
+    """
+    while True:
+        readers = [node for node in nodes.values() if node.step is None]
+        candidates = dict.fromkeys([root, *(i for node in readers for i in node.inputs)])
+        tops = [top for top in candidates if nodes[top].step is not None]
+        owners = {top: top for top in tops}
+        shared = set()
+        for number, node in reversed(nodes.items()):
+            for below in node.inputs if node.step is not None else ():
+                if nodes[below].pays and owners.setdefault(below, owners[number]) != owners[number]:
+                    owners[below] = below
+                    shared.add(below)
+        if not shared:
+            return tops
+        for number, node in nodes.items():
+            if shared.intersection(node.inputs):
+                node.step = None
+                shared.add(number)
 
 
 def _inputs_first(visitor: Visitor, root: int) -> Iterator[tuple[int, list[int]]]:
     """Each node once, with its inputs, and after them."""
     inputs: dict[int, list[int]] = {}
+    cached: dict[int, list[int]] = {}
     pending = [(root, False)]
     while pending:
         node, expanded = pending.pop()
@@ -84,7 +108,10 @@ def _inputs_first(visitor: Visitor, root: int) -> Iterator[tuple[int, list[int]]
             yield node, inputs[node]
         elif node not in inputs:
             visitor.set_node(node)
+            identity = cache_id(visitor)
             inputs[node] = inputs_of(visitor)
+            if identity is not None:
+                inputs[node] = cached.setdefault(identity, inputs[node])
             pending.append((node, True))
             pending.extend((below, False) for below in reversed(inputs[node]))
 
@@ -112,11 +139,9 @@ def _translate_nodes(query: Query, root: int) -> tuple[dict[int, _Node], list[tu
             step = translate_node(query, view, single_row)
             if all(other.step is not None for other in below):
                 node.depth += max((other.depth for other in below), default=0)
-                node.size += sum(other.size for other in below)
+                node.pays = step.computes or any(other.pays for other in below)
                 if node.depth > MAX_PLAN_DEPTH:
                     raise Refusal(f"the plan is more than {MAX_PLAN_DEPTH} nodes deep")
-                if node.size > len(nodes) + MAX_REPEATED_NODES:
-                    raise Refusal(f"shared subplans would repeat over {MAX_REPEATED_NODES} nodes")
                 node.step = step
         except Refusal as refusal:
             fallbacks.append((name, str(refusal)))
@@ -126,31 +151,30 @@ def _translate_nodes(query: Query, root: int) -> tuple[dict[int, _Node], list[tu
 def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translation:
     plan: list[Struct] = []
     frames: list[pl.DataFrame] = []
-    pays = False
-    results: list[int] = []  # The positions in `plan` of finished nodes that await their consumer.
+    results: dict[int, int] = {}  # Where in `plan` each node ends.
     pending = [(root, False)]
     while pending:
         number, expanded = pending.pop()
         node = nodes[number]
+        if number in results:
+            continue
         if not expanded:
             pending.append((number, True))
             pending.extend((below, False) for below in reversed(node.inputs))
             continue
         assert node.step is not None
-        pays = pays or node.step.computes
-        first_input = len(results) - len(node.inputs)
-        inputs = results[first_input:]
-        del results[first_input:]
         operations = node.step.operations
         if node.step.frame is not None:
             scan = {**operations[0]["frame_scan"], "frame": len(frames)}
             operations = [{"frame_scan": scan}, *operations[1:]]
             frames.append(node.step.frame)
-        for operation in operations:
-            plan.append({"operation": operation, "inputs": inputs})
-            inputs = [len(plan) - 1]
-        results.extend(inputs)
+        positions = [results[below] for below in node.inputs]
+        for operation, inputs in zip(operations, node.step.inputs, strict=True):
+            plan.append({"operation": operation, "inputs": [positions[i] for i in inputs]})
+            positions.append(len(plan) - 1)
+        results[number] = positions[-1]
 
     visitor.set_node(root)
     schema = pl.Schema(visitor.get_schema())
-    return Translation({"nodes": plan, "names": schema.names()}, frames, schema, pays)
+    whole = {"nodes": narrowed(plan), "names": schema.names()}
+    return Translation(whole, frames, schema, nodes[root].pays)

@@ -104,6 +104,11 @@ def _first_or_last(site: Site, options: None, value: Value) -> Value:
     return _reduce(site, site.name.removeprefix("Agg."), value.dtype, value)
 
 
+@translates({"Agg.n_unique": "n_unique"}, "all")
+def _n_unique(site: Site, options: None, value: Value) -> Value:
+    return _reduce(site, "n_unique", site.result, value)
+
+
 @translates({"BooleanFunction.Any": "any"}, "Boolean")
 def _any(site: Site, ignore_nulls: bool, value: Value) -> Value:
     site.expect(value.dtype == BOOLEAN, value)

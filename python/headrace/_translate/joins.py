@@ -1,0 +1,172 @@
+"""Translates joins. Keys are computed before the engine's join, and all else is done after it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from headrace._translate.dtypes import BOOLEAN
+from headrace._translate.node import Node
+from headrace._translate.program import failure_struct, program_operation
+from headrace._translate.step import Refusal, Step, Struct, View, slice_operation
+from headrace._translate.value import Level, Value, column, fill_null, predicate
+
+_KINDS = {
+    "Inner": "inner",
+    "Left": "left",
+    "Right": "right",
+    "Full": "full",
+    "Semi": "semi",
+    "Anti": "anti",
+    "Cross": "inner",
+    "IEJoin": "inner",
+}
+_ORDERS = {
+    "none": "none",
+    "left": "left",
+    "left_right": "left",
+    "right": "right",
+    "right_left": "right",
+}
+_COMPARISONS = {
+    "Operator.Lt": "less",
+    "Operator.LtEq": "less_equal",
+    "Operator.Gt": "greater",
+    "Operator.GtEq": "greater_equal",
+}
+
+
+@dataclass
+class _Side:
+    """An input, with its keys after its columns."""
+
+    columns: dict[str, Value]
+    keys: list[Value]
+    key_names: list[str]
+
+    @property
+    def values(self) -> list[Value]:
+        return list(dict.fromkeys([*self.columns.values(), *self.keys]))
+
+    def join_input(self, key_count: int, has_outputs: bool) -> Struct:
+        positions = {value: index for index, value in enumerate(self.values)}
+        return {
+            "keys": [positions[key] for key in self.keys[:key_count]],
+            "outputs": list(positions.values()) if has_outputs else [],
+        }
+
+    def after_join(self, first: int) -> _Side:
+        moved = {
+            value: column(index, value.dtype, value.origin)
+            for index, value in enumerate(self.values, first)
+        }
+        columns = {name: moved[value] for name, value in self.columns.items()}
+        return replace(self, columns=columns, keys=[moved[key] for key in self.keys])
+
+
+def join(node: Node) -> Step:
+    view = node.view
+    how, nulls_equal, rows, suffix, coalesces, maintain_order = view.options
+    name, *details = (how,) if isinstance(how, str) else how
+    if name not in _KINDS or maintain_order not in _ORDERS:
+        raise Refusal(f"{name} joins are not supported")
+    kind, order = _KINDS[name], _ORDERS[maintain_order]
+    if details and kind != "inner":
+        raise Refusal(f"{name} joins with a condition other than equal keys are not supported")
+    comparisons = _comparisons(details)
+    only_filters = kind in ("semi", "anti")
+
+    left = _side(node, view.input_left, view.left_on)
+    right = _side(node, view.input_right, view.right_on)
+    if [key.dtype for key in left.keys] != [key.dtype for key in right.keys]:
+        raise Refusal("the keys' types differ")
+    if comparisons and len(comparisons) != len(left.keys):
+        raise Refusal("the join's comparisons do not match its keys")
+    key_count = 1 if comparisons else len(left.keys)
+    inputs = [left.join_input(key_count, True), right.join_input(key_count, not only_filters)]
+    if key_count and not comparisons and not only_filters:
+        failures = node.query.validations.of(left.key_names, right.key_names)
+        for side, failure in zip(inputs, failures, strict=True):
+            side["if_keys_repeat"] = failure_struct(failure)
+    operation = {
+        "kind": kind,
+        "left": inputs[0],
+        "right": inputs[1],
+        "comparison": comparisons[0] if comparisons else "equal",
+        "nulls_equal": nulls_equal and not comparisons,
+        "order": "left" if only_filters and order != "none" else order,
+    }
+    step = Step(input_count=2)
+    sides = [step.add(program_operation(side.values), i) for i, side in enumerate((left, right))]
+    step.add({"join": operation}, *sides)
+
+    left, right = left.after_join(0), right.after_join(len(left.values))
+    columns = left.columns if only_filters else _result(kind, left, right, suffix, coalesces)
+    if list(columns) != list(node.schema):
+        raise Refusal("the join's columns are not those that Polars' plan states")
+    condition = _condition(node, columns)
+    if len(comparisons) == 2:
+        second = _compare(comparisons[1], left.keys[1], right.keys[1])
+        condition = second if condition is None else predicate("both", second, condition)
+    step.then(program_operation(node.checked(list(columns.values())), condition))
+    if rows is not None:
+        step.then(slice_operation(*rows))
+    return step
+
+
+def _comparisons(details: list[object]) -> list[str]:
+    if details in (["fused_predicate"], ["cross_and_filter"]):
+        return []
+    operators = [str(operator) for operator in details if operator is not None]
+    if not set(operators) <= _COMPARISONS.keys():
+        raise Refusal("the join has options that are not known")
+    return [_COMPARISONS[operator] for operator in operators]
+
+
+def _compare(comparison: str, left: Value, right: Value) -> Value:
+    if comparison.startswith("greater"):
+        return predicate(comparison.replace("greater", "less"), right, left)
+    return predicate(comparison, left, right)
+
+
+def _side(node: Node, source: int, keys: list[View]) -> _Side:
+    scope = node.scope_at(source)
+    values = [scope.value(key.node) for key in keys]
+    if any(value.level == Level.GROUP for value in values):
+        raise Refusal("a join key is an aggregate")
+    return _Side(scope.columns, values, [key.output_name for key in keys])
+
+
+def _result(kind: str, left: _Side, right: _Side, suffix: str, coalesces: bool) -> dict[str, Value]:
+    columns, added = dict(left.columns), dict(right.columns)
+    if coalesces:
+        for left_name, right_name in zip(left.key_names, right.key_names, strict=True):
+            if left_name not in left.columns or right_name not in right.columns:
+                raise Refusal("a key that is not a column is coalesced")
+            if kind == "right":
+                columns.pop(left_name, None)
+                continue
+            added.pop(right_name, None)
+            if kind == "full":
+                columns[left_name] = _coalesced(columns[left_name], right.columns[right_name])
+    return columns | {name + suffix * (name in columns): value for name, value in added.items()}
+
+
+def _coalesced(left: Value, right: Value) -> Value:
+    if left.dtype != right.dtype:
+        raise Refusal("coalesced keys differ in type")
+    return left if left.dtype == pl.Null else fill_null(left, right)
+
+
+def _condition(node: Node, columns: dict[str, Value]) -> Value | None:
+    """Polars 2 moves a filter on both inputs' columns into the join."""
+    expression = getattr(node.view, "predicate", None)
+    if expression is None:
+        return None
+    scope = node.scope_at(node.number)
+    scope.columns = columns
+    condition = scope.value(expression.node)
+    if condition.dtype != BOOLEAN:
+        raise Refusal(f"a predicate has the type {condition.dtype}")
+    return condition

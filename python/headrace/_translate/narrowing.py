@@ -1,0 +1,103 @@
+"""Drops the columns that nothing reads from a plan's joins and programs.
+
+A node is translated without knowing its readers, so a join starts out giving every column. Columns
+that can fail are kept, because Polars would compute them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from headrace._translate.step import Struct
+
+# A node's columns that are still made, as new positions by old ones. None if they all are.
+_Kept = dict[int, int] | None
+
+
+def narrowed(nodes: Sequence[Struct]) -> list[Struct]:
+    needed: list[set[int] | None] = [set() for _ in nodes]
+    needed[-1] = None
+    operations: list[Struct] = [{} for _ in nodes]
+    kept: list[_Kept] = [None for _ in nodes]
+    for index in reversed(range(len(nodes))):
+        operations[index], kept[index] = _without_unread(nodes[index]["operation"], needed[index])
+        for side, source in enumerate(nodes[index]["inputs"]):
+            read, others = _columns_read(operations[index], side), needed[source]
+            needed[source] = None if read is None or others is None else others | read
+    return [
+        {**node, "operation": _renumbered(operation, [kept[i] for i in node["inputs"]])}
+        for node, operation in zip(nodes, operations, strict=True)
+    ]
+
+
+def _without_unread(operation: Struct, needed: set[int] | None) -> tuple[Struct, _Kept]:
+    if needed is None:
+        return operation, None
+    if "program" in operation:
+        program, columns = _narrowed_program(operation["program"], needed)
+        return {"program": program}, _positions(columns)
+    if "join" not in operation:
+        return operation, None
+    join = dict(operation["join"])
+    first = 0
+    for side in ("left", "right"):
+        outputs = join[side]["outputs"]
+        join[side] = {
+            **join[side],
+            "outputs": [output for index, output in enumerate(outputs, first) if index in needed],
+        }
+        first += len(outputs)
+    return {"join": join}, _positions(needed)
+
+
+def _narrowed_program(program: Struct, needed: set[int]) -> tuple[Struct, list[int]]:
+    instructions, outputs = program["instructions"], program["outputs"]
+    fallible: list[bool] = []
+    for instruction in instructions:
+        below = any(fallible[i] for i in instruction.get("arguments", ()))
+        fallible.append(below or instruction.get("failure") is not None)
+    columns = [i for i, output in enumerate(outputs) if i in needed or fallible[output]]
+
+    live = {outputs[i] for i in columns}
+    for index in reversed(range(len(instructions))):
+        if index in live or instructions[index]["op"] == "filter":
+            live.update([index, *instructions[index].get("arguments", ())])
+    moved = _positions(live)
+    remaining = [
+        {**instructions[i], "arguments": [moved[a] for a in instructions[i].get("arguments", ())]}
+        for i in moved
+    ]
+    return {"instructions": remaining, "outputs": [moved[outputs[i]] for i in columns]}, columns
+
+
+def _columns_read(operation: Struct, side: int) -> set[int] | None:
+    if "join" in operation:
+        source = operation["join"][("left", "right")[side]]
+        return {*source["keys"], *source["outputs"]}
+    program = operation.get("aggregation", operation).get("program")
+    if program is None:
+        return None
+    return {each["column"] for each in program["instructions"] if each["op"] == "column"}
+
+
+def _renumbered(operation: Struct, inputs: list[_Kept]) -> Struct:
+    if "join" in operation:
+        join = dict(operation["join"])
+        for side, moved in zip(("left", "right"), inputs, strict=True):
+            if moved is not None:
+                lists = {name: [moved[i] for i in join[side][name]] for name in ("keys", "outputs")}
+                join[side] = {**join[side], **lists}
+        return {"join": join}
+    if "aggregation" in operation:
+        return {"aggregation": _renumbered(operation["aggregation"], inputs)}
+    if "program" not in operation or (moved := inputs[0]) is None:
+        return operation
+    instructions = [
+        {**each, "column": moved[each["column"]]} if each["op"] == "column" else each
+        for each in operation["program"]["instructions"]
+    ]
+    return {**operation, "program": {**operation["program"], "instructions": instructions}}
+
+
+def _positions(remaining: Iterable[int]) -> dict[int, int]:
+    return {old: new for new, old in enumerate(sorted(remaining))}
