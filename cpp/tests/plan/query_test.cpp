@@ -103,7 +103,7 @@ TEST_F(Queries, EachAllocationMayFail) {
 TEST_F(Queries, AnAllocationMayFailWhilePartitioning) {
   if (!device().is_host()) GTEST_SKIP() << "only the host device fails on request";
   const Table table = random_table(200, 100);
-  for (u64 successes = 0;; successes += 3) {
+  for (u64 successes = 0;; successes += 1 + (successes / 6)) {
     fail_host_device_allocation_after(successes);
     Table result;
     const auto error =

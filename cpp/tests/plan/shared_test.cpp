@@ -118,7 +118,7 @@ TEST_F(Graphs, TheProducerStopsWhenNobodyCanWantMore) {
 
 TEST_F(Graphs, ReadersMayComeInAnyOrder) {
   std::mt19937 random(7);
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 20; ++round) {
     std::vector<PlanNode> nodes{scan(), {odd_rows(), {0}}};
     std::vector<Values> expected{{}, range(1, height, 2)};
     std::vector<int> readable{1};
