@@ -10,7 +10,7 @@ from headrace._bench.measure import measure_duckdb
 from headrace._bench.queries import PDSH
 from support.engines import DEVICE, sample
 
-SCALE_FACTOR = 0.015  # At most small scales, some query has no rows.
+SCALE_FACTOR = 0.025  # At most small scales, some query has no rows.
 
 
 @pytest.fixture(scope="module")
