@@ -8,6 +8,7 @@
 namespace headrace {
 
 // Sends this rank's contiguous share of `rows` rows. Without columns, `frame` is not used.
+// Each chunk leaves out the rows that the filters so far reject.
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
                   i64 rows, const ScanFilters& filters, Channel& output);
 

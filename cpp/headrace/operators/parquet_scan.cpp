@@ -19,10 +19,11 @@ Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size
     if (index >= reader.batches().size()) break;
     const parquet::Batch& batch = reader.batches()[index];
     const Chunk whole = co_await reader.read(workspace, batch);
-    u64 sequence = batch.first_chunk;
-    for (i64 row = 0; row < whole.rows; row += batch.chunk_rows) {
-      Chunk chunk = whole.slice(row, std::min(batch.chunk_rows, whole.rows - row));
-      const bool is_wanted = co_await output.send(sequence++, std::move(chunk));
+    for (u64 i = 0; i < batch.chunks; ++i) {
+      const i64 row = static_cast<i64>(i) * batch.chunk_rows;
+      Chunk chunk;
+      if (row < whole.rows) chunk = whole.slice(row, std::min(batch.chunk_rows, whole.rows - row));
+      const bool is_wanted = co_await output.send(batch.first_chunk + i, std::move(chunk));
       if (!is_wanted) co_return;
     }
   }
@@ -30,9 +31,9 @@ Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size
 
 }  // namespace
 
-Task<> scan_parquet(Context& context, const ParquetScanRequest& request,
-                    const ScanFilters& /*filters*/, Channel& output) {
-  parquet::Reader reader(context, request);
+Task<> scan_parquet(Context& context, const ParquetScanRequest& request, const ScanFilters& filters,
+                    Channel& output) {
+  parquet::Reader reader(context, request, filters);
   co_await reader.plan();
   std::atomic<std::size_t> next_batch = 0;
   std::vector<Task<>> lanes;

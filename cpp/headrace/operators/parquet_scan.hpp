@@ -11,6 +11,7 @@ namespace headrace {
 
 // Sends this rank's contiguous share of the rows. Whatever it cannot read exactly as Polars would
 // is an `unsupported` Error, thrown before the first chunk where the footers show it.
+// It may leave out any row that one of the filters rejects, and never waits for a filter.
 Task<> scan_parquet(Context& context, const ParquetScanRequest& request, const ScanFilters& filters,
                     Channel& output);
 

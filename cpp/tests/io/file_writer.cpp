@@ -44,6 +44,16 @@ Bytes page_bytes(const TestPage& page, CompressionCodec codec) {
   return header.bytes() + body;
 }
 
+std::vector<ThriftStruct> encoding_counts(const TestGroup& group) {
+  std::vector<ThriftStruct> counts;
+  for (const TestPage& page : group.pages) {
+    ThriftStruct& count = counts.emplace_back();
+    count.integer(1, static_cast<i64>(page.type)).integer(2, static_cast<i64>(page.encoding));
+    count.integer(3, 1);
+  }
+  return counts;
+}
+
 }  // namespace
 
 Bytes varint(u64 value) {
@@ -137,29 +147,43 @@ ThriftStruct& ThriftStruct::list(int id, const std::vector<ThriftStruct>& values
   return field(id, 9, bytes);
 }
 
-Bytes TestFile::bytes() const {
+Bytes TestFile::bytes() const { return side_by_side({*this}); }
+
+Bytes side_by_side(const std::vector<TestFile>& columns) {
+  const TestFile& first = columns.front();
   Bytes file = "PAR1";
   std::vector<ThriftStruct> row_groups;
   i64 rows = 0;
-  for (const TestGroup& group : groups) {
-    const i64 start = std::ssize(file);
-    for (const TestPage& page : group.pages) file += page_bytes(page, codec);
-    const i64 size = std::ssize(file) - start;
-    ThriftStruct metadata;
-    metadata.integer(4, static_cast<i64>(codec)).integer(6, size).integer(7, size);
-    metadata.integer(9, start).nested(12, group.statistics);
-    row_groups.push_back(
-        ThriftStruct().list(1, {ThriftStruct().nested(3, metadata)}).integer(3, group.rows));
-    rows += group.rows;
+  for (std::size_t i = 0; i < first.groups.size(); ++i) {
+    std::vector<ThriftStruct> chunks;
+    for (const TestFile& column : columns) {
+      const TestGroup& group = column.groups[i];
+      const i64 start = std::ssize(file);
+      for (const TestPage& page : group.pages) file += page_bytes(page, column.codec);
+      const i64 size = std::ssize(file) - start;
+      ThriftStruct metadata;
+      metadata.integer(4, static_cast<i64>(column.codec)).integer(6, size).integer(7, size);
+      metadata.integer(9, start).nested(12, group.statistics);
+      if (column.counts_encodings) metadata.list(13, encoding_counts(group));
+      chunks.push_back(ThriftStruct().nested(3, metadata));
+    }
+    row_groups.push_back(ThriftStruct().list(1, chunks).integer(3, first.groups[i].rows));
+    rows += first.groups[i].rows;
   }
-  ThriftStruct column;
-  column.integer(1, static_cast<i64>(physical)).integer(2, type_length);
-  column.integer(3, optional ? 1 : 0).binary(4, "x");
-  if (converted_type) column.integer(6, *converted_type).integer(8, precision);
+  std::vector<ThriftStruct> schema{
+      ThriftStruct().binary(4, "root").integer(5, std::ssize(columns))};
+  for (char name = 'x'; const TestFile& column : columns) {
+    ThriftStruct& field = schema.emplace_back();
+    field.integer(1, static_cast<i64>(column.physical)).integer(2, column.type_length);
+    field.integer(3, column.optional ? 1 : 0).binary(4, {name++});
+    if (column.converted_type)
+      field.integer(6, *column.converted_type).integer(8, column.precision);
+  }
   ThriftStruct footer;
-  footer.list(2, {ThriftStruct().binary(4, "root").integer(5, 1), column});
-  footer.integer(3, rows).list(4, row_groups).binary(6, created_by);
-  if (has_column_order) footer.list(7, {ThriftStruct().nested(1, {})});
+  footer.list(2, schema).integer(3, rows).list(4, row_groups).binary(6, first.created_by);
+  if (first.has_column_order) {
+    footer.list(7, std::vector(columns.size(), ThriftStruct().nested(1, {})));
+  }
   const Bytes tail = footer.bytes();
   return file + tail + little_endian(tail.size(), 4) + "PAR1";
 }

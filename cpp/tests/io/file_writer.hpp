@@ -1,4 +1,4 @@
-// Writes Parquet files of one column, named "x", page by page. It checks nothing, so that tests can
+// Writes Parquet files page by page. It checks nothing, so that tests can
 // make the files that real writers do not.
 #pragma once
 
@@ -51,6 +51,7 @@ struct TestGroup {
   ThriftStruct statistics{};
 };
 
+// A file of one column, named "x".
 struct TestFile {
   parquet::PhysicalType physical = parquet::PhysicalType::int64;
   bool optional = false;
@@ -59,10 +60,14 @@ struct TestFile {
   i32 precision = 0;
   parquet::CompressionCodec codec = parquet::CompressionCodec::uncompressed;
   bool has_column_order = true;
+  bool counts_encodings = false;
   Bytes created_by{};
   std::vector<TestGroup> groups{};
 
   [[nodiscard]] Bytes bytes() const;
 };
+
+// One file with the columns of all, named "x", "y" and "z". Their row groups have the same rows.
+Bytes side_by_side(const std::vector<TestFile>& columns);
 
 }  // namespace headrace::test

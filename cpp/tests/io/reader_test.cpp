@@ -6,14 +6,13 @@
 #include "headrace/io/feed.hpp"
 #include "headrace/io/parquet/errors.hpp"
 #include "headrace/io/range_upload.hpp"
-#include "tests/io/scan_support.hpp"
+#include "tests/io/encoders.hpp"
 #include "tests/support/test_device.hpp"
 
 namespace headrace::test {
 namespace {
 
 using parquet::CompressionCodec;
-using parquet::Encoding;
 using parquet::PageType;
 
 const DataType int64{TypeId::int64};
@@ -77,6 +76,47 @@ TEST(Reader, CutsAHeavyRowGroupByPages) {
   EXPECT_EQ(result.rows, numbers(0, 30'000));
   EXPECT_GT(result.batches, 3U);
   EXPECT_LE(result.peak_bytes, limit / 3);
+}
+
+TEST(Reader, SharesMemoryWithOtherScans) {
+  constexpr std::size_t limit = 2'400'000;
+  const TemporaryFile file(counting_file(1, 60, 1000).bytes());
+  const ScanResult shared =
+      scan(file.path(), int64, {.settings = {.scans = 4}, .memory_limit = limit});
+  EXPECT_EQ(shared.rows, numbers(0, 60'000));
+  EXPECT_LE(shared.peak_bytes, limit / 3 / 4);
+  EXPECT_LT(2 * scan(file.path(), int64, {.memory_limit = limit}).batches, shared.batches);
+}
+
+TEST(Reader, ChargesLessForStringsThatAllStayCodes) {
+  constexpr std::size_t limit = 1'500'000;
+  const Rows rows(4000, "one value");
+  TestFile file = file_of(kinds[9], rows, rows.size());
+  file.groups.resize(12, file.groups[0]);
+  const auto batches = [&] {
+    const ScanResult result =
+        scan(file, {TypeId::string}, {.memory_limit = limit, .keeps_rows = false});
+    EXPECT_LE(result.peak_bytes, limit / 3);
+    return result.batches;
+  };
+  const std::size_t unstated = batches();
+  file.counts_encodings = true;
+  EXPECT_LT(batches(), unstated);
+  file.groups[5] = file_of(kinds[11], Rows(4000, ""), 4000).groups[0];
+  EXPECT_GE(batches(), unstated);
+}
+
+TEST(Reader, KeepsOnlyTheOutputOfABatch) {
+  constexpr std::size_t rows = 4000;
+  for (const CompressionCodec codec : {CompressionCodec::uncompressed, CompressionCodec::snappy}) {
+    TestFile strings = file_of(kinds[9], Rows(rows, "a string that is not inline"), rows);
+    TestFile integers = counting_file(1, 1, rows);
+    strings.codec = integers.codec = codec;
+    const ScanResult result = scan(TemporaryFile(side_by_side({strings, integers})).path(),
+                                   {TypeId::string}, {.more_columns = {{"y", int64}}});
+    EXPECT_EQ(result.batches, 1U);
+    EXPECT_LE(result.most_bytes_after_a_batch, rows * (sizeof(u32) + sizeof(i64)) + 2048);
+  }
 }
 
 TEST(Reader, CutsAPageThatHasTooManyRows) {

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -43,25 +44,61 @@ Rows values_of(Workspace& workspace, const Column& column, const std::vector<u8>
   return rows;
 }
 
-Task<> read_all(Context& context, const ParquetScanRequest& request, bool keeps_rows,
+Task<> read_all(Context& context, const ParquetScanRequest& request, const ScanOptions& options,
                 ScanResult& result) {
-  parquet::Reader reader(context, request);
+  ScanFilters filters;
+  parquet::Reader reader(context, request, filters);
   co_await reader.plan();
   Workspace workspace = context.workspace();
   for (const parquet::Batch& batch : reader.batches()) {
+    for (const ArrivingFilter& filter : options.filters) {
+      if (filter.batches_before == result.batches) filters.add(filter.entry);
+    }
     const Chunk chunk = co_await reader.read(workspace, batch);
-    const Column& column = chunk.columns.front();
     result.row_count += chunk.rows;
     result.batches += 1;
+    result.most_bytes_after_a_batch =
+        std::max(result.most_bytes_after_a_batch, context.memory().allocated_bytes.load());
+    if (chunk.rows == 0) continue;
+    const Column& column = chunk.columns.front();
     result.batches_with_codes += column.dictionary ? 1 : 0;
     result.batches_with_validity += column.validity.empty() ? 0 : 1;
-    if (!keeps_rows) continue;
-    const Rows rows = values_of(workspace, column, to_host<u8>(workspace, column.validity));
+    if (!options.keeps_rows) continue;
+    const Rows rows = rows_of(workspace, column);
     result.rows.insert(result.rows.end(), rows.begin(), rows.end());
   }
 }
 
 }  // namespace
+
+Rows rows_of(Workspace& workspace, const Column& column) {
+  return values_of(workspace, column, to_host<u8>(workspace, column.validity));
+}
+
+std::shared_ptr<const JoinFilter> filter_of(const DataType& type, const std::vector<Bytes>& keys) {
+  Workspace workspace = test::workspace();
+  std::vector<char> bytes;
+  for (const Bytes& key : keys) bytes.insert(bytes.end(), key.begin(), key.end());
+  const Buffer stored = workspace.upload(bytes);
+  Column column{type, std::ssize(keys), {}, stored};
+  if (holds_views(type)) {
+    std::vector<StringView> views;
+    const u8* address = stored.data();
+    for (const Bytes& key : keys) {
+      views.push_back(
+          StringView::of(reinterpret_cast<const u8*>(key.data()), static_cast<u32>(key.size())));
+      if (!views.back().is_inline()) views.back().rest = reinterpret_cast<u64>(address);
+      address += key.size();
+    }
+    column.data = workspace.upload(views);
+  }
+  const Buffer measured = JoinFilter::measure_range(workspace, column);
+  workspace.stream().synchronize();
+  auto filter =
+      std::make_shared<const JoinFilter>(workspace, column, JoinFilter::range_in(measured, type));
+  workspace.stream().synchronize();
+  return filter;
+}
 
 TemporaryFile::TemporaryFile(const Bytes& content)
     : path_(std::filesystem::temp_directory_path() / "headrace-XXXXXX") {
@@ -74,16 +111,19 @@ TemporaryFile::TemporaryFile(const Bytes& content)
 TemporaryFile::~TemporaryFile() { ::unlink(path_.c_str()); }
 
 ScanResult scan(const std::string& path, const DataType& type, const ScanOptions& options) {
-  const ParquetScanRequest request{{path}, {{"x", type}}, options.slice, options.condition};
+  ParquetScanRequest request{{path}, {{"x", type}}, options.slice, options.condition};
+  for (const Field& field : options.more_columns) request.schema.push_back(field);
   ScanResult result;
   // Without a pool, so that sanitizers see the bounds of every buffer.
   Context context(device(), std::make_shared<CudaMemoryResource>(),
                   std::make_shared<Budget>(options.memory_limit), options.settings);
-  context.spawn(read_all(context, request, options.keeps_rows, result));
+  context.spawn(read_all(context, request, options, result));
   context.join();
   context.throw_if_failed();
   result.bytes_read = context.counters().bytes_read;
   result.row_groups_pruned = context.counters().row_groups_pruned;
+  result.row_groups_read = context.counters().row_groups_read;
+  result.rows_dropped = context.counters().rows_dropped_by_join_filters;
   result.peak_bytes = context.memory().peak_bytes;
   return result;
 }

@@ -46,7 +46,13 @@ void summarise(const InputFile& input, u32 file, const ParquetScanRequest& reque
   }
   for (RowGroup& group : footer.row_groups) {
     for (std::size_t column = 0; column < names.size(); ++column) {
-      naming_column(names[column], [&] { check_readable(group.chunks[column]); });
+      ColumnChunk& chunk = group.chunks[column];
+      naming_column(names[column], [&] { check_readable(chunk); });
+      chunk.range =
+          value_range(column, request.schema[column].type, footer, summary.types[column], group);
+      // Polars does not count its pages' encodings, but gives all of a chunk's pages the same.
+      chunk.claims_only_indexes |=
+          footer.created_by.starts_with("Polars") && chunk.uses(Encoding::rle_dictionary);
     }
     summary.may_match.push_back(
         may_match(request.condition, request.schema, footer, summary.types, group));

@@ -1,5 +1,6 @@
 #include "headrace/io/parquet/decode.hpp"
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <set>
@@ -35,20 +36,21 @@ const std::array<const Kernel<PageArgs>*, decoder_count> decoder_kernels{
   fail(ErrorKind::internal, "unknown fault in a Parquet page");
 }
 
-// One attempt at a batch.
+// One attempt at a pass.
 class BatchDecoder {
  public:
   BatchDecoder(Context& context, Workspace& workspace, const ScanInputs& inputs,
-               FetchedBatch& batch)
+               FetchedBatch& batch, const Pass& pass)
       : context_(context),
         workspace_(workspace),
         inputs_(inputs),
         batch_(batch),
-        work_(inputs, batch) {}
+        pass_(pass),
+        work_(inputs, batch, pass) {}
 
   // Nothing if a column had nulls that its statistics denied. The batch then expects them.
   Task<std::optional<Chunk>> run() {
-    co_await reserve(work_.reservation());
+    co_await reserve(work_.reservation() + pass_.sequel_reservation);
     Chunk chunk = work_.allocate(workspace_);
     u64 compressed_pages = 0;
     for (const Decompression& work : work_.decompressions()) compressed_pages += work.shape.chunks;
@@ -57,9 +59,16 @@ class BatchDecoder {
     upload_pages();
     queue_decompression();
     queue_decoding();
+    const bool is_sequel_early = pass_.sequel && is_harmless_unchecked(chunk);
+    if (is_sequel_early) pass_.sequel(chunk);
     co_await check_status();
     if (!settle_nulls(chunk)) co_return std::nullopt;
     if (!work_.pages(Decoder::delta_byte_array).empty()) co_await build_delta_byte_arrays(chunk);
+    if (pass_.sequel && !is_sequel_early) {
+      co_await reserve(pass_.sequel_reservation);
+      pass_.sequel(chunk);
+      co_await context_.finish(workspace_);
+    }
     co_return std::move(chunk);
   }
 
@@ -73,6 +82,15 @@ class BatchDecoder {
   }
   [[nodiscard]] codec::Status* codec_statuses(const Buffer& status) const {
     return reinterpret_cast<codec::Status*>(status.data() + codec_status_offset());
+  }
+
+  // A damaged page leaves values undefined, and views and codes are followed.
+  [[nodiscard]] bool is_harmless_unchecked(const Chunk& chunk) const {
+    const auto has_views = [](const Column& column) {
+      return column.size > 0 && holds_views(column.type);
+    };
+    return work_.pages(Decoder::delta_byte_array).empty() &&
+           std::ranges::none_of(chunk.columns, has_views);
   }
 
   Task<> reserve(u64 bytes) {
@@ -92,6 +110,10 @@ class BatchDecoder {
   }
 
   void queue_decompression() {
+    const Buffer copies = workspace_.upload(work_.copies());
+    launch(workspace_.stream(), copy_pages_kernel, std::ssize(work_.copies()),
+           {copies.as<codec::Chunk>()});
+    scratch_.push_back(copies);
     codec::Status* statuses = codec_statuses(status_);
     for (std::size_t i = 0; i < codec_formats.size(); ++i) {
       const Decompression& work = work_.decompressions()[i];
@@ -191,6 +213,7 @@ class BatchDecoder {
   Workspace& workspace_;
   const ScanInputs& inputs_;
   FetchedBatch& batch_;
+  const Pass& pass_;
   PageWork work_;
   u64 held_bytes_ = 0;
   std::vector<Buffer> scratch_;
@@ -202,10 +225,10 @@ class BatchDecoder {
 }  // namespace
 
 Task<Chunk> decode_batch(Context& context, Workspace& workspace, const ScanInputs& inputs,
-                         FetchedBatch batch) {
+                         FetchedBatch& batch, const Pass& pass) {
   if (batch.columns.empty()) co_return Chunk{batch.rows};
   for (;;) {
-    BatchDecoder decoder(context, workspace, inputs, batch);
+    BatchDecoder decoder(context, workspace, inputs, batch, pass);
     std::optional<Chunk> chunk = co_await decoder.run();
     workspace.release_reservation();
     if (chunk) co_return std::move(*chunk);

@@ -14,11 +14,6 @@ struct Source {
   std::vector<PageHeader> headers{};
 };
 
-bool has_indexes(const PageHeader& header) {
-  return header.encoding == Encoding::rle_dictionary ||
-         header.encoding == Encoding::plain_dictionary;
-}
-
 // Keeps a lying header from causing a vast allocation.
 void check_sizes(const FetchedPage& page, const ColumnChunk& chunk, const ValueFormat& format) {
   const PageHeader& header = page.header;
@@ -49,7 +44,7 @@ FetchedPage locate(const PageHeader& header, const Source& source, const ColumnC
   return page;
 }
 
-void list_pages(const ColumnPart& part, i64 rows, std::span<const Source> sources,
+void list_pages(const ColumnPart& part, i64 first_row, i64 rows, std::span<const Source> sources,
                 const ValueFormat& format, std::vector<FetchedPage>& pages) {
   i64 position = 0;
   bool has_dictionary = false;
@@ -65,6 +60,8 @@ void list_pages(const ColumnPart& part, i64 rows, std::span<const Source> source
         if (has_indexes(header) && !has_dictionary) damaged("its dictionary page is missing");
         page.skip = static_cast<u32>(begin);
         page.take = static_cast<u32>(end - begin);
+        page.first_row = static_cast<u32>(first_row);
+        first_row += page.take;
       } else {
         if (has_dictionary || position > 0) {
           damaged("a dictionary page is not the first of its chunk");
@@ -120,18 +117,18 @@ class Fetcher {
     FetchedBatch batch{0, std::move(bytes), std::vector<FetchedColumn>(inputs_.schema.size())};
     std::span<const Source> sources = sources_;
     for (const Segment& segment : segments_) {
-      batch.rows += segment.rows;
       for (std::size_t column = 0; column < segment.parts.size(); ++column) {
         const ColumnPart& part = segment.parts[column];
         const ColumnType& type = inputs_.catalog.types[segment.file][column];
         FetchedColumn& fetched = batch.columns[column];
         fetched.expects_nulls |= type.optional && !part.chunk.claims_no_nulls;
         naming(segment.file, column, [&] {
-          list_pages(part, segment.rows, sources.first(sources_of_part), type.format,
+          list_pages(part, batch.rows, segment.rows, sources.first(sources_of_part), type.format,
                      fetched.pages);
         });
         sources = sources.subspan(sources_of_part);
       }
+      batch.rows += segment.rows;
     }
     return batch;
   }

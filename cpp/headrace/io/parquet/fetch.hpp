@@ -10,6 +10,11 @@
 
 namespace headrace::parquet {
 
+inline bool has_indexes(const PageHeader& header) {
+  return header.encoding == Encoding::rle_dictionary ||
+         header.encoding == Encoding::plain_dictionary;
+}
+
 // Its sizes are plausible for its codec, and if it has dictionary indexes, the last dictionary page
 // before it is its own.
 struct FetchedPage {
@@ -20,11 +25,16 @@ struct FetchedPage {
   // The values of a dictionary page, or the rows of a data page, that the batch wants.
   u32 skip = 0;
   u32 take = 0;
+  u32 first_row = 0;             // Of those, in the batch.
+  const u8* unpacked = nullptr;  // Its values, once a pass has decompressed or copied them.
 };
 
 struct FetchedColumn {
-  std::vector<FetchedPage> pages;  // The rows that they take are the batch's, in order.
+  std::vector<FetchedPage> pages;  // The rows that they take are in order.
   bool expects_nulls = false;
+  // The unpacked pages that strings point into, and the others, which the output does not keep.
+  Buffer string_pages;
+  Buffer other_pages;
 };
 
 struct FetchedBatch {

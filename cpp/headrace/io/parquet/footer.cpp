@@ -151,6 +151,7 @@ class FooterParser {
         case 9: data_page = reader_.read_count(type); break;
         case 11: dictionary_page = reader_.read_i64(type); break;
         case 12: read_statistics(type, statistics); break;
+        case 13: chunk.claims_only_indexes = read_has_only_indexes(type); break;
         case 16: string_bytes = read_unencoded_bytes(type); break;
         default: reader_.skip(type);
       }
@@ -162,6 +163,24 @@ class FooterParser {
     chunk.uncompressed_bytes = std::min(chunk.uncompressed_bytes, max_chunk_bytes);
     chunk.claims_no_nulls = statistics.null_count == 0;
     chunk.bytes_per_string = estimate_string_size(string_bytes, values, statistics);
+  }
+
+  bool read_has_only_indexes(WireType encoding_stats) {
+    bool has_indexes = false;
+    bool has_others = false;
+    reader_.read_list(encoding_stats, [&](WireType entry) {
+      i32 page_type = 0;
+      i32 encoding = 0;
+      reader_.read_struct(entry, [&](i32 id, WireType type) {
+        if (id != 1 && id != 2) return reader_.skip(type);
+        (id == 1 ? page_type : encoding) = reader_.read_i32(type);
+      });
+      if (page_type == static_cast<i32>(PageType::dictionary_page)) return;
+      const bool is_indexes = encoding == static_cast<i32>(Encoding::rle_dictionary) ||
+                              encoding == static_cast<i32>(Encoding::plain_dictionary);
+      (is_indexes ? has_indexes : has_others) = true;
+    });
+    return has_indexes && !has_others;
   }
 
   std::optional<i64> read_unencoded_bytes(WireType size_statistics) {

@@ -28,6 +28,12 @@ struct Statistics {
   std::optional<i64> nan_count;
 };
 
+// Both ends belong to it, so it is empty if `least` is the greater.
+struct ValueRange {
+  i128 least = 0;
+  i128 greatest = 0;
+};
+
 struct ColumnChunk {
   u64 offset = 0;
   u64 compressed_bytes = 0;
@@ -35,7 +41,9 @@ struct ColumnChunk {
   CompressionCodec codec = CompressionCodec::uncompressed;
   u32 encodings = 0;  // A bit for each Encoding.
   bool claims_no_nulls = false;
-  u32 bytes_per_string = 0;  // An estimate of the mean size of its BYTE_ARRAY values.
+  u32 bytes_per_string = 0;           // An estimate of the mean size of its BYTE_ARRAY values.
+  bool claims_only_indexes = false;   // No data page has another encoding than the dictionary.
+  std::optional<ValueRange> range{};  // Of its values that are not null. The catalog sets it.
 
   [[nodiscard]] bool uses(Encoding encoding) const {
     return (encodings >> static_cast<u32>(encoding) & 1U) != 0;

@@ -61,6 +61,12 @@ Levels level_layout(const PageHeader& header, const ColumnType& type) {
   return header.definition_bytes > 0 ? Levels::apart : Levels::none;
 }
 
+Buffer allocate_validity(Workspace& workspace, i64 rows) {
+  Buffer validity = workspace.allocate_array<u8>(rows);
+  workspace.stream().fill(validity.data(), 1, validity.size());
+  return validity;
+}
+
 // Blocks start in order, and a batch ends with its slowest page, so the large pages go first.
 void put_large_pages_first(Decompression& work) {
   std::size_t placed = 0;
@@ -74,9 +80,11 @@ void put_large_pages_first(Decompression& work) {
 
 }  // namespace
 
-PageWork::PageWork(const ScanInputs& inputs, const FetchedBatch& batch)
-    : inputs_(inputs), batch_(batch), needs_(batch.columns.size()) {
-  for (u32 column = 0; column < needs_.size(); ++column) measure(column);
+PageWork::PageWork(const ScanInputs& inputs, FetchedBatch& batch, const Pass& pass)
+    : inputs_(inputs), batch_(batch), pass_(pass), needs_(batch.columns.size()) {
+  for (u32 column = 0; column < needs_.size(); ++column) {
+    if (pass.steps[column] != Step::none) measure(column);
+  }
 }
 
 Decoder PageWork::decoder_of(const FetchedPage& page, u32 column) const {
@@ -91,6 +99,18 @@ Decoder PageWork::decoder_of(const FetchedPage& page, u32 column) const {
               ", which Headrace does not decode for its ", decoder ? "levels" : "type");
 }
 
+bool PageWork::holds_strings(const FetchedPage& page, u32 column) const {
+  const Decoder decoder = decoder_of(page, column);
+  return holds_views(inputs_.schema[column].type) &&
+         (decoder == Decoder::plain || decoder == Decoder::plain_byte_array ||
+          decoder == Decoder::delta_length);
+}
+
+bool PageWork::must_unpack(const FetchedPage& page, u32 column) const {
+  return page.unpacked == nullptr && value_bytes(page.header) > 0 &&
+         (is_compressed(page) || holds_strings(page, column));
+}
+
 void PageWork::measure(u32 column) {
   ColumnNeeds& needs = needs_[column];
   needs.keeps_codes = holds_views(inputs_.schema[column].type);
@@ -99,31 +119,35 @@ void PageWork::measure(u32 column) {
     const Decoder decoder = decoder_of(page, column);
     if (!header.is_data()) needs.dictionary_entries += header.values;
     if (header.is_data() && decoder != Decoder::dictionary_index) needs.keeps_codes = false;
-    if (decoder == Decoder::byte_stream_split) needs.page_bytes += room_for(header);
+    if (decoder == Decoder::byte_stream_split) needs.spare_bytes += room_for(header);
+    if (!must_unpack(page, column)) continue;
+    (holds_strings(page, column) ? needs.string_page_bytes : needs.other_page_bytes) +=
+        room_for(header);
     if (is_compressed(page)) {
-      needs.page_bytes += room_for(header);
       decompressions_[format_index(page)].shape.add(header.compressed_bytes - level_bytes(header),
                                                     value_bytes(header));
-    } else if (decoder != Decoder::dictionary_index && value_bytes(header) > 0) {
-      needs.points_into_batch = true;
     }
   }
 }
 
 u64 PageWork::reservation() const {
   const auto rows = static_cast<u64>(batch_.rows);
+  const auto output_rows = static_cast<u64>(pass_.output_rows);
   u64 bytes = 0;
   u64 pages = 0;
   for (std::size_t column = 0; column < needs_.size(); ++column) {
     const ColumnNeeds& needs = needs_[column];
     const DataType& type = inputs_.schema[column].type;
-    bytes += reserved_size(needs.page_bytes) +
+    pages += batch_.columns[column].pages.size();
+    bytes += reserved_size(needs.string_page_bytes) + reserved_size(needs.other_page_bytes);
+    if (pass_.steps[column] != Step::decode) continue;
+    bytes += reserved_size(needs.spare_bytes) +
              reserved_size(needs.dictionary_entries * width_of(type)) +
-             reserved_size(rows * (needs.keeps_codes ? sizeof(u32) : width_of(type)));
+             reserved_size(output_rows * (needs.keeps_codes ? sizeof(u32) : width_of(type)));
     if (batch_.columns[column].expects_nulls) {
       bytes += reserved_size(rows) + reserved_size(rows * sizeof(u32));
+      if (!pass_.wanted.is_all()) bytes += reserved_size(output_rows);
     }
-    pages += batch_.columns[column].pages.size();
   }
   for (std::size_t i = 0; i < codec_formats.size(); ++i) {
     const codec::BatchShape& shape = decompressions_[i].shape;
@@ -133,17 +157,40 @@ u64 PageWork::reservation() const {
   }
   const u64 status_bytes =
       sizeof(DecodeStatus) + needs_.size() * sizeof(u32) + pages * sizeof(codec::Status);
-  return bytes + reserved_size(pages * sizeof(Page)) + reserved_size(status_bytes);
+  return bytes + reserved_size(pages * sizeof(Page)) + reserved_size(pages * sizeof(codec::Chunk)) +
+         reserved_size(status_bytes);
 }
 
-Page PageWork::describe(const FetchedPage& source, u32 column, u8*& free_page_bytes) {
+void PageWork::place_pages(Workspace& workspace, u32 column) {
+  const ColumnNeeds& needs = needs_[column];
+  if (needs.string_page_bytes + needs.other_page_bytes == 0) return;
+  FetchedColumn& fetched = batch_.columns[column];
+  fetched.string_pages = workspace.allocate(needs.string_page_bytes);
+  fetched.other_pages = workspace.allocate(needs.other_page_bytes);
+  u8* free_for_strings = fetched.string_pages.data();
+  u8* free_for_others = fetched.other_pages.data();
+  for (FetchedPage& page : fetched.pages) {
+    if (!must_unpack(page, column)) continue;
+    const PageHeader& header = page.header;
+    u8*& free = holds_strings(page, column) ? free_for_strings : free_for_others;
+    const codec::Chunk chunk{page.body + level_bytes(header), free,
+                             header.compressed_bytes - level_bytes(header), value_bytes(header)};
+    page.unpacked = std::exchange(free, free + room_for(header));
+    if (is_compressed(page)) {
+      Decompression& work = decompressions_[format_index(page)];
+      work.chunks.push_back(chunk);
+      work.origins.push_back({page.file, column});
+    } else {
+      copies_.push_back(chunk);
+    }
+  }
+}
+
+Page PageWork::describe(const FetchedPage& source, u32 column, u8*& free_spare) {
   const PageHeader& header = source.header;
   const ColumnType& type = inputs_.catalog.types[source.file][column];
-  const auto claim_room = [&] {
-    return std::exchange(free_page_bytes, free_page_bytes + room_for(header));
-  };
   Page page{};
-  page.values = source.body + level_bytes(header);
+  page.values = source.unpacked != nullptr ? source.unpacked : source.body + level_bytes(header);
   page.values_bytes = value_bytes(header);
   page.levels = source.body + header.repetition_bytes;
   page.levels_bytes = header.definition_bytes;
@@ -154,23 +201,18 @@ Page PageWork::describe(const FetchedPage& source, u32 column, u8*& free_page_by
   page.file = source.file;
   page.column = column;
   has_levels_ |= page.level_layout != Levels::none;
-  if (is_compressed(source)) {
-    Decompression& work = decompressions_[format_index(source)];
-    u8* output = claim_room();
-    work.chunks.push_back(
-        {page.values, output, header.compressed_bytes - level_bytes(header), page.values_bytes});
-    work.origins.push_back({source.file, column});
-    page.values = output;
+  if (header.encoding == Encoding::byte_stream_split) {
+    page.spare = std::exchange(free_spare, free_spare + room_for(header));
   }
-  if (header.encoding == Encoding::byte_stream_split) page.spare = claim_room();
   return page;
 }
 
 Column PageWork::allocate_column(Workspace& workspace, u32 column) {
   const DataType& type = inputs_.schema[column].type;
   const ColumnNeeds& needs = needs_[column];
-  const auto rows = static_cast<u64>(batch_.rows);
-  Column output{type, batch_.rows};
+  const FetchedColumn& fetched = batch_.columns[column];
+  const auto rows = static_cast<u64>(pass_.output_rows);
+  Column output{type, pass_.output_rows};
   if (type.id == TypeId::null) {
     output.validity = output.data = workspace.allocate_zeroed(rows);
     return output;
@@ -178,33 +220,36 @@ Column PageWork::allocate_column(Workspace& workspace, u32 column) {
 
   const u64 value_width = width_of(type);
   const u64 row_width = needs.keeps_codes ? sizeof(u32) : value_width;
-  const Buffer page_bytes = workspace.allocate(needs.page_bytes);
+  const bool wants_all = pass_.wanted.is_all();
+  const Buffer spare = workspace.allocate(needs.spare_bytes);
   const Buffer dictionary = workspace.allocate(needs.dictionary_entries * value_width);
   output.data = workspace.allocate(rows * row_width);
+  Buffer validity;
   Buffer row_of_value;
-  if (batch_.columns[column].expects_nulls) {
-    output.validity = workspace.allocate(rows);
-    workspace.stream().fill(output.validity.data(), 1, rows);
+  if (fetched.expects_nulls) {
+    validity = allocate_validity(workspace, batch_.rows);
+    output.validity = wants_all ? validity : allocate_validity(workspace, output.size);
     row_of_value = workspace.allocate_array<u32>(batch_.rows);
   }
-  scratch_.insert(scratch_.end(), {page_bytes, dictionary, row_of_value});
+  scratch_.insert(scratch_.end(), {spare, dictionary, validity, row_of_value});
 
-  u8* free_page_bytes = page_bytes.data();
-  u64 row = 0;
+  u8* free_spare = spare.data();
   u32 first_code = 0;
   u32 dictionary_size = 0;
-  for (const FetchedPage& source : batch_.columns[column].pages) {
-    Page page = describe(source, column, free_page_bytes);
+  for (const FetchedPage& source : fetched.pages) {
+    Page page = describe(source, column, free_spare);
     if (source.header.is_data()) {
-      page.output = output.data.data() + row * row_width;
-      if (page.level_layout != Levels::none && !row_of_value.empty()) {
-        page.validity = output.validity.data() + row;
-        page.row_of_value = row_of_value.as<u32>() + row;
+      page.output = output.data.data() + (wants_all ? source.first_row * row_width : 0);
+      page.wanted = pass_.wanted;
+      page.first_row = source.first_row;
+      if (page.level_layout != Levels::none && fetched.expects_nulls) {
+        page.validity = validity.data() + source.first_row;
+        page.row_of_value = row_of_value.as<u32>() + source.first_row;
+        if (!wants_all) page.wanted_validity = output.validity.data();
       }
       if (!needs.keeps_codes) page.dictionary = dictionary.data() + first_code * value_width;
       page.dictionary_size = dictionary_size;
       page.first_code = first_code;
-      row += page.take;
     } else {
       first_code += std::exchange(dictionary_size, page.take);
       page.output = dictionary.data() + first_code * value_width;
@@ -213,8 +258,8 @@ Column PageWork::allocate_column(Workspace& workspace, u32 column) {
   }
 
   if (!holds_views(type)) return output;
-  if (!page_bytes.empty()) output.heaps.push_back(page_bytes);
-  if (needs.points_into_batch) output.heaps.push_back(batch_.bytes);
+  if (!fetched.string_pages.empty()) output.heaps.push_back(fetched.string_pages);
+  if (!spare.empty()) output.heaps.push_back(spare);
   if (needs.keeps_codes) {
     output.dictionary =
         std::make_shared<const Column>(Column{type,
@@ -227,9 +272,12 @@ Column PageWork::allocate_column(Workspace& workspace, u32 column) {
 }
 
 Chunk PageWork::allocate(Workspace& workspace) {
-  Chunk chunk{batch_.rows};
+  Chunk chunk{pass_.output_rows};
   for (u32 column = 0; column < needs_.size(); ++column) {
-    chunk.columns.push_back(allocate_column(workspace, column));
+    place_pages(workspace, column);
+    chunk.columns.push_back(pass_.steps[column] == Step::decode
+                                ? allocate_column(workspace, column)
+                                : Column{inputs_.schema[column].type});
   }
   for (Decompression& work : decompressions_) put_large_pages_first(work);
   return chunk;

@@ -7,8 +7,8 @@
 
 #include "headrace/codec/decompress.hpp"
 #include "headrace/column/column.hpp"
-#include "headrace/io/parquet/fetch.hpp"
 #include "headrace/io/parquet/kernels/page.hpp"
+#include "headrace/io/parquet/pass.hpp"
 
 namespace headrace::parquet {
 
@@ -41,8 +41,8 @@ struct Decompression {
 
 class PageWork {
  public:
-  // Allocates nothing on the device. `inputs` and `batch` must outlive it.
-  PageWork(const ScanInputs& inputs, const FetchedBatch& batch);
+  // Allocates nothing on the device. Its arguments must outlive it.
+  PageWork(const ScanInputs& inputs, FetchedBatch& batch, const Pass& pass);
 
   // What `allocate`, the decompressors' scratch and the lists of work take from a reservation.
   [[nodiscard]] u64 reservation() const;
@@ -54,26 +54,34 @@ class PageWork {
     return pages_[static_cast<std::size_t>(decoder)];
   }
   [[nodiscard]] const auto& decompressions() const { return decompressions_; }
+  // Uncompressed pages of strings are copied, so that the output keeps no other page alive.
+  [[nodiscard]] const std::vector<codec::Chunk>& copies() const { return copies_; }
   [[nodiscard]] bool has_levels() const { return has_levels_; }
 
  private:
   struct ColumnNeeds {
-    u64 page_bytes = 0;
+    u64 string_page_bytes = 0;
+    u64 other_page_bytes = 0;
+    u64 spare_bytes = 0;
     u64 dictionary_entries = 0;
     bool keeps_codes = false;
-    bool points_into_batch = false;
   };
 
   void measure(u32 column);
+  void place_pages(Workspace& workspace, u32 column);
   Column allocate_column(Workspace& workspace, u32 column);
-  Page describe(const FetchedPage& source, u32 column, u8*& free_page_bytes);
+  Page describe(const FetchedPage& source, u32 column, u8*& free_spare);
+  [[nodiscard]] bool holds_strings(const FetchedPage& page, u32 column) const;
+  [[nodiscard]] bool must_unpack(const FetchedPage& page, u32 column) const;
   [[nodiscard]] Decoder decoder_of(const FetchedPage& page, u32 column) const;
 
   const ScanInputs& inputs_;
-  const FetchedBatch& batch_;
+  FetchedBatch& batch_;
+  const Pass& pass_;
   std::vector<ColumnNeeds> needs_;
   std::array<std::vector<Page>, decoder_count> pages_;
   std::array<Decompression, codec_formats.size()> decompressions_;
+  std::vector<codec::Chunk> copies_;
   std::vector<Buffer> scratch_;
   bool has_levels_ = false;
 };

@@ -139,4 +139,28 @@ bool may_match(const PruningCondition& condition, const Schema& schema, const Fo
   return range_may_match<std::string_view>(test, bounds->min, bounds->max, condition.value);
 }
 
+std::optional<ValueRange> value_range(std::size_t column, const DataType& type,
+                                      const Footer& footer, const ColumnType& stored,
+                                      const RowGroup& group) {
+  const Statistics& statistics = group.statistics[column];
+  if (type.id == TypeId::null || (stored.optional && statistics.null_count == group.rows)) {
+    return ValueRange{1, 0};
+  }
+  const bool is_float = type.id == TypeId::float32 || type.id == TypeId::float64;
+  if (is_float || stored.format.makes_views()) return {};
+  const std::optional<Bounds> bounds = trusted_bounds(footer, column, stored, statistics);
+  if (!bounds) return {};
+  const std::optional<i128> min = integer_bound(stored.format, bounds->min);
+  const std::optional<i128> max = integer_bound(stored.format, bounds->max);
+  if (!min || !max || *max < *min) return {};
+  return ValueRange{*min, *max};
+}
+
+bool may_pass(const JoinFilter& filter, const ColumnChunk& chunk) {
+  const std::optional<KeyRange>& keys = filter.range();
+  const std::optional<ValueRange>& values = chunk.range;
+  if ((keys && keys->size() == 0) || (values && values->greatest < values->least)) return false;
+  return !keys || !values || (keys->least <= values->greatest && values->least <= keys->greatest);
+}
+
 }  // namespace headrace::parquet

@@ -5,6 +5,8 @@
 
 #include "headrace/io/parquet/decode.hpp"
 #include "headrace/io/parquet/fetch.hpp"
+#include "headrace/io/parquet/pruning.hpp"
+#include "headrace/io/parquet/survivors.hpp"
 #include "headrace/io/parquet/tuning.hpp"
 
 namespace headrace::parquet {
@@ -12,9 +14,10 @@ namespace {
 
 BatchLimits limits_of(const Context& context) {
   const bool is_host = context.device().is_host();
+  const auto scans = static_cast<u64>(std::max(context.settings().scans, 1));
   BatchLimits limits;
-  limits.scan_memory =
-      std::min(tuning::scan_memory, context.memory().budget->limit() / tuning::budget_divisor);
+  limits.scan_memory = std::min(tuning::scan_memory,
+                                context.memory().budget->limit() / tuning::budget_divisor / scans);
   limits.lanes = std::clamp<u64>(limits.scan_memory / tuning::least_lane_memory, 1,
                                  is_host ? tuning::host_lanes : tuning::lanes);
   const u64 for_chunks = std::min(context.settings().chunk_bytes, tuning::scan_memory) *
@@ -70,8 +73,9 @@ void Reader::form_batches(const BatchLimits& limits) {
     } while (next < segments_.size() && weight + segments_[next].weight <= target &&
              rows + segments_[next].rows <= max_chunk_rows);
     const i64 chunk_rows = rows_per_chunk(rows, decoded_bytes, context_.settings().chunk_bytes);
-    batches_.push_back({first, next - first, chunk_rows, chunks});
-    chunks += static_cast<u64>(divide_up(rows, chunk_rows));
+    const auto batch_chunks = static_cast<u64>(divide_up(rows, chunk_rows));
+    batches_.push_back({first, next - first, chunk_rows, chunks, batch_chunks});
+    chunks += batch_chunks;
     weight_left -= weight;
     heaviest = std::max(heaviest, weight);
   }
@@ -79,12 +83,41 @@ void Reader::form_batches(const BatchLimits& limits) {
       std::min(std::clamp<u64>(limits.scan_memory / heaviest, 1, limits.lanes), batches_.size());
 }
 
+std::vector<Segment> Reader::unpruned_segments(const Batch& batch,
+                                               std::span<const ScanFilters::Entry> filters) {
+  std::vector<Segment> segments;
+  for (const Segment& segment : std::span(segments_).subspan(batch.first_segment, batch.segments)) {
+    const auto lets_pass = [&](const ScanFilters::Entry& entry) {
+      const auto column = static_cast<std::size_t>(entry.column);
+      expect(column < segment.parts.size(), "a join filter is on a column of the scan");
+      return may_pass(*entry.filter, segment.parts[column].chunk);
+    };
+    if (std::ranges::all_of(filters, lets_pass)) {
+      segments.push_back(segment);
+    } else if (segment.is_first_of_group) {
+      ++context_.counters().row_groups_pruned;
+    }
+  }
+  return segments;
+}
+
 Task<Chunk> Reader::read(Workspace& workspace, const Batch& batch) {
   const ScanInputs inputs{files_, request_.schema, catalog_};
-  const auto segments = std::span(segments_).subspan(batch.first_segment, batch.segments);
+  const std::vector<Segment> segments = unpruned_segments(batch, filters_.arrived());
+  if (segments.empty()) co_return Chunk{};
   FetchedBatch fetched = co_await fetch_batch(context_, workspace, inputs, segments);
-  Task<Chunk> decoding = decode_batch(context_, workspace, inputs, std::move(fetched));
-  Chunk chunk = co_await decoding;
+
+  // More filters may have arrived during the fetch.
+  const FilterChoice choice = policy_.choose(filters_.arrived());
+  if (choice.filters.empty()) {
+    const Pass pass = whole_pass(fetched);
+    Chunk chunk = co_await decode_batch(context_, workspace, inputs, fetched, pass);
+    co_return chunk;
+  }
+  FilterOutcome outcome;
+  Chunk chunk = co_await decode_survivors(context_, workspace, inputs, fetched, choice, outcome);
+  policy_.learn(choice, outcome);
+  context_.counters().rows_dropped_by_join_filters += static_cast<u64>(fetched.rows - chunk.rows);
   co_return chunk;
 }
 

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "headrace/column/column.hpp"
 #include "headrace/flow/context.hpp"
+#include "headrace/io/parquet/filter_policy.hpp"
 #include "headrace/io/parquet/segment.hpp"
 #include "headrace/io/scan_request.hpp"
 
@@ -18,13 +20,14 @@ struct Batch {
   // It is sent as slices of so many rows, which are numbered through the whole scan.
   i64 chunk_rows = 0;
   u64 first_chunk = 0;
+  u64 chunks = 0;  // The last ones are empty if join filters drop rows.
 };
 
 class Reader {
  public:
-  // `request` must outlive the reader.
-  Reader(Context& context, const ParquetScanRequest& request)
-      : context_(context), request_(request), files_(request.paths) {}
+  // `request` and `filters` must outlive the reader.
+  Reader(Context& context, const ParquetScanRequest& request, const ScanFilters& filters)
+      : context_(context), request_(request), filters_(filters), files_(request.paths) {}
 
   // Reads the footers, and throws if they show a file to be damaged or unsupported.
   Task<> plan();
@@ -32,13 +35,18 @@ class Reader {
   [[nodiscard]] const std::vector<Batch>& batches() const { return batches_; }
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
 
+  // Leaves out rows that the filters so far reject. A chunk without rows may have no columns.
   Task<Chunk> read(Workspace& workspace, const Batch& batch);
 
  private:
   void form_batches(const BatchLimits& limits);
+  std::vector<Segment> unpruned_segments(const Batch& batch,
+                                         std::span<const ScanFilters::Entry> filters);
 
   Context& context_;
   const ParquetScanRequest& request_;
+  const ScanFilters& filters_;
+  FilterPolicy policy_;
   FileSet files_;
   Catalog catalog_;
   std::vector<Segment> segments_;

@@ -63,11 +63,27 @@ PageIndex index_pages(const Context& context, FileSet& files, const GroupRows& g
   return index;
 }
 
+// A batch may join any row groups, so a column is sure to stay as codes only if all of them would.
+std::vector<bool> columns_of_codes(const Schema& schema, const Catalog& catalog) {
+  std::vector<bool> has_codes(schema.size());
+  for (std::size_t column = 0; column < schema.size(); ++column) {
+    has_codes[column] = holds_views(schema[column].type) &&
+                        std::ranges::all_of(catalog.groups, [&](const GroupRows& group) {
+                          return group.chunks[column].claims_only_indexes;
+                        });
+  }
+  return has_codes;
+}
+
 class GroupCutter {
  public:
   GroupCutter(const Schema& schema, const Catalog& catalog, const GroupRows& group,
-              const BatchLimits& limits)
-      : schema_(schema), types_(catalog.types[group.file]), group_(group), limits_(limits) {}
+              const std::vector<bool>& has_codes, const BatchLimits& limits)
+      : schema_(schema),
+        types_(catalog.types[group.file]),
+        group_(group),
+        has_codes_(has_codes),
+        limits_(limits) {}
 
   // Makes one segment of the group, if the footer is all that this takes.
   bool try_whole() {
@@ -164,20 +180,27 @@ class GroupCutter {
     u64 rebuilt = part.chunk.uses(Encoding::byte_stream_split) ? page_bytes : 0;
     if (part.chunk.uses(Encoding::delta_byte_array)) rebuilt += rows * string_size;
 
-    const u64 output = rows * format.output_width + nullable_rows;
+    const u64 row_width = has_codes_[column] ? sizeof(u32) : format.output_width;
+    const u64 output = rows * row_width + nullable_rows;
     u64 working = part.dictionary.size + part.pages.size + dictionary_bytes + rebuilt +
-                  nullable_rows * sizeof(u32);
-    if (is_compressed) working += page_bytes + scratch_estimate(part.chunk.codec, page_bytes);
-    const u64 kept = output + (format.makes_views() ? page_bytes + dictionary_bytes + rebuilt : 0);
-    const u64 weight = working + output + kept * tuning::batches_downstream / limits_.lanes;
+                  nullable_rows * (sizeof(u32) + 1);
+    // A join filter may arrive at any time, and marks the rows in a byte and three bits each.
+    if (column == 0) working += rows + rows / 2;
+    if (is_compressed || format.makes_views()) working += page_bytes;
+    if (is_compressed) working += scratch_estimate(part.chunk.codec, page_bytes);
+    const u64 strings = format.makes_views() ? page_bytes + dictionary_bytes + rebuilt : 0;
+    const u64 weight =
+        working + output + (output + strings) * tuning::batches_downstream / limits_.lanes;
     // The cap keeps the sizes of a lying footer from wrapping the sum.
     segment.weight = std::min(segment.weight + weight, u64{1} << 56);
-    segment.decoded_bytes += kept;
+    // Operators may turn codes into views, and a chunk should still fit then.
+    segment.decoded_bytes += rows * format.output_width + nullable_rows + strings;
   }
 
   const Schema& schema_;
   const std::vector<ColumnType>& types_;
   const GroupRows& group_;
+  const std::vector<bool>& has_codes_;
   const BatchLimits& limits_;
   std::vector<Segment> segments_;
 };
@@ -186,11 +209,12 @@ class GroupCutter {
 
 Task<std::vector<Segment>> cut_into_segments(Context& context, FileSet& files, const Schema& schema,
                                              const Catalog& catalog, const BatchLimits& limits) {
+  const std::vector<bool> has_codes = columns_of_codes(schema, catalog);
   std::vector<GroupCutter> cutters;
   cutters.reserve(catalog.groups.size());
   std::vector<Job> jobs;
   for (const GroupRows& group : catalog.groups) {
-    GroupCutter& cutter = cutters.emplace_back(schema, catalog, group, limits);
+    GroupCutter& cutter = cutters.emplace_back(schema, catalog, group, has_codes, limits);
     if (cutter.try_whole()) continue;
     jobs.emplace_back([&context, &files, &cutter, &group](Staging&) {
       naming_file(files.path(group.file), [&] { cutter.cut_by_pages(context, files); });

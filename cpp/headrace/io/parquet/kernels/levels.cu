@@ -5,14 +5,17 @@ namespace headrace::parquet {
 namespace {
 
 struct NullMarker {
-  u8* validity;
+  const Page& page;
   u32 nulls = 0;
 
   static HR_DEVICE bool fetch(u32 level) { return level != 0; }
   HR_DEVICE void put(u32 row, bool is_valid) {
     if (is_valid) return;
     ++nulls;
-    if (validity != nullptr) validity[row] = 0;
+    if (page.validity != nullptr) page.validity[row] = 0;
+    if (page.wanted_validity == nullptr) return;
+    const u32 place = page.wanted.place_of(page.first_row + row);
+    if (place != no_row) page.wanted_validity[place] = 0;
   }
 };
 
@@ -62,7 +65,7 @@ struct DecodeLevels {
     }
     u32 nulls = 0;
     if (!is_one_run_of_ones(runs)) {
-      NullMarker marker{page.validity};
+      NullMarker marker{page};
       if (!decode_hybrid(runs, shared.hybrid, marker)) return false;
       page.skip = shared.hybrid.skipped_ones;
       nulls = block_exclusive_sum(marker.nulls, shared.sums).total;

@@ -18,10 +18,16 @@ HR_DEVICE void report(const PageArgs& args, const Page& page, Fault fault) {
              u64{page.file} << 32 | u64{page.column} << 8 | static_cast<u64>(fault));
 }
 
+// Where a value goes in the page's output, or `no_row` if it is not wanted.
+HR_DEVICE u32 output_row(const Page& page, u32 index) {
+  const u32 row = page.row_of_value == nullptr ? index : page.row_of_value[index];
+  return page.wanted.is_all() ? row : page.wanted.place_of(page.first_row + row);
+}
+
 template <class T>
 HR_DEVICE void store(const Page& page, u32 index, const T& value) {
-  const u32 row = page.row_of_value == nullptr ? index : page.row_of_value[index];
-  reinterpret_cast<T*>(page.output)[row] = value;
+  const u32 row = output_row(page, index);
+  if (row != no_row) reinterpret_cast<T*>(page.output)[row] = value;
 }
 
 HR_DEVICE void store_wrapping(const Page& page, u32 index, i128 value) {
@@ -54,7 +60,9 @@ HR_DEVICE Fault store_decimal(const Page& page, u32 index, const u8* bytes, u32 
 // A value of a BYTE_ARRAY or FIXED_LEN_BYTE_ARRAY. A long string goes on pointing at `bytes`.
 HR_DEVICE Fault store_bytes(const Page& page, u32 index, const u8* bytes, u32 size) {
   if (page.format.kind == ValueKind::decimal) return store_decimal(page, index, bytes, size);
-  store(page, index, StringView::of(bytes, size));
+  const u32 row = output_row(page, index);
+  if (row == no_row) return Fault::none;
+  reinterpret_cast<StringView*>(page.output)[row] = StringView::of(bytes, size);
   const bool is_valid = page.format.kind != ValueKind::string || is_utf8(bytes, size);
   return is_valid ? Fault::none : Fault::invalid_utf8;
 }

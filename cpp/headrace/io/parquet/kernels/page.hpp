@@ -4,7 +4,9 @@
 // only values that are not null. No content makes a kernel leave its page or its rows.
 #pragma once
 
+#include "headrace/codec/chunk.hpp"
 #include "headrace/device/kernel.hpp"
+#include "headrace/io/parquet/kernels/row_set.hpp"
 #include "headrace/io/parquet/value_format.hpp"
 
 namespace headrace::parquet {
@@ -33,6 +35,11 @@ struct Page {
   u8* output;
   u8* validity;  // All ones to begin with.
   u32* row_of_value;
+
+  // Unless all of the batch's rows are wanted, `output` is the column's, and has only the wanted.
+  RowSet wanted;
+  u8* wanted_validity;  // Like `output`. Null if all rows are wanted, or no nulls expected.
+  u32 first_row;        // The first one taken, in the batch.
 
   const u8* dictionary;  // Null if the output is codes, which then count from `first_code`.
   u32 dictionary_size;
@@ -75,6 +82,11 @@ struct PageArgs {
   u8* heap;
 };
 
+struct CopyPagesArgs {
+  const codec::Chunk* pages;  // Each output is aligned, and has room for whole words.
+};
+
+extern const Kernel<CopyPagesArgs> copy_pages_kernel;
 extern const Kernel<PageArgs> level_kernel;
 extern const Kernel<PageArgs> plain_kernel;
 extern const Kernel<PageArgs> plain_byte_array_kernel;

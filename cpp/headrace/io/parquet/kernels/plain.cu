@@ -1,4 +1,5 @@
 // The PLAIN encoding, and BYTE_STREAM_SPLIT, which is its transpose.
+#include "headrace/device/simt.hpp"
 #include "headrace/io/parquet/kernels/output.hpp"
 
 namespace headrace::parquet {
@@ -98,35 +99,106 @@ struct DecodeByteStreamSplit {
   }
 };
 
-// Each length tells where the next one is. So the block copies a window of the page to shared
-// memory, one thread hops through the lengths in it, and then every thread takes a string.
+// Each length tells where the next one is, which one thread would take too long to follow. So the
+// block copies a window of the page to shared memory, every thread guesses where the lengths are in
+// a stripe of it, and the guesses are checked against each other. One thread hops on from the first
+// wrong guess, of which text has next to none, and then every thread takes a string.
 struct DecodePlainByteArrays {
   using Args = PageArgs;
   static constexpr u32 threads = page_threads;
-  static constexpr u32 window_words = 2048;
-  static constexpr u32 max_strings = 512;
+  static constexpr u32 stripe_words = 8;
+  static constexpr u32 window_words = threads * stripe_words;
+  static constexpr u32 max_strings = 1024;
   static constexpr u32 length_bytes = sizeof(u32);
   struct Shared {
     u32 window[window_words];
     u32 offsets[max_strings + 1];  // Of the lengths, in the page.
+    u32 sums[page_warps];
     u32 strings;
   };
 
-  // The window's first `lead` bytes come before `offset`. Finds no strings if the next is damaged.
-  static HR_DEVICE void find_strings(const Page& page, u32 offset, u32 lead, u32 wanted,
-                                     Shared& shared) {
-    u32 strings = 0;
-    for (u32 place = lead; strings < wanted && place <= sizeof(shared.window) - length_bytes;) {
+  struct Window {
+    u32 offset;  // Of the next length, in the page.
+    u32 lead;    // How many of its bytes come before that.
+    u32 words;
+
+    [[nodiscard]] HR_DEVICE u32 place_of(u32 page_offset) const {
+      return page_offset - offset + lead;
+    }
+  };
+
+  static HR_DEVICE Window load_window(const Page& page, u32 offset, Shared& shared) {
+    const auto lead = static_cast<u32>(reinterpret_cast<u64>(page.values + offset) % 4);
+    const auto* words = reinterpret_cast<const u32*>(page.values + offset - lead);
+    const u32 count = lesser(divide_up(page.values_bytes - offset + lead, 4U), window_words);
+    u32 loaded[stripe_words];
+    HR_UNROLL
+    for (u32 k = 0; k < stripe_words; ++k) {
+      loaded[k] = words[lesser(thread_index() + k * threads, count - 1)];
+    }
+    HR_UNROLL
+    for (u32 k = 0; k < stripe_words; ++k) shared.window[thread_index() + k * threads] = loaded[k];
+    sync_block();
+    return {offset, lead, count};
+  }
+
+  static HR_DEVICE u32 length_at(const Shared& shared, u32 place) {
+    return funnel_right(shared.window[place / 4], shared.window[(place + 3) / 4], 8 * (place % 4));
+  }
+
+  // A bit for each byte of the word that is zero.
+  static HR_DEVICE u32 zero_bytes(u32 word) {
+    const u32 high_bits = ~(((word & 0x7f7f'7f7fU) + 0x7f7f'7f7fU) | word) & 0x8080'8080U;
+    return (high_bits >> 7) * 0x0102'0408U >> 24;
+  }
+
+  // A bit for each byte of the thread's stripe that looks like the start of a length, by two zero
+  // bytes at its top and none after. The window's first length is no guess.
+  static HR_DEVICE u32 guess_lengths(const Window& window, const Shared& shared) {
+    u64 zeros = 0;
+    HR_UNROLL
+    for (u32 k = 0; k <= stripe_words; ++k) {
+      const u32 word = thread_index() * stripe_words + k;
+      if (word < window.words) zeros |= u64{zero_bytes(shared.window[word])} << 4 * k;
+    }
+    const auto guesses = static_cast<u32>(zeros >> 2 & zeros >> 3 & ~zeros >> 4);
+    return thread_index() == 0 ? (guesses >> window.lead | 1) << window.lead : guesses;
+  }
+
+  // Lists the strings up to the first whose length does not lead to the next guess.
+  static HR_DEVICE void list_guessed_strings(const Page& page, const Window& window, u32 wanted,
+                                             Shared& shared) {
+    u32 guesses = guess_lengths(window, shared);
+    const BlockSum<u32> sum =
+        block_exclusive_sum(static_cast<u32>(count_ones(guesses)), shared.sums);
+    const u32 stripe = window.offset - window.lead + thread_index() * stripe_words * 4;
+    for (u32 i = sum.before; guesses != 0 && i <= wanted; guesses &= guesses - 1) {
+      shared.offsets[i++] = stripe + static_cast<u32>(trailing_zeros(guesses));
+    }
+    const u32 strings = lesser(sum.total - 1, wanted);
+    if (thread_index() == 0) shared.strings = strings;
+    sync_block();
+    for (u32 i = thread_index(); i < strings; i += threads) {
+      const u32 offset = shared.offsets[i];
+      const u64 end = u64{offset} + length_bytes + length_at(shared, window.place_of(offset));
+      if (end != shared.offsets[i + 1] || end > page.values_bytes) atomic_min(&shared.strings, i);
+    }
+    sync_block();
+  }
+
+  // Stops before a damaged string.
+  static HR_DEVICE void list_further_strings(const Page& page, const Window& window, u32 wanted,
+                                             Shared& shared) {
+    u32 strings = shared.strings;
+    u32 offset = shared.offsets[strings];
+    while (strings < wanted && window.place_of(offset) <= sizeof(shared.window) - length_bytes) {
       const u32 left = page.values_bytes - offset;
       if (left < length_bytes) break;
-      const u32 size =
-          funnel_right(shared.window[place / 4], shared.window[(place + 3) / 4], 8 * (place % 4));
+      const u32 size = length_at(shared, window.place_of(offset));
       if (size > left - length_bytes) break;
-      shared.offsets[strings++] = offset;
       offset += length_bytes + size;
-      place += length_bytes + size;
+      shared.offsets[++strings] = offset;
     }
-    shared.offsets[strings] = offset;
     shared.strings = strings;
   }
 
@@ -135,14 +207,10 @@ struct DecodePlainByteArrays {
     Fault fault = Fault::none;
     for (u32 done = 0, offset = 0; done < end;) {
       if (offset == page.values_bytes) return Fault::values_end_early;
-      const auto lead = static_cast<u32>(reinterpret_cast<u64>(page.values + offset) % 4);
-      const auto* words = reinterpret_cast<const u32*>(page.values + offset - lead);
-      const u32 word_count = lesser(divide_up(page.values_bytes - offset + lead, 4U), window_words);
-      for (u32 i = thread_index(); i < word_count; i += threads) shared.window[i] = words[i];
-      sync_block();
-      if (thread_index() == 0) {
-        find_strings(page, offset, lead, lesser(end - done, max_strings), shared);
-      }
+      const Window window = load_window(page, offset, shared);
+      const u32 wanted = lesser(end - done, max_strings);
+      list_guessed_strings(page, window, wanted, shared);
+      if (thread_index() == 0) list_further_strings(page, window, wanted, shared);
       sync_block();
       const u32 strings = shared.strings;
       if (strings == 0) return Fault::bad_lengths;
@@ -164,8 +232,24 @@ struct DecodePlainByteArrays {
   }
 };
 
+// A block copies a page, a word a thread.
+struct CopyPages {
+  using Args = CopyPagesArgs;
+  using Shared = NoShared;
+  static constexpr u32 threads = page_threads;
+
+  static HR_DEVICE void run(const Args& args, Shared& /*shared*/) {
+    const codec::Chunk page = args.pages[block_index()];
+    for (u32 offset = 8 * thread_index(); offset < page.output_bytes; offset += 8 * threads) {
+      *reinterpret_cast<u64*>(page.output + offset) =
+          load_little_endian<u64>(page.input + offset, lesser(page.output_bytes - offset, 8U));
+    }
+  }
+};
+
 }  // namespace
 
+HR_BLOCK_KERNEL(copy_pages_kernel, CopyPages);
 HR_BLOCK_KERNEL(plain_kernel, DecodePlain);
 HR_BLOCK_KERNEL(byte_stream_split_kernel, DecodeByteStreamSplit);
 HR_BLOCK_KERNEL(plain_byte_array_kernel, DecodePlainByteArrays);

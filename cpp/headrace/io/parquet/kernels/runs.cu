@@ -22,6 +22,34 @@ struct IndexSink {
   HR_DEVICE void put(u32 index, const T& value) const { store(page, index, value); }
 };
 
+// Where only some rows are wanted, it looks up only their indexes.
+struct SparseIndexSink {
+  const Page& page;
+  u32 greatest_index = 0;
+
+  HR_DEVICE u32 fetch(u32 index) {
+    greatest_index = greater(greatest_index, index);
+    return lesser(index, page.dictionary_size - 1);
+  }
+
+  template <class T>
+  HR_DEVICE void look_up(u32 row, u32 entry) const {
+    reinterpret_cast<T*>(page.output)[row] = reinterpret_cast<const T*>(page.dictionary)[entry];
+  }
+
+  HR_DEVICE void put(u32 index, u32 entry) const {
+    const u32 row = output_row(page, index);
+    if (row == no_row) return;
+    switch (page.format.output_width) {
+      case 1: look_up<u8>(row, entry); break;
+      case 2: look_up<u16>(row, entry); break;
+      case 4: look_up<u32>(row, entry); break;
+      case 8: look_up<u64>(row, entry); break;
+      default: look_up<u128>(row, entry);
+    }
+  }
+};
+
 template <class Sink>
 HR_DEVICE Fault decode_indexes(const Page& page, HybridShared& shared) {
   if (page.values_bytes == 0) return Fault::values_end_early;
@@ -46,6 +74,7 @@ struct DecodeIndexes {
 
   static HR_DEVICE Fault decode(const Page& page, Shared& shared) {
     if (page.dictionary == nullptr) return decode_indexes<IndexSink<u32, true>>(page, shared);
+    if (!page.wanted.is_all()) return decode_indexes<SparseIndexSink>(page, shared);
     switch (page.format.output_width) {
       case 1: return decode_indexes<IndexSink<u8>>(page, shared);
       case 2: return decode_indexes<IndexSink<u16>>(page, shared);
