@@ -55,3 +55,16 @@ def test_a_pool_keeps_to_its_maximum(make_engine, totals):
     pool = hr.mr.PoolMemoryResource(hr.mr.CudaMemoryResource(), maximum_pool_size=1024)
     with pytest.raises(MemoryError):
         totals.collect(engine=make_engine(pool))
+
+
+def test_a_few_long_strings_do_not_keep_a_second_copy_of_held_rows(make_engine):
+    row = pl.int_range(20_000)
+    numbers = pl.select(**{f"n{index}": row * index for index in range(8)})
+    engine = make_engine(chunk_size="128KiB")
+    peaks = []
+    for rare in ("short", "too long to fit in its view"):
+        text = pl.when(pl.col("n1") % 100 == 0).then(pl.lit(rare)).otherwise(pl.lit(""))
+        query = numbers.with_columns(text=text).lazy().sort("n1", descending=True)
+        assert_frame_equal(query.collect(engine=engine), query.collect())
+        peaks.append(engine.last_report.peak_device_bytes)
+    assert peaks[1] < 1.25 * peaks[0]

@@ -1,9 +1,11 @@
 #include "headrace/operators/steps.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "headrace/compute/gather.hpp"
 #include "headrace/compute/pack.hpp"
+#include "headrace/compute/string_heap.hpp"
 
 namespace headrace {
 
@@ -26,19 +28,40 @@ Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk) {
   co_return result;
 }
 
+// A heap gets a buffer of its own, since it outlives the buffers that merging a column replaces.
 Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk) {
   const auto has_heaps = [](const Column& column) { return !column.string_heaps().empty(); };
-  if (std::ranges::any_of(chunk.columns, has_heaps)) {
-    Chunk compacted = co_await compact(context, workspace, std::move(chunk));
-    co_return compacted;
-  }
   std::size_t needed = 0;
   for (const Column& column : chunk.columns) {
-    if (!column.selection.empty()) needed += column_reservation(column.type, column.size);
+    const bool is_copied = has_heaps(column) ? !column.is_flat() : !column.selection.empty();
+    if (is_copied) needed += column_reservation(column.type, column.size);
+    if (has_heaps(column)) needed += HeapMove::reservation(column.size);
   }
   co_await context.reserve(workspace, needed);
-  Chunk result = materialise(workspace, chunk);
+  Chunk result{chunk.rows};
+  std::map<std::size_t, HeapMove> moves;
+  for (const Column& column : chunk.columns) {
+    const std::size_t index = result.columns.size();
+    result.columns.push_back(has_heaps(column) ? flatten(workspace, column)
+                                               : materialise(workspace, column));
+    if (has_heaps(column)) moves.try_emplace(index, workspace, result.columns.back());
+  }
   workspace.release_reservation();
+  co_await context.finish(workspace);
+  if (moves.empty()) co_return result;
+
+  needed = 0;
+  for (const auto& [index, move] : moves) {
+    needed += reserved_size(result.columns[index].data.size()) + reserved_size(move.heap_bytes());
+  }
+  co_await context.reserve(workspace, needed);
+  for (const auto& [index, move] : moves) {
+    Column& column = result.columns[index];
+    const Buffer heap = workspace.allocate(move.heap_bytes());
+    column.data = workspace.allocate(column.data.size());
+    move.run(workspace, column.data, heap);
+    column.heaps.assign(heap.empty() ? 0 : 1, heap);
+  }
   co_await context.finish(workspace);
   co_return result;
 }
