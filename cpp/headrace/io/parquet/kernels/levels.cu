@@ -32,6 +32,7 @@ HR_DEVICE bool is_one_run_of_ones(const HybridRuns& runs) {
 struct DecodeLevels {
   using Args = PageArgs;
   static constexpr u32 threads = page_threads;
+  static constexpr int min_blocks = 4;
   static constexpr u32 rows_per_thread = 8;
   struct Shared {
     HybridShared hybrid;

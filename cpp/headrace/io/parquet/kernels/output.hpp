@@ -18,9 +18,13 @@ HR_DEVICE void report(const PageArgs& args, const Page& page, Fault fault) {
              u64{page.file} << 32 | u64{page.column} << 8 | static_cast<u64>(fault));
 }
 
+HR_DEVICE u32 row_in_page(const Page& page, u32 index) {
+  return page.row_of_value == nullptr ? index : page.row_of_value[index];
+}
+
 // Where a value goes in the page's output, or `no_row` if it is not wanted.
 HR_DEVICE u32 output_row(const Page& page, u32 index) {
-  const u32 row = page.row_of_value == nullptr ? index : page.row_of_value[index];
+  const u32 row = row_in_page(page, index);
   return page.wanted.is_all() ? row : page.wanted.place_of(page.first_row + row);
 }
 

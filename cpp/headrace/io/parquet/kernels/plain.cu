@@ -56,6 +56,7 @@ struct DecodePlain {
   using Args = PageArgs;
   using Shared = NoShared;
   static constexpr u32 threads = page_threads;
+  static constexpr int min_blocks = 4;
 
   static HR_DEVICE void run(const Args& args, Shared& /*shared*/) {
     const Page page = args.pages[block_index()];

@@ -5,6 +5,7 @@ namespace headrace::parquet {
 namespace {
 
 // Looks indexes up in a dictionary that is already in the column's type, or keeps them as codes.
+// It is for pages whose rows are all wanted.
 template <class T, bool KeepsCodes = false>
 struct IndexSink {
   const Page& page;
@@ -19,7 +20,9 @@ struct IndexSink {
       return reinterpret_cast<const T*>(page.dictionary)[safe_index];
     }
   }
-  HR_DEVICE void put(u32 index, const T& value) const { store(page, index, value); }
+  HR_DEVICE void put(u32 index, const T& value) const {
+    reinterpret_cast<T*>(page.output)[row_in_page(page, index)] = value;
+  }
 };
 
 // Where only some rows are wanted, it looks up only their indexes.
@@ -40,6 +43,10 @@ struct SparseIndexSink {
   HR_DEVICE void put(u32 index, u32 entry) const {
     const u32 row = output_row(page, index);
     if (row == no_row) return;
+    if (page.dictionary == nullptr) {
+      reinterpret_cast<u32*>(page.output)[row] = page.first_code + entry;
+      return;
+    }
     switch (page.format.output_width) {
       case 1: look_up<u8>(row, entry); break;
       case 2: look_up<u16>(row, entry); break;
@@ -73,8 +80,8 @@ struct DecodeIndexes {
   static constexpr int min_blocks = 4;
 
   static HR_DEVICE Fault decode(const Page& page, Shared& shared) {
-    if (page.dictionary == nullptr) return decode_indexes<IndexSink<u32, true>>(page, shared);
     if (!page.wanted.is_all()) return decode_indexes<SparseIndexSink>(page, shared);
+    if (page.dictionary == nullptr) return decode_indexes<IndexSink<u32, true>>(page, shared);
     switch (page.format.output_width) {
       case 1: return decode_indexes<IndexSink<u8>>(page, shared);
       case 2: return decode_indexes<IndexSink<u16>>(page, shared);
