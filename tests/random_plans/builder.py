@@ -13,21 +13,30 @@ from random_plans import tables
 from random_plans.themes import theme_of
 from support.data import ALL_TYPES
 
-MOST_ROWS = 5000
+MOST_ROWS = 2500
 MOST_COLUMNS = 8
-# Polars moves filters and joins them up, so each further one multiplies the kernels of a theme.
+# Steps that compute fuse with each other, so each further one multiplies a theme's kernels.
 MOST_COMPUTING_STEPS = 2
+COMPUTING_WEIGHT = 14
 
 _KEEP_HEIGHT = {"rename", "sort", "with_columns", "with_row_index"}
 
-OPERATIONS = {}
+_PLAIN = {}
+_COMPUTING = {}
 
 
-def operation(weight, *, computes=False):
-    """Registers a function of a builder and a node. It returns a node, or raises `Unsuitable`."""
+def operation(weight, *, family=None):
+    """Registers a function of a builder and a node. It returns a node, or raises `Unsuitable`.
+
+    One that needs a generated kernel names a family. A theme uses one member of each family, and
+    `weight` then says how many themes choose this one.
+    """
 
     def register(function):
-        OPERATIONS[function] = (weight, computes)
+        if family is None:
+            _PLAIN[function] = weight
+        else:
+            _COMPUTING.setdefault(family, []).extend([function] * weight)
         return function
 
     return register
@@ -70,9 +79,11 @@ class Builder:
             dtype: (rng.choice(tables.DOMAIN_SIZES), rng.choice(tables.DOMAIN_STYLES))
             for dtype in self._types
         }
+        self._computing = [self.theme.choice(*family) for family in _COMPUTING.items()]
         self._reusable = []
+        self._commitments = {}
         self._names = 0
-        self._computing_steps = 0
+        self._computed = set()
 
     def build(self):
         return self._grow(self.rng.randint(1, 5), is_root=True)
@@ -82,6 +93,11 @@ class Builder:
         if self.chance(0.3):
             return self.rng.choice(self._reusable)
         return self._grow(self.rng.choice([0, 0, 0, 1, 1, 2]))
+
+    def commit_to(self, topic, choice):
+        """Keeps features that do not go together out of one plan. The first choice stands."""
+        if self._commitments.setdefault(topic, choice) != choice:
+            raise Unsuitable
 
     def chance(self, share):
         return self.rng.random() < share
@@ -128,6 +144,9 @@ class Builder:
         text = f"{node.name}.select({names})"
         return self._node(node.query.select(names), node.height, node.ordered, text, [node])
 
+    def rename(self, node, names):
+        return self.call(node, "rename", names, ordered=[names.get(x, x) for x in node.ordered])
+
     def in_order(self, node):
         """Rows that tie in every column are alike, so sorting by all leaves no choice."""
         if node.is_ordered:
@@ -138,10 +157,11 @@ class Builder:
         node = self._scan()
         while steps > 0:
             self._reusable.append(node)
-            can_compute = self._computing_steps < MOST_COMPUTING_STEPS
-            weights = [w * (can_compute or not computes) for w, computes in OPERATIONS.values()]
-            (function,) = self.rng.choices(list(OPERATIONS), weights)
-            self._computing_steps += OPERATIONS[function][1]
+            weights = dict(_PLAIN)
+            if len(self._computed) < MOST_COMPUTING_STEPS:
+                weights |= {x: COMPUTING_WEIGHT for x in self._computing if x not in self._computed}
+            (function,) = self.rng.choices(list(weights), list(weights.values()))
+            self._computed |= {function} & set(self._computing)
             try:
                 grown = function(self, node)
                 if grown.height is None and is_root and self.chance(0.4):
@@ -151,7 +171,7 @@ class Builder:
                 if grown.height == 0 < node.height and self.chance(0.8):
                     raise Unsuitable  # Or most plans would end up empty.
             except Unsuitable:
-                self._computing_steps -= OPERATIONS[function][1]
+                self._computed.discard(function)
                 continue
             steps -= 1
             if len(grown.schema) > MOST_COLUMNS and (steps > 0 or not is_root):
@@ -205,4 +225,6 @@ def _show(value):
         return f"[{', '.join(map(_show, value))}]"
     if isinstance(value, Node):
         return value.name
+    if callable(value) and not isinstance(value, pl.Expr):
+        return value.__name__
     return " ".join(str(value).split()) if isinstance(value, pl.Expr) else repr(value)

@@ -68,10 +68,8 @@ def _join(b, left, right, how, **options):
     )
 
 
-def _equi_join(b, left, right, how, left_on, right_on, coalesce):
-    options = {"nulls_equal": b.chance(0.3), "coalesce": coalesce}
-    if how in ("inner", "left", "full") and b.chance(0.12):
-        options["validate"] = b.rng.choice(["1:1", "1:m", "m:1"])
+def _equi_join(b, left, right, how, left_on, right_on, coalesce, **options):
+    options = {"nulls_equal": b.chance(0.3), "coalesce": coalesce} | options
     return _join(b, left, right, how, left_on=left_on, right_on=right_on, **options)
 
 
@@ -84,14 +82,38 @@ def join_on_columns(b, node):
     return _equi_join(b, left, right, how, *keys, coalesce)
 
 
-@operation(2, computes=True)
+@operation(6)
+def join_that_validates(b, node):
+    """Headrace tells this join from the others by its keys' names, and falls back if in doubt."""
+    left, right = _inputs(b, node)
+    left_on, right_on = _key_pairs(b, left, right, 3)
+    names = [b.new_name("key") for _ in left_on]
+    left = b.rename(left, dict(zip(left_on, names, strict=True)))
+    right = b.rename(right, dict(zip(right_on, names, strict=True)))
+    how, rule = b.rng.choice(["inner", "left", "full"]), b.rng.choice(["1:1", "1:m", "m:1"])
+    # Polars checks nothing if an input is empty, and in a full join counts null keys as repeats in
+    # the shorter input only. Headrace copies neither.
+    if min(left.height, right.height) == 0:
+        raise Unsuitable
+    nulls_equal = how == "full" or b.chance(0.3)
+    joined = _equi_join(
+        b, left, right, how, names, names, None, validate=rule, nulls_equal=nulls_equal
+    )
+    b.commit_to("joins", "may validate")
+    if joined.height is None:
+        return joined
+    return b.rename(joined, {x: b.new_name("c") for x in joined.columns if x.startswith("key")})
+
+
+@operation(1, family="row by row")
 def full_join_that_coalesces(b, node):
     left, right = _inputs(b, node)
     return _equi_join(b, left, right, "full", *_key_pairs(b, left, right, 1, [b.theme.key]), True)
 
 
-@operation(3, computes=True)
+@operation(2, family="row by row")
 def join_on_expressions(b, node):
+    b.commit_to("joins", "need no named keys")
     left, right = _inputs(b, node)
     keys = [b.column_of(side, b.theme.key) for side in (left, right)]
     for side in b.some([0, 1], 2):
@@ -99,7 +121,7 @@ def join_on_expressions(b, node):
     return _equi_join(b, left, right, b.rng.choice(_KINDS), keys[:1], keys[1:], None)
 
 
-@operation(1, computes=True)
+@operation(1, family="row by row")
 def join_integers_of_two_widths(b, node):
     if not b.theme.value.is_integer():
         raise Unsuitable
@@ -112,10 +134,12 @@ def join_integers_of_two_widths(b, node):
 
 @operation(3)
 def cross_join(b, node):
+    b.commit_to("joins", "need no named keys")
     return _join(b, *_inputs(b, node), "cross")
 
 
 def _join_where(b, node, make_conditions):
+    b.commit_to("joins", "need no named keys")
     left, right = _inputs(b, node)
     suffix = b.new_name("_")
 
@@ -126,16 +150,16 @@ def _join_where(b, node, make_conditions):
     return b.call(left, "join_where", right, *make_conditions(pair), suffix=suffix)
 
 
-@operation(2, computes=True)
+@operation(2, family="row by row")
 def join_on_an_inequality(b, node):
     """Polars makes a filter of some types' conditions, so the types are the theme's."""
     compare = b.rng.choice(_INEQUALITIES)
     return _join_where(b, node, lambda pair: [compare(*pair([b.theme.key, b.theme.value]))])
 
 
-@operation(2, computes=True)
+@operation(2, family="row by row")
 def join_on_two_conditions(b, node):
-    first = b.rng.choice([operator.eq, operator.lt])
+    first = b.theme.choice("first condition", [operator.eq, operator.lt])
     return _join_where(
         b, node, lambda pair: [first(*pair([b.theme.key])), operator.ge(*pair([b.theme.value]))]
     )

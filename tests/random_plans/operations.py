@@ -20,16 +20,17 @@ def _length(b, node):
 
 def _group_keys(b, node):
     keys = [b.column_of(node, b.theme.key)]
-    return [*keys, b.column_of(node, b.theme.value)] if b.chance(0.3) else keys
+    has_two = b.theme.choice("two keys", [False, False, False, True])
+    return [*keys, b.column_of(node, b.theme.value)] if has_two else keys
 
 
-@operation(8, computes=True)
+@operation(1, family="filters")
 def filter_rows(b, node):
     predicate = b.apply(b.theme.predicate, b.column_of(node, b.theme.key), b.theme.key)
     return b.call(node, "filter", predicate, ordered=node.ordered)
 
 
-@operation(3, computes=True)
+@operation(2, family="row by row")
 def add_column(b, node):
     value = b.apply(b.theme.projection, b.column_of(node, b.theme.value), b.theme.value)
     return b.call(node, "with_columns", value.alias(b.new_name("c")), ordered=_same_order(node))
@@ -45,23 +46,23 @@ def cache(b, node):
     return b.call(node, "cache", ordered=node.ordered)
 
 
-@operation(1, computes=True)
+@operation(1, family="row by row")
 def number_rows(b, node):
     offset = b.rng.choice([0, 7])
     return b.call(b.in_order(node), "with_row_index", b.new_name("c"), offset, ordered=ALL)
 
 
-@operation(7, computes=True)
+@operation(6, family="groups")
 def group_by(b, node):
     keys = _group_keys(b, node)
     value = b.theme.aggregate(pl.col(b.column_of(node, b.theme.value))).alias(b.new_name("c"))
-    keeps_order = b.chance(0.3)
+    keeps_order = b.theme.choice("ordered groups", [False, False, False, True, True])
     if b.theme.aggregate_needs_order:
         node = b.in_order(node)
     return b.call(
         node,
         "pipe",
-        _aggregate,
+        group_and_aggregate,
         keys,
         [value, pl.len().alias(b.new_name("c"))] if len(keys) == 1 else [value],
         maintain_order=keeps_order,
@@ -69,13 +70,13 @@ def group_by(b, node):
     )
 
 
-def _aggregate(query, keys, values, maintain_order):
+def group_and_aggregate(query, keys, values, maintain_order):
     return query.group_by(keys, maintain_order=maintain_order).agg(values)
 
 
-@operation(2, computes=True)
+@operation(2, family="groups")
 def reduce(b, node):
-    if b.chance(0.4):
+    if b.chance(0.5):
         value = pl.col(b.column_of(node, b.theme.key)).n_unique()
     else:
         value = b.theme.aggregate(pl.col(b.column_of(node, b.theme.value)))
@@ -83,16 +84,16 @@ def reduce(b, node):
     return b.call(node, "select", value, ordered=ALL)
 
 
-@operation(5, computes=True)
+@operation(5, family="groups")
 def unique(b, node):
     key, value = b.column_of(node, b.theme.key), b.column_of(node, b.theme.value)
-    keep = b.rng.choice(["any", "first", "last", "none"])
+    keep = b.theme.choice("keep", ["any", "any", "first", "first", "last", "none", "none"])
     if keep == "any":  # No other column would have one right value.
         node, subset = b.select(node, _group_keys(b, node)), None
     else:
         node, subset = b.select(node, [key, value]), [key]
         node = node if keep == "none" else b.in_order(node)
-    keeps_order = b.chance(0.4)
+    keeps_order = b.theme.choice("ordered groups", [False, False, False, True, True])
     ordered = ALL if keeps_order and node.is_ordered else ()
     return b.call(node, "unique", subset, keep=keep, maintain_order=keeps_order, ordered=ordered)
 
@@ -139,7 +140,7 @@ def concat_rows(b, node):
 @operation(3)
 def concat_columns(b, node):
     other = b.in_order(b.other_input())
-    other = b.call(other, "rename", {name: b.new_name("c") for name in other.columns}, ordered=ALL)
+    other = b.rename(other, {name: b.new_name("c") for name in other.columns})
     strict = {"how": "horizontal"} | ({} if POLARS_2 else {"strict": True})
     options = strict if b.chance(0.15) else {"how": "horizontal_extend"}
     return b.call([b.in_order(node), other], "concat", ordered=ALL, **options)

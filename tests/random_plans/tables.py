@@ -47,9 +47,9 @@ def domain(dtype, size, style):
 
 def random_height(rng):
     kind = rng.random()
-    if kind < 0.3:
+    if kind < 0.25:
         return rng.choice(EDGE_HEIGHTS)
-    return rng.randint(1500, 4000) if kind < 0.32 else rng.randint(3, 120)
+    return rng.randint(1500, 2500) if kind < 0.26 else rng.randint(3, 120)
 
 
 def random_column(rng, values, height):

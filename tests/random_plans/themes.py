@@ -57,6 +57,7 @@ _AGGREGATES = [
 
 @dataclass(frozen=True)
 class Theme:
+    index: int
     key: pl.DataType
     value: pl.DataType
     predicate: Callable  # Of a key.
@@ -65,12 +66,18 @@ class Theme:
     aggregate: Callable  # Of a value.
     aggregate_needs_order: bool
 
+    def choice(self, topic, options):
+        """For an option that changes a kernel. Themes take the options in turn."""
+        shuffled = random.Random(topic).sample(options, len(options))
+        return shuffled[self.index % len(options)]
+
 
 def theme_of(seed):
     index = seed // SEEDS_IN_A_ROW % THEME_COUNT
     rng = random.Random(index)
     key = _KEY_TYPES[index % len(_KEY_TYPES)]
     return Theme(
+        index,
         key,
         rng.choice([dtype for dtype in _VALUE_TYPES if dtype != key]),
         _PREDICATES[index % len(_PREDICATES)],
