@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polars.exceptions import ComputeError, InvalidOperationError
+from polars.exceptions import ComputeError, InvalidOperationError, ShapeError
 
 from headrace import _core
+
+# The one failure that Polars raises as a ShapeError, for which the engine has no kind.
+HEIGHTS_DIFFER = "cannot concatenate frames of different heights in strict mode"
 
 
 class UnsupportedError(Exception):
@@ -47,6 +50,8 @@ def native_errors() -> Iterator[None]:
         yield
     except _core.Error as error:
         kind, message = error.args
+        if message == HEIGHTS_DIFFER:
+            raise ShapeError(message) from None
         if kind == "out_of_memory" and "device_memory_limit" not in message:
             message += (
                 "; the device or its memory resource ran out before device_memory_limit was"

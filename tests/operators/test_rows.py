@@ -104,14 +104,9 @@ def test_concat(frame, wide):
 @pytest.mark.parametrize(
     ("build", "reason"),
     [
-        (lambda lf: lf.with_columns(x=row.sum()), "whole column"),
-        (lambda lf: lf.select(row, x=row.sum()), "whole column"),
-        (lambda lf: lf.filter(row > row.mean()), "whole column"),
-        (lambda lf: lf.select(a=row - row.sum(), b=row + row.sum()), "whole column"),
         (lambda lf: lf.select(row.cum_sum()), "cum_sum"),
         (lambda lf: lf.select(row + pl.Series(range(ROWS))), "Series"),
         (lambda lf: lf.select(pl.col("String").cast(pl.Categorical)), "Categorical"),
-        (lambda lf: lf.with_row_index(), "row_index"),
     ],
 )
 def test_what_is_not_row_wise_falls_back(frame, build, reason):

@@ -116,7 +116,6 @@ def test_options_that_are_honoured(path):
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"row_index_name": "n", "row_index_offset": 5}, "row_index"),
         ({"include_file_paths": "file"}, "include_file_paths"),
         ({"hive_partitioning": True}, "Hive"),
         ({"schema": {"s": pl.String}, "extra_columns": "ignore"}, "schema"),

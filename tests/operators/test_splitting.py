@@ -24,12 +24,14 @@ def reasons(query):
 
 
 def test_the_largest_supported_subtrees_and_every_unsupported_node():
-    query = pl.concat([FRAME.filter(a > 1).select(a.cum_sum()), FRAME.head(2).unique()]).sort("a")
+    query = pl.concat(
+        [FRAME.filter(a > 1).select(a.cum_sum()), FRAME.head(2).select(a.cum_max())]
+    ).sort("a")
     visitor = visit(query)
     root = visitor.get_node()
     parts = split(visitor)
     assert visitor.get_node() == root
-    assert [node for node, _ in parts.fallbacks] == ["Select", "Distinct"]
+    assert [node for node, _ in parts.fallbacks] == ["Select", "Select"]
     assert [subtree.pays for subtree in parts.subtrees.values()] == [True, False]
     with pytest.raises(Untranslatable, match="cum_sum"):
         translate(visitor, root)
@@ -73,14 +75,6 @@ def test_deep_plans():
     assert not reasons(stacked(MAX_PLAN_DEPTH))
     assert "nodes deep" in reasons(stacked(MAX_PLAN_DEPTH + 1))[0]
     assert_matches(stacked(300))
-
-
-def test_shared_subplans_do_not_multiply_without_bound():
-    def doubled(times):
-        return functools.reduce(lambda lf, _: pl.concat([lf.cache()] * 2), range(times), FRAME)
-
-    assert_matches(doubled(4))
-    assert "shared subplans" in reasons(doubled(11))[0]
 
 
 def test_a_changed_constant_changes_only_a_literals_value():

@@ -87,7 +87,8 @@ class Scope:
 
         for argument in arguments:
             engine_type(argument.dtype)
-        reduced = any(argument.level == Level.GROUP for argument in arguments)
+        levels = {argument.level for argument in arguments}
+        reduced = Level.GROUP in levels and Level.ROW not in levels
         single_row = self.aggregates_whole_frame if reduced else self.single_row
         site = Site(name, self._dtype(node, name, arguments), single_row)
         try:
@@ -96,6 +97,11 @@ class Scope:
             raise Refusal(f"{name} has options or arguments that are not known") from None
         value = entry.translator(site, *options, *arguments)
         site.expect(value.dtype == site.result, *arguments)
+        if any(argument.op == "unique" for argument in arguments) and name != "Agg.count":
+            raise Refusal(f"{name} of unique values is not supported")
+        filtered = any(argument.exists is not None for argument in arguments)
+        if filtered and value.level != Level.GROUP and value.exists is None:
+            raise Refusal(f"{name} of a filtered column is not supported")
         return value
 
     def _recover_bounds(self, nodes: list[int]) -> None:
@@ -151,6 +157,8 @@ def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:
             return f"Agg.{view.name}", (view.options,), view.arguments
         case "Cast":
             return "Cast", (view.options,), [view.expr]
+        case "Filter":
+            return "Filter", (), [view.input, view.by]
         case "Ternary":
             return "Ternary", (), [view.predicate, view.truthy, view.falsy]
         case kind:

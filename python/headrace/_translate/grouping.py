@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from headrace._translate.dtypes import INT64, UINT64, engine_type, is_float
 from headrace._translate.program import Program, failure_struct, program_operation
@@ -11,35 +11,77 @@ from headrace._translate.value import Level, Value, aggregate, column, literal, 
 
 
 def add_groups(
-    step: Step,
-    keys: Sequence[Value],
-    results: Sequence[Value],
-    maintain_order: bool = False,
-    condition: Value | None = None,
+    step: Step, keys: Sequence[Value], results: Sequence[Value], maintain_order: bool = False
 ) -> None:
     """Makes a row of the keys and `results` for each group of the step's rows so far."""
     if any(result.level == Level.ROW for result in results):
         raise Refusal("an expression does not reduce its group to one value")
-    leaves = list(aggregates_in([*results, *([condition] if condition else [])]))
-    columns = add_aggregates(step, keys, leaves, maintain_order)
+    leaves = _outermost(results, lambda value: value.op == "aggregate")
+    columns = _add_aggregates(step, keys, leaves, maintain_order)
     key_columns = [column(index, key.dtype) for index, key in enumerate(keys)]
-    step.then(program_operation([*key_columns, *results], condition, columns))
+    step.then(program_operation([*key_columns, *results], aggregates=columns))
 
 
-def aggregates_in(values: Sequence[Value]) -> Iterator[Value]:
+def add_rows(step: Step, width: int, outputs: Sequence[Value], condition: Value | None) -> None:
+    """Computes `outputs` for rows of `width` columns. Their aggregates are joined on first."""
+    values = [*outputs, *([condition] if condition else [])]
+    totals = _outermost(values, lambda value: value.level == Level.GROUP)
+    if totals:
+        rows = step.last
+        add_groups(step, [], totals)
+        left = {"keys": [], "outputs": list(range(width))}
+        right = {"keys": [], "outputs": list(range(len(totals)))}
+        step.add({"join": {"left": left, "right": right, "order": "left"}}, rows, step.last)
+        step.computes = True
+    columns = {total: index for index, total in enumerate(totals, width)}
+    step.then(program_operation(outputs, condition, columns))
+
+
+def add_unique(
+    step: Step, columns: Sequence[Value], subset: Sequence[Value], keep: str, maintain_order: bool
+) -> None:
+    """`columns` are all the columns of the step's rows so far, and `subset` is among them."""
+    if keep not in ("any", "first", "last", "none"):
+        raise Refusal(f"keep={keep!r} is not supported")
+    key_of = {key: index for index, key in enumerate(dict.fromkeys(subset))}
+    pick = "last" if keep == "last" else "first"
+    # Equal floats can differ, as 0.0 and -0.0 do.
+    picked = {
+        value: aggregate(pick, value.dtype, value)
+        for value in columns
+        if value not in key_of or (is_float(value.dtype) and keep != "none")
+    }
+    size = aggregate("len", INT64)
+    last_row = aggregate("max", UINT64, column(len(columns), UINT64))
+    sorts = keep == "last" and maintain_order  # Groups keep the order of their first rows.
+    if sorts:
+        step.then({"row_index": {}})
+    leaves = [*picked.values(), *[size] * (keep == "none"), *[last_row] * sorts]
+    places = _add_aggregates(step, list(key_of), leaves, maintain_order and not sorts)
+    if sorts:
+        key = {"column": places[last_row], "descending": False, "nulls_last": False}
+        step.then({"sort": {"keys": [key]}})
+    outputs = [picked.get(value) or column(key_of[value], value.dtype) for value in columns]
+    condition = predicate("equal", size, literal(1, INT64)) if keep == "none" else None
+    step.then(program_operation(outputs, condition, places))
+
+
+def _outermost(values: Sequence[Value], wanted: Callable[[Value], bool]) -> list[Value]:
+    found = []
     seen: set[Value] = set()
     pending = list(reversed(values))
     while pending:
         value = pending.pop()
         if value not in seen:
             seen.add(value)
-            if value.op == "aggregate":
-                yield value
+            if wanted(value):
+                found.append(value)
             else:
                 pending += reversed(value.arguments)
+    return found
 
 
-def add_aggregates(
+def _add_aggregates(
     step: Step, keys: Sequence[Value], leaves: Sequence[Value], maintain_order: bool = False
 ) -> dict[Value, int]:
     """Makes a row for each group that starts with the keys, and returns each aggregate's column.
@@ -72,35 +114,6 @@ def add_aggregates(
             width = counted[identity] + 1
         columns[leaf] = counted[identity]
     return columns
-
-
-def add_unique(
-    step: Step, columns: Sequence[Value], subset: Sequence[Value], keep: str, maintain_order: bool
-) -> None:
-    """`columns` are all the columns of the step's rows so far, and `subset` is among them."""
-    if keep not in ("any", "first", "last", "none"):
-        raise Refusal(f"keep={keep!r} is not supported")
-    key_of = {key: index for index, key in enumerate(dict.fromkeys(subset))}
-    pick = "last" if keep == "last" else "first"
-    # Equal floats can differ, as 0.0 and -0.0 do.
-    picked = {
-        value: aggregate(pick, value.dtype, value)
-        for value in columns
-        if value not in key_of or (is_float(value.dtype) and keep != "none")
-    }
-    size = aggregate("len", INT64)
-    last_row = aggregate("max", UINT64, column(len(columns), UINT64))
-    sorts = keep == "last" and maintain_order  # Groups keep the order of their first rows.
-    if sorts:
-        step.then({"row_index": {}})
-    leaves = [*picked.values(), *[size] * (keep == "none"), *[last_row] * sorts]
-    places = add_aggregates(step, list(key_of), leaves, maintain_order and not sorts)
-    if sorts:
-        key = {"column": places[last_row], "descending": False, "nulls_last": False}
-        step.then({"sort": {"keys": [key]}})
-    outputs = [picked.get(value) or column(key_of[value], value.dtype) for value in columns]
-    condition = predicate("equal", size, literal(1, INT64)) if keep == "none" else None
-    step.then(program_operation(outputs, condition, places))
 
 
 def _aggregation(

@@ -3,14 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN
+from headrace._translate.dtypes import BOOLEAN, INT64
+from headrace._translate.grouping import add_rows
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
+from headrace._translate.registry import POLARS_2
 from headrace._translate.step import Refusal, Step, Struct, View, slice_operation
-from headrace._translate.value import Level, Value, column, fill_null, predicate
+from headrace._translate.value import (
+    Failure,
+    Level,
+    Value,
+    aggregate,
+    column,
+    fill_null,
+    literal,
+    only_if,
+    predicate,
+    require,
+)
 
 _KINDS = {
     "Inner": "inner",
@@ -72,7 +86,7 @@ def join(node: Node) -> Step:
     if name not in _KINDS or maintain_order not in _ORDERS:
         raise Refusal(f"{name} joins are not supported")
     kind, order = _KINDS[name], _ORDERS[maintain_order]
-    if details and kind != "inner":
+    if kind != "inner" and (details or _may_hide_condition(node, coalesces)):
         raise Refusal(f"{name} joins with a condition other than equal keys are not supported")
     comparisons = _comparisons(details)
     only_filters = kind in ("semi", "anti")
@@ -85,10 +99,17 @@ def join(node: Node) -> Step:
         raise Refusal("the join's comparisons do not match its keys")
     key_count = 1 if comparisons else len(left.keys)
     inputs = [left.join_input(key_count, True), right.join_input(key_count, not only_filters)]
+    failures: list[Failure | None] = [None, None]
     if key_count and not comparisons and not only_filters:
         failures = node.query.validations.of(left.key_names, right.key_names)
-        for side, failure in zip(inputs, failures, strict=True):
-            side["if_keys_repeat"] = failure_struct(failure)
+    step = Step(input_count=2)
+    sources = []
+    for index, side in enumerate((left, right)):
+        inputs[index]["if_keys_repeat"] = failure_struct(failures[index])
+        step.add(program_operation(side.values), index)
+        if failures[index] is not None and kind == "full" and not nulls_equal:
+            _refuse_repeated_nulls(step, side)
+        sources.append(step.last)
     operation = {
         "kind": kind,
         "left": inputs[0],
@@ -97,9 +118,7 @@ def join(node: Node) -> Step:
         "nulls_equal": nulls_equal and not comparisons,
         "order": "left" if only_filters and order != "none" else order,
     }
-    step = Step(input_count=2)
-    sides = [step.add(program_operation(side.values), i) for i, side in enumerate((left, right))]
-    step.add({"join": operation}, *sides)
+    step.add({"join": operation}, *sources)
 
     left, right = left.after_join(0), right.after_join(len(left.values))
     columns = left.columns if only_filters else _result(kind, left, right, suffix, coalesces)
@@ -113,6 +132,12 @@ def join(node: Node) -> Step:
     if rows is not None:
         step.then(slice_operation(*rows))
     return step
+
+
+def _may_hide_condition(node: Node, coalesces: bool) -> bool:
+    if not node.view.left_on:
+        return True
+    return not POLARS_2 and not coalesces and node.query.validations.has_outer_join_where()
 
 
 def _comparisons(details: list[object]) -> list[str]:
@@ -136,6 +161,18 @@ def _side(node: Node, source: int, keys: list[View]) -> _Side:
     if any(value.level == Level.GROUP for value in values):
         raise Refusal("a join key is an aggregate")
     return _Side(scope.columns, values, [key.output_name for key in keys])
+
+
+def _refuse_repeated_nulls(step: Step, side: _Side) -> None:
+    """They break `validate` in Polars' full join, but only on the side that it builds from."""
+    keys = side.after_join(0).keys
+    has_null = reduce(partial(predicate, "either"), (predicate("is_null", key) for key in keys))
+    nulls = aggregate("sum", INT64, has_null)
+    true = literal(True, BOOLEAN)
+    few = only_if(true, predicate("less", nulls, literal(2, INT64)))
+    check = require(true, few, "unsupported", "null keys repeat in a full join with `validate`")
+    columns = [column(index, value.dtype) for index, value in enumerate(side.values)]
+    add_rows(step, len(columns), columns, check)
 
 
 def _result(kind: str, left: _Side, right: _Side, suffix: str, coalesces: bool) -> dict[str, Value]:

@@ -11,6 +11,7 @@ from headrace._translate.program import MAX_CALLS
 from headrace._translate.regex import limits as regex_limits
 from headrace._translate.registry import REGISTRY
 from headrace._translate.tree import MAX_PLAN_DEPTH
+from headrace._translate.validation import MAX_SERIALISED_BYTES
 
 _PAGE = """\
 # Supported queries
@@ -30,12 +31,31 @@ Polars runs everything else, and `engine.last_report.fallbacks` names the node a
 |---|---|
 {nodes}
 
-A `select` holds either row-wise expressions or aggregates, with literals among either. An
-aggregate in `with_columns`, in `filter`, or inside another aggregate falls back.
+`select`, `with_columns` and `filter` can mix aggregates of the whole frame with its columns. An
+aggregate inside another aggregate, a sort key or a group key falls back.
 
-`scan_parquet` reads local files, with projection, slices, predicates and `use_statistics`. It falls
-back for `row_index_name`, `include_file_paths`, `schema`, Hive partitions and table formats, and
-when a file turns out to differ from the first one's schema.
+`scan_parquet` reads local files, with projection, slices, predicates, `row_index_name` and
+`use_statistics`. It falls back for `include_file_paths`, `schema`, Hive partitions and table
+formats, and when a file turns out to differ from the first one's schema.
+
+A subplan that Polars caches runs once. If a query runs only partly in Headrace and two of those
+parts would share one, Headrace runs the shared subplan and Polars runs what reads it.
+
+## Joins
+
+`join` runs as an inner, left, right, full, semi, anti or cross join, on any number of columns or
+expressions of any type above, with `nulls_equal`, `coalesce`, `suffix`, `maintain_order` and
+`validate`. Headrace chooses the build side itself. `join_where` runs as an inner join with any
+supported conditions; with another `how` it falls back, and so does `join_asof`.
+
+Polars' plan does not show `validate`, so Headrace reads it from the serialised query:
+
+- That would copy in-memory frames. A query that uses `validate`, and holds more than
+  {serialised} MiB of them, leaves its inner and outer joins to Polars.
+- Joins are told apart by the names of their keys. If joins with different `validate` share a key's
+  name, or one has no plain columns as keys, each is held to the stricter rule. Polars reruns the
+  query if the data breaks it.
+- Polars also reruns a full join whose validated side has several null keys, without `nulls_equal`.
 
 ## Expressions
 
@@ -62,6 +82,8 @@ pattern compiles no kernel. With `strict=False`, an invalid pattern gives nulls.
   of a literal as a scalar. The last bit can differ there, and with it a floor.
 - A row never fails in a branch of `when/then` that it does not take. In Polars it sometimes does.
 - A Decimal sum that outgrows 38 digits always fails. Polars' in-memory group-by does not check it.
+- Where Polars promises no order, as after a join or `unique` without `maintain_order`, the order
+  differs, and with it the rows that a slice takes.
 - The sign and payload of a NaN are unspecified. So is which of 0.0 and -0.0 stands for both as a
   group key, a minimum or a maximum.
 
@@ -113,6 +135,7 @@ def page() -> str:
         nodes="\n".join(f"| {node} | {_code(api)} |" for node, (_, api) in NODES.items()),
         expressions=_expression_tables(),
         expression_depth=MAX_EXPRESSION_DEPTH,
+        serialised=MAX_SERIALISED_BYTES >> 20,
         calls=MAX_CALLS,
         regex=regex_limits,
         plan_depth=MAX_PLAN_DEPTH,

@@ -37,6 +37,13 @@ class Node:
         visitor.set_node(self.view.input)
         return scope
 
+    @property
+    def input_width(self) -> int:
+        visitor = self.query.visitor
+        visitor.set_node(self.number)
+        visitor.set_node(inputs_of(visitor)[0])
+        return len(visitor.get_schema())
+
     def scope_at(self, number: int) -> Scope:
         """Moves the visitor to another node, for expressions on just that node's columns."""
         self.query.visitor.set_node(number)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from headrace._errors import HEIGHTS_DIFFER
 from headrace._translate import joins, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
-from headrace._translate.grouping import add_groups, add_unique
+from headrace._translate.grouping import add_groups, add_rows, add_unique
 from headrace._translate.node import Node
-from headrace._translate.program import program_operation
+from headrace._translate.program import failure_struct, program_operation
+from headrace._translate.row_numbers import row_number
 from headrace._translate.step import Refusal, Step, Struct, View, row_slice, slice_operation
-from headrace._translate.value import Level, Value, column
+from headrace._translate.value import Failure, Level, Value, column
 
 
 def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
@@ -26,8 +29,22 @@ def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
 
 def _row_step(node: Node, outputs: Sequence[Value], condition: Value | None = None) -> Step:
     computes = condition is not None or any(output.op == "call" for output in outputs)
-    operation = program_operation(node.checked(outputs), condition)
-    return Step([operation], computes=computes, single_row=node.single_row_input)
+    step = Step(computes=computes, single_row=node.single_row_input)
+    add_rows(step, node.input_width, node.checked(outputs), condition)
+    return step
+
+
+def _fewer_rows(node: Node, output: Value) -> Step:
+    """A selection of one column that `filter`, `unique` or both have shortened."""
+    value = output.arguments[0] if output.op == "unique" else output
+    if value.fallible and value.exists is not None:
+        raise Refusal("a filtered column can fail in the rows that it leaves out")
+    step = _row_step(node, [replace(value, exists=None)], value.exists)
+    if output.op == "unique":
+        columns = [column(0, value.dtype)]
+        add_unique(step, columns, columns, "first", maintain_order=bool(output.parameters[0]))
+        step.computes = True
+    return step
 
 
 def _select(node: Node) -> Step:
@@ -38,6 +55,8 @@ def _select(node: Node) -> Step:
         raise Refusal("a selection of no columns is not supported")
     if not node.view.should_broadcast and len(levels) > 1:
         raise Refusal("the selected columns differ in length")
+    if len(outputs) == 1 and (outputs[0].op == "unique" or outputs[0].exists is not None):
+        return _fewer_rows(node, outputs[0])
     if Level.ROW in levels:
         return _row_step(node, outputs)
     step = Step(computes=Level.GROUP in levels, single_row=True)
@@ -153,12 +172,35 @@ def _union(node: Node) -> Step:
     return Step(operations, computes=False, input_count=len(node.view.inputs))
 
 
+def _horizontal_concat(node: Node) -> Step:
+    _, strict, broadcasts = node.view.options
+    if strict and broadcasts:
+        raise Refusal("a strict concatenation that broadcasts is not supported")
+    schemas = [node.scope_at(source).columns for source in node.view.inputs]
+    if not all(schemas):
+        raise Refusal("an input has no columns")
+    node.checked([value for columns in schemas for value in columns.values()])
+    failure = Failure("compute", HEIGHTS_DIFFER) if strict else None
+    concat = {"if_heights_differ": failure_struct(failure), "broadcasts": broadcasts}
+    return Step([{"horizontal_concat": concat}], computes=False, input_count=len(schemas))
+
+
+def _row_index(node: Node, name: str, offset: int) -> Step:
+    columns = node.scope_at(node.view.input).columns
+    index = row_number(len(columns), offset)
+    outputs = [index if each == name else columns[each] for each in node.schema]
+    operations = [{"row_index": {}}, program_operation(node.checked(outputs))]
+    return Step(operations, computes=False, single_row=node.single_row_input)
+
+
 def _pass_on(node: Node) -> Step:
     return Step([], computes=False, single_row=node.single_row_input)
 
 
 def _map_function(node: Node) -> Step:
     name = node.view.function[0]
+    if name == "row_index":
+        return _row_index(node, *node.view.function[1:])
     if name not in ("rechunk", "hint_sorted"):
         raise Refusal(f"{name} is not supported")
     return _pass_on(node)
@@ -178,6 +220,7 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "Join": (joins.join, "join, join_where"),
     "Distinct": (_distinct, "unique"),
     "Union": (_union, "concat"),
+    "HConcat": (_horizontal_concat, 'concat(how="horizontal")'),
     "Cache": (_pass_on, "cache"),
-    "MapFunction": (_map_function, "set_sorted"),
+    "MapFunction": (_map_function, "set_sorted, with_row_index"),
 }

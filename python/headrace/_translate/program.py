@@ -26,6 +26,8 @@ class Program:
         self._calls: dict[tuple[Any, ...], int] = {}
 
     def position(self, value: Value) -> int:
+        if value.exists is not None or value.op == "unique":
+            raise Refusal("a column that has lost rows is used beside whole ones")
         return run(self._visit(value, None))
 
     def filter(self, condition: Value) -> None:
@@ -39,7 +41,7 @@ class Program:
         """Inside when/then, `guard` is true for the rows that take the branch. Only they fail."""
         guard = guard if value.fallible else None
         if (value, guard) not in self._positions:
-            if value.op == "call":
+            if value.op == "call" and value not in self._aggregates:
                 position = yield from self._visit_call(value, guard)
             else:
                 position = self._leaf(value)
@@ -66,10 +68,10 @@ class Program:
             values = [encode(stored, value.dtype) for stored in value.stored]
             return self._append(value.op, value.dtype, values=values)
         index = value.column
-        if value.op == "aggregate":
-            if value not in self._aggregates:
-                raise Refusal("an aggregate is combined with a whole column")
+        if value in self._aggregates:
             index = self._aggregates[value]
+        elif value.op != "column":
+            raise Refusal("an aggregate is combined with a whole column")
         if index not in self._columns:
             self._columns[index] = self._append("column", value.dtype, column=index)
         return self._columns[index]
@@ -110,7 +112,7 @@ def program_operation(
     condition: Value | None = None,
     aggregates: Mapping[Value, int] | None = None,
 ) -> Struct:
-    """`aggregates` gives the input's column that holds each aggregate."""
+    """`aggregates` gives the input's column that holds each aggregate, or function of them."""
     program = Program(aggregates)
     if condition is not None:
         program.filter(condition)

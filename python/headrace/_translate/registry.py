@@ -27,6 +27,8 @@ class Site:
 
     def broadcasts(self, operand: Value, other: Value) -> bool:
         """Whether Polars uses its kernel for a scalar `operand`, which can round differently."""
+        if operand.level == Level.GROUP:
+            return other.level == Level.ROW and not self.single_row
         return operand.level == Level.SCALAR and other.level != Level.SCALAR and not self.single_row
 
     def expect(self, supported: bool, *operands: Value) -> None:

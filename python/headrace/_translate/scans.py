@@ -12,13 +12,16 @@ from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query, Scope
 from headrace._translate.program import program_operation
 from headrace._translate.pruning import pruning_condition
+from headrace._translate.row_numbers import row_number
 from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, View, row_slice
+from headrace._translate.value import column
 
 # Options that we honour, or that cannot change a result. The three policies only say what to do
 # about a file that differs from the schema, and the engine hands such a scan back as it meets one.
 _ACCEPTED_OPTIONS = {
     "n_rows",
     "with_columns",
+    "row_index",
     "cache",
     "rechunk",
     "hive_options",  # It matters only if the scan has `hive_parts`.
@@ -59,10 +62,20 @@ def file_scan(query: Query, view: View) -> Step:
     if not paths:
         scan = {"frame_scan": {"types": [field["type"] for field in fields], "rows": 0}}
         return Step([scan], pl.DataFrame(schema=schema), computes=False, input_count=0)
-    request: Struct = {"paths": paths, "schema": fields}
+    index_name, index_offset = view.file_options.row_index or (None, 0)
+    request: Struct = {"paths": paths, "schema": [f for f in fields if f["name"] != index_name]}
     if view.file_options.n_rows is not None:
         request["slice"] = row_slice(*view.file_options.n_rows)
     step = Step([{"parquet_scan": request}], computes=False, input_count=0)
+    if index_name in schema:
+        skipped = request.get("slice", {}).get("offset", 0)
+        if skipped < 0:
+            raise Refusal("a row index under a slice from the end is not supported")
+        read = [name for name in schema if name != index_name]
+        columns = {name: column(index, schema[name]) for index, name in enumerate(read)}
+        columns[index_name] = row_number(len(read), index_offset + skipped)
+        step.then({"row_index": {}})
+        step.then(program_operation([columns[name] for name in schema]))
     if view.predicate is None:
         return step
 
@@ -72,7 +85,7 @@ def file_scan(query: Query, view: View) -> Step:
         raise Refusal(f"a predicate has the type {condition.dtype}")
     if condition.op == "literal" and condition.stored == (1,):
         return step
-    if parquet_options["use_statistics"]:
+    if parquet_options["use_statistics"] and index_name not in schema:  # Every row must count.
         request["condition"] = pruning_condition(condition)
     step.then(program_operation(list(scope.columns.values()), condition))
     step.computes = True

@@ -9,9 +9,10 @@ import polars as pl
 
 from headrace._translate.expressions import Query
 from headrace._translate.narrowing import narrowed
+from headrace._translate.nested_loops import recovered_join
 from headrace._translate.node import cache_id, inputs_of
 from headrace._translate.nodes import translate_node
-from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, Visitor
+from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, View, Visitor
 
 KNOWN_IR_VERSIONS = (14, 16)
 MAX_PLAN_DEPTH = 1000
@@ -129,10 +130,7 @@ def _translate_nodes(query: Query, root: int) -> tuple[dict[int, _Node], list[tu
         visitor.set_node(number)
         name = "Hidden"
         try:
-            try:
-                view = visitor.view_current_node()
-            except WALKER_ERRORS as error:
-                raise Refusal(f"Polars does not show this node: {error}") from error
+            view = _view(query)
             name = type(view).__name__
             below = [nodes[i] for i in inputs]
             single_row = len(below) == 1 and below[0].step is not None and below[0].step.single_row
@@ -146,6 +144,18 @@ def _translate_nodes(query: Query, root: int) -> tuple[dict[int, _Node], list[tu
         except Refusal as refusal:
             fallbacks.append((name, str(refusal)))
     return nodes, fallbacks
+
+
+def _view(query: Query) -> View:
+    try:
+        try:
+            return query.visitor.view_current_node()
+        except NotImplementedError as error:
+            if str(error) != "nested loop join":
+                raise
+            return recovered_join(query)
+    except WALKER_ERRORS as error:
+        raise Refusal(f"Polars does not show this node: {error}") from error
 
 
 def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translation:

@@ -31,6 +31,7 @@ _IN_DOUBT = Failure("unsupported", "keys repeat in a join that may be the one wi
 class _WrittenJoin:
     rule: str
     keys: tuple[frozenset[str], frozenset[str]] | None  # None unless they are plain columns.
+    is_outer_join_where: bool
 
     def may_be(self, left: frozenset[str], right: frozenset[str]) -> bool:
         return self.keys is None or bool(self.keys[0] & left and self.keys[1] & right)
@@ -54,8 +55,7 @@ class Validations:
 
     def of(self, left_keys: Sequence[str], right_keys: Sequence[str]) -> list[Failure | None]:
         """What must happen if the left input's keys repeat, and if the right one's do."""
-        if self._unknown_because is not None:
-            raise Refusal(f"Polars does not show `validate`, and {self._unknown_because}")
+        self._expect_known()
         left, right = frozenset(left_keys), frozenset(right_keys)
         rules = {join.rule for join in self._joins if join.may_be(left, right)}
         near = {join.rule for join in self._joins if join.may_lend_keys(left | right)}
@@ -63,6 +63,15 @@ class Validations:
         if len(near) == 1:
             failure = Failure("compute", f"join keys did not fulfill {near.pop()} validation")
         return [failure if any(rule[side] == "1" for rule in rules) else None for side in (0, -1)]
+
+    def has_outer_join_where(self) -> bool:
+        """Polars 1 shows the sides of its inequalities as if they were equal keys."""
+        self._expect_known()
+        return any(join.is_outer_join_where for join in self._joins)
+
+    def _expect_known(self) -> None:
+        if self._unknown_because is not None:
+            raise Refusal(f"Polars does not show `validate`, and {self._unknown_because}")
 
 
 def _may_validate(query: pl.LazyFrame) -> bool:
@@ -92,8 +101,9 @@ def _written_joins(query: pl.LazyFrame) -> list[_WrittenJoin]:
         if members.keys() & _NODES_THAT_HIDE_PLANS:
             raise Refusal("a function builds part of the query")
         if "input_left" in members and isinstance(members.get("options"), dict):
-            rule = _RULES[members["options"]["args"]["validation"]]
-            joins.append(_WrittenJoin(rule, _key_names(members["condition"])))
+            options, condition = members["options"]["args"], members["condition"]
+            outer = "NonEqui" in condition and options["how"] not in ("Inner", "Cross")
+            joins.append(_WrittenJoin(_RULES[options["validation"]], _key_names(condition), outer))
         return members
 
     text = io.BytesIO()

@@ -38,7 +38,7 @@ class Failure:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Value:
-    op: str  # An instruction's op, or "aggregate".
+    op: str  # An instruction's op, "aggregate" or "unique".
     dtype: pl.DataType  # Of the elements, for a list.
     level: Level
     column: int = 0
@@ -50,6 +50,8 @@ class Value:
     arguments: tuple[Value, ...] = ()
     failure: Failure | None = None  # A call cannot raise it while its first argument is null.
     fallible: bool = False  # Whether this call or one below it has a failure.
+    exists: Value | None = None  # Unless this is true for a row, `filter` has left the row out.
+    bound: int | None = None  # On a Decimal's stored magnitude, if tighter than its type's.
 
 
 def column(index: int, dtype: pl.DataType, name: str | None = None) -> Value:
@@ -73,19 +75,23 @@ def call(
     parameters: tuple[int, ...] = (),
     failure: Failure | None = None,
 ) -> Value:
-    levels = {argument.level for argument in arguments}
-    if {Level.ROW, Level.GROUP} <= levels:
-        raise Refusal("an aggregate is combined with a whole column")
+    rows = [argument for argument in arguments if argument.level == Level.ROW]
+    exists = rows[0].exists if rows else None
+    if any(argument.exists is not exists for argument in rows):
+        raise Refusal("columns that are filtered differently are combined")
+    if failure is not None and exists is not None:
+        arguments = (where_exists(replace(arguments[0], exists=exists)), *arguments[1:])
     return Value(
         "call",
         dtype,
-        max(levels),
+        Level.ROW if rows else max(argument.level for argument in arguments),
         origin=next((a.origin for a in arguments if a.origin is not None), None),
         function=function,
         parameters=tuple(map(int, parameters)),
         arguments=arguments,
         failure=failure,
         fallible=failure is not None or any(argument.fallible for argument in arguments),
+        exists=exists,
     )
 
 
@@ -107,6 +113,11 @@ def retype(value: Value, dtype: pl.DataType) -> Value:
 
 def only_if(value: Value, condition: Value) -> Value:
     return call("only_if", value.dtype, value, condition)
+
+
+def where_exists(value: Value) -> Value:
+    """A whole column, with nulls for the rows that `filter` has left out."""
+    return value if value.exists is None else only_if(replace(value, exists=None), value.exists)
 
 
 def choose(condition: Value, then: Value, otherwise: Value) -> Value:

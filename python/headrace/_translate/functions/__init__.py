@@ -8,6 +8,7 @@ from headrace._translate.functions import (
     logic,
     rounding,
     strings,
+    subsets,
     temporal,
 )
 
@@ -19,5 +20,6 @@ __all__ = [
     "logic",
     "rounding",
     "strings",
+    "subsets",
     "temporal",
 ]

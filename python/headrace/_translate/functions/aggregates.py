@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import polars as pl
 
@@ -34,6 +35,7 @@ from headrace._translate.value import (
     literal,
     only_if,
     predicate,
+    where_exists,
 )
 
 _SUM_OVERFLOW = Failure("compute", "overflow in decimal addition in sum")
@@ -47,7 +49,12 @@ def _len(site: Site) -> Value:
 @translates({"Agg.count": "count, len"}, "all")
 def _count(site: Site, include_nulls: bool, value: Value) -> Value:
     _expect_rows(site, value)
-    if include_nulls and not value.fallible:
+    if value.op == "unique":
+        (value,) = value.arguments
+        if not include_nulls:
+            value = replace(value, exists=where_exists(predicate("is_not_null", value)))
+        return _n_unique(site, None, value)
+    if include_nulls and not value.fallible and value.exists is None:
         return aggregate("len", site.result)
     return _reduce(
         site, "count", site.result, predicate("is_null", value) if include_nulls else value
@@ -101,12 +108,17 @@ def _extreme(site: Site, propagate_nans: bool, value: Value) -> Value:
 
 @translates({"Agg.first": "first", "Agg.last": "last"}, "all")
 def _first_or_last(site: Site, options: None, value: Value) -> Value:
+    if value.exists is not None:
+        raise Refusal(f"{site.name} of a filtered column is not supported")
     return _reduce(site, site.name.removeprefix("Agg."), value.dtype, value)
 
 
 @translates({"Agg.n_unique": "n_unique"}, "all")
 def _n_unique(site: Site, options: None, value: Value) -> Value:
-    return _reduce(site, "n_unique", site.result, value)
+    if value.exists is None:
+        return _reduce(site, "n_unique", site.result, value)
+    counted = only_if(literal(True, BOOLEAN), value.exists)
+    return aggregate("n_unique", site.result, where_exists(value), counted)
 
 
 @translates({"BooleanFunction.Any": "any"}, "Boolean")
@@ -133,7 +145,7 @@ def _reduce(
     site: Site, function: str, dtype: pl.DataType, value: Value, failure: Failure | None = None
 ) -> Value:
     _expect_rows(site, value)
-    return aggregate(function, dtype, value, failure=failure)
+    return aggregate(function, dtype, where_exists(value), failure=failure)
 
 
 def _has_values(site: Site, value: Value) -> Value:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import polars as pl
 
 from headrace._translate.dtypes import (
@@ -11,6 +13,7 @@ from headrace._translate.dtypes import (
     INT32,
     INT64,
     MOST_DIGITS,
+    integer_range,
     is_float,
     is_integer,
     is_number,
@@ -150,8 +153,28 @@ def _on_decimals(symbol: str, a: Value, b: Value) -> Value:
     if symbol in ("/", "//", "%"):
         divisible = only_if(operands, predicate("is_nonzero", b))
         operands = require(operands, divisible, "compute", "division by zero Decimal")
+    elif (bound := _bound_of_result(symbol, a, b, zeros)) < 10**MOST_DIGITS:
+        return replace(result, bound=bound)  # Join filters cannot pass what might fail.
     message = f"overflow in decimal {_DECIMAL_OPERATIONS[symbol]}: result doesn't fit {dtype}"
     return require(operands, result, "compute", message)
+
+
+def _bound_of_result(symbol: str, a: Value, b: Value, zeros: tuple[int, int]) -> int:
+    if symbol == "*":
+        return int(_bound(a) * _bound(b) // 10 ** min(scale(a.dtype), scale(b.dtype)) + 1)
+    return int(_bound(a) * 10 ** zeros[0] + _bound(b) * 10 ** zeros[1])
+
+
+def _bound(value: Value) -> int:
+    """No stored value is further from zero."""
+    while value.function in ("negate", "retype") and value.arguments[0].dtype.is_decimal():
+        value = value.arguments[0]
+    if value.op == "literal":
+        return max(map(abs, value.stored), default=0)
+    if value.function == "decimal_scale_up":
+        source = integer_range(value.arguments[0].dtype)
+        return int(max(-source[0], source[-1]) * 10 ** value.parameters[0])
+    return integer_range(value.dtype)[-1] if value.bound is None else value.bound
 
 
 def _on_temporal(site: Site, symbol: str, a: Value, b: Value) -> Value:
