@@ -8,7 +8,7 @@ from headrace._bench.check import FLOAT_SUMS, ROUNDED_PRODUCTS, find_fault, with
 from headrace._bench.data import MONEY
 from headrace._bench.measure import measure_duckdb
 from headrace._bench.queries import PDSH
-from support.engines import DEVICE, sample
+from support.engines import DEVICE
 
 SCALE_FACTOR = 0.025  # At most small scales, some query has no rows.
 
@@ -39,10 +39,8 @@ def test_duckdb_agrees_with_polars(make_case, name, money):
     assert find_fault(case.query, case.tables.database(), result, answer, tolerance) is None
 
 
-@pytest.mark.parametrize(
-    ("name", "money"),
-    [*((name, "decimal") for name in PDSH), *((name, "float") for name in sample(PDSH, 6))],
-)
+@pytest.mark.parametrize("money", MONEY)
+@pytest.mark.parametrize("name", PDSH)
 def test_headrace_agrees_with_polars(make_case, engine, name, money):
     case, answer = make_case(name, money)
     result = case.build().collect(engine=engine)

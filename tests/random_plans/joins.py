@@ -91,9 +91,9 @@ def join_that_validates(b, node):
     left = b.rename(left, dict(zip(left_on, names, strict=True)))
     right = b.rename(right, dict(zip(right_on, names, strict=True)))
     how, rule = b.rng.choice(["inner", "left", "full"]), b.rng.choice(["1:1", "1:m", "m:1"])
-    # Polars checks nothing if an input is empty, and in a full join counts null keys as repeats in
-    # the shorter input only. Headrace copies neither.
-    if min(left.height, right.height) == 0:
+    # Polars skips the check in an inner join on several keys if an input is empty. In a full join
+    # it counts null keys as repeats in the shorter input only. Headrace copies neither accident.
+    if how == "inner" and len(names) > 1 and min(left.height, right.height) == 0:
         raise Unsuitable
     nulls_equal = how == "full" or b.chance(0.3)
     joined = _equi_join(
