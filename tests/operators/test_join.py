@@ -9,7 +9,7 @@ import pytest
 from headrace._translate import translate
 from support.data import ALL_TYPES, draw, label
 from support.differential import assert_falls_back, assert_matches
-from support.engines import FULL, make_engine
+from support.engines import FULL, POLARS_2, make_engine
 
 KINDS = ["inner", "left", "right", "full", "semi", "anti"]
 ORDERS = ["left", "right", "left_right", "right_left"]
@@ -114,9 +114,11 @@ def test_several_keys_and_other_types_beside_them(how):
 def test_keys_of_different_types_and_names(how):
     left = side([1, -1, 127, None, 5], pl.Int8)
     right = side([1, 255, 127, None, 2**32 - 1], pl.UInt32).rename({"k": "j"})
-    assert_matches(
-        left.join(right, left_on="k", right_on="j", how=how, coalesce=True), ordered=False
-    )
+    query = left.join(right, left_on="k", right_on="j", how=how, coalesce=True)
+    if POLARS_2 or how != "full":
+        assert_matches(query, ordered=False)
+    else:
+        assert_falls_back(query, "two different types", ordered=False)
     crossed = {"left_on": ["k", "v"], "right_on": ["v", "k"], "coalesce": True}
     assert_matches(SMALL.join(LARGE, how=how, **crossed), ordered=False)
     twice = {"left_on": ["k", "k"], "right_on": ["v", "k"], "coalesce": how != "full"}

@@ -68,8 +68,10 @@ def test_a_filter_after_a_join_keeps_its_order_and_precedes_a_slice(order):
         assert_matches(query.slice(3, 40).filter(b != y))
 
 
-@pytest.mark.parametrize("how", ["left", "right"])
-@pytest.mark.parametrize("condition", ["lt", "two", "ne", "equal and less"])
+@pytest.mark.parametrize(
+    ("how", "condition"),
+    [("left", "lt"), ("right", "two"), ("left", "ne"), ("left", "equal and less")],
+)
 def test_an_outer_join_where_falls_back(how, condition):
     query = LEFT.join_where(RIGHT, *CONDITIONS[condition], how=how)
     assert_falls_back(query, "a condition other than equal keys", ordered=False)

@@ -102,7 +102,8 @@ Polars hands some literals over inexactly, and these fall back too: dates outsid
 nanoseconds, and times before 1970 or after 2037 in a zone other than UTC.
 
 So does an expression whose result in Polars is not of the type that Polars' plan states, such as a
-float literal divided by a Float32 or, in Polars 1, a Decimal divided by an integer literal.
+float literal divided by a Float32 or, in Polars 1, a Decimal divided by an integer literal, or
+the coalesced keys of a full join whose sides differ in type.
 
 ## Adding an expression
 

@@ -12,5 +12,5 @@ from headrace._translate.value import Value, call, column, literal, require
 def row_number(position: int, offset: int) -> Value:
     """Of the engine's RowIndex column at `position`. Polars decides what an overflow means."""
     number = call("add", UINT64, column(position, UINT64), literal(offset, UINT64))
-    index = cast(number, pl.get_index_type())
+    index = cast(number, pl.UInt32() if pl.get_index_type() == pl.UInt32 else UINT64)
     return require(number, index, "unsupported", "a row index outgrows its type")
