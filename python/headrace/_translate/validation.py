@@ -22,6 +22,7 @@ from headrace._translate.value import Failure
 
 MAX_SERIALISED_BYTES = 4 << 20
 
+_BYTES_OF_A_NODE = 256
 _RULES = {"ManyToMany": "m:m", "ManyToOne": "m:1", "OneToMany": "1:m", "OneToOne": "1:1"}
 _NODES_THAT_HIDE_PLANS = {"PipeWithSchema", "Resolver"}
 _IN_DOUBT = Failure("unsupported", "keys repeat in a join that may be the one with `validate`")
@@ -93,7 +94,7 @@ def _drawings_tell() -> bool:
 
 
 def _written_joins(query: pl.LazyFrame) -> list[_WrittenJoin]:
-    if _bytes_in_memory(query) > MAX_SERIALISED_BYTES:
+    if _serialised_bytes(query) > MAX_SERIALISED_BYTES:
         raise Refusal("finding it would copy large in-memory frames")
     joins = []
 
@@ -125,7 +126,8 @@ def _key_names(condition: dict[str, Any]) -> tuple[frozenset[str], frozenset[str
     return left, right
 
 
-def _bytes_in_memory(query: pl.LazyFrame) -> float:
+def _serialised_bytes(query: pl.LazyFrame) -> float:
+    """An estimate. What is shared is written once for each use, and so counted."""
     visitor = query._ldf.with_optimizations(pl.QueryOptFlags.none()._pyoptflags).visit()
     total = 0.0
     pending = [visitor.get_node()]
@@ -133,6 +135,7 @@ def _bytes_in_memory(query: pl.LazyFrame) -> float:
         visitor.set_node(pending.pop())
         inputs = visitor.get_inputs()
         pending += inputs
+        total += _BYTES_OF_A_NODE
         if inputs:
             continue
         view = visitor.view_current_node()

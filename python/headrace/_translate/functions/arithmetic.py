@@ -167,14 +167,14 @@ def _bound_of_result(symbol: str, a: Value, b: Value, zeros: tuple[int, int]) ->
 
 def _bound(value: Value) -> int:
     """No stored value is further from zero."""
-    while value.function in ("negate", "retype") and value.arguments[0].dtype.is_decimal():
+    factor = 1
+    while value.function in ("negate", "retype", "decimal_scale_up"):
+        factor *= 10 ** value.parameters[0] if value.parameters else 1
         value = value.arguments[0]
     if value.op == "literal":
-        return max(map(abs, value.stored), default=0)
-    if value.function == "decimal_scale_up":
-        source = integer_range(value.arguments[0].dtype)
-        return int(max(-source[0], source[-1]) * 10 ** value.parameters[0])
-    return integer_range(value.dtype)[-1] if value.bound is None else value.bound
+        return factor * int(max(map(abs, value.stored), default=0))
+    stored = integer_range(value.dtype)
+    return factor * (max(-stored[0], stored[-1]) if value.bound is None else value.bound)
 
 
 def _on_temporal(site: Site, symbol: str, a: Value, b: Value) -> Value:
