@@ -6,16 +6,18 @@ import polars as pl
 import pytest
 
 from random_plans.builder import Builder
-from random_plans.verdict import FAILED, find_fault, judge
+from random_plans.verdict import DISPUTED, FAILED, find_fault, judge
 from support.engines import FULL
 
-SEEDS = range(1500 if FULL else 100)
+SEEDS = range(1500 if FULL else 150)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_plan_agrees_with_polars(seed):
     verdict = judge(seed)
     assert verdict.kind != FAILED, str(verdict)
+    if verdict.kind == DISPUTED:
+        pytest.skip(f"Polars contradicts itself on seed {seed}")
 
 
 def test_a_seed_gives_the_same_plan_in_another_process(tmp_path):

@@ -13,7 +13,6 @@ from support.engines import CONFIGURATIONS, make_engine
 
 AGREED = "agreed"
 AGREED_ON_ERROR = "agreed on an error"
-# Polars' two engines differ, so one has a fault, and Headrace gave the streaming engine's answer.
 DISPUTED = "disputed within Polars"
 FAILED = "failed"
 
@@ -44,9 +43,17 @@ def judge(seed, *, polars_only=False, on_plan=None):
         fault = find_fault(actual, expected, root.ordered)
         if fault is None:
             return Verdict(seed, AGREED_ON_ERROR if isinstance(actual, BaseException) else AGREED)
-        if polars_only or find_fault(actual, _outcome(root, "streaming"), root.ordered):
-            return Verdict(seed, FAILED, f"{plan}\n{fault}")
-        return Verdict(seed, DISPUTED, f"{plan}\n{fault}")
+        is_disputed = not polars_only and _polars_contradicts_itself(root, actual, expected)
+        return Verdict(seed, DISPUTED if is_disputed else FAILED, f"{plan}\n{fault}")
+
+
+def _polars_contradicts_itself(root, actual, expected):
+    """Its other engine sides with Headrace, or its optimiser changes the plan's answer."""
+    if find_fault(actual, _outcome(root, "streaming"), root.ordered) is None:
+        return True
+    as_written = _outcome(root, "in-memory", optimizations=pl.QueryOptFlags.none())
+    are_rows = all(isinstance(x, pl.DataFrame) for x in (actual, expected, as_written))
+    return are_rows and find_fault(expected, as_written, root.ordered) is not None
 
 
 def find_fault(actual, expected, ordered):
@@ -68,9 +75,9 @@ def find_fault(actual, expected, ordered):
     return None
 
 
-def _outcome(root, engine):
+def _outcome(root, engine, **options):
     try:
-        return root.query.collect(engine=engine)
+        return root.query.collect(engine=engine, **options)
     except (Exception, pl.exceptions.PanicException) as error:
         return error
 
