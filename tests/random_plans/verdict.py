@@ -48,12 +48,16 @@ def judge(seed, *, polars_only=False, on_plan=None):
 
 
 def _polars_contradicts_itself(root, actual, expected):
-    """Its other engine sides with Headrace, or its optimiser changes the plan's answer."""
-    if find_fault(actual, _outcome(root, "streaming"), root.ordered) is None:
-        return True
-    as_written = _outcome(root, "in-memory", optimizations=pl.QueryOptFlags.none())
-    are_rows = all(isinstance(x, pl.DataFrame) for x in (actual, expected, as_written))
-    return are_rows and find_fault(expected, as_written, root.ordered) is not None
+    """Then there is no oracle for the rows. An error or a fallback of ours is never excused."""
+    others = [
+        _outcome(root, "streaming"),
+        _outcome(root, "in-memory", optimizations=pl.QueryOptFlags.none()),
+    ]
+    return any(
+        find_fault(other, expected, root.ordered)
+        for other in others
+        if all(isinstance(x, pl.DataFrame) for x in (actual, expected, other))
+    )
 
 
 def find_fault(actual, expected, ordered):
