@@ -42,10 +42,11 @@ struct Probe {
   static HR_DEVICE MatchRun matches(const Args& args, u32 row) {
     using Kind = JoinIndex::Kind;
     const JoinIndex& index = args.index;
-    if (index.rows == 0 || !index.can_match(args.keys, row)) return {};
-    if (index.kind == Kind::bitmap) return {0, index.bitmap.may_contain(*args.keys, row) ? 1U : 0U};
-    if (index.kind == Kind::sorted) return index.find_in_order(*args.keys, row);
-    const u32 leader = index.kind == Kind::cross ? 0 : index.find(args.keys, row);
+    const KeyColumn* keys = args.many_keys != nullptr ? args.many_keys : args.own_keys;
+    if (index.rows == 0 || !index.can_match(keys, row)) return {};
+    if (index.kind == Kind::bitmap) return {0, index.bitmap.may_contain(*keys, row) ? 1U : 0U};
+    if (index.kind == Kind::sorted) return index.find_in_order(*keys, row);
+    const u32 leader = index.kind == Kind::cross ? 0 : index.find(keys, row);
     if (leader == no_row) return {};
     if (args.leader_was_matched != nullptr && args.leader_was_matched[leader] == 0) {
       args.leader_was_matched[leader] = 1;

@@ -43,8 +43,11 @@ enum class ProbeYield : u8 {
 
 // Over probe rows. Each output may be null.
 struct JoinProbeArgs {
+  // A copy would queue for the link behind the scans' data, so a few keys travel as arguments.
+  static constexpr u32 most_own_keys = 4;
   JoinIndex index;
-  const KeyColumn* keys;
+  KeyColumn own_keys[most_own_keys];
+  const KeyColumn* many_keys;  // Null if there are few.
   ProbeYield yield;
   u8* leader_was_matched;
   u32* begins;  // Of each row's run; `no_row` without a match.

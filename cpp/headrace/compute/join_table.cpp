@@ -1,5 +1,6 @@
 #include "headrace/compute/join_table.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -120,7 +121,6 @@ std::size_t JoinTable::probe_reservation(i64 rows) {
 
 Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk,
                          const std::vector<int>& keys) const {
-  const Buffer described = workspace.upload(key_columns(chunk, keys));
   Matches matches{chunk.rows};
   if (yields_build_rows()) matches.begins = workspace.allocate_array<u32>(chunk.rows);
   Buffer marks;
@@ -131,9 +131,23 @@ Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk,
   } else if (use_.yield != ProbeYield::nothing) {
     marks = workspace.allocate(chunk.rows);
   }
-  launch(workspace.stream(), probe_join_keys, chunk.rows,
-         {index_, described.as<KeyColumn>(), use_.yield, leader_was_matched_.data(),
-          matches.begins.as<u32>(), marks.data(), matches.offsets.as<u64>()});
+  JoinProbeArgs args{index_,
+                     {},
+                     nullptr,
+                     use_.yield,
+                     leader_was_matched_.data(),
+                     matches.begins.as<u32>(),
+                     marks.data(),
+                     matches.offsets.as<u64>()};
+  const std::vector<KeyColumn> described = key_columns(chunk, keys);
+  Buffer many_keys;
+  if (described.size() <= JoinProbeArgs::most_own_keys) {
+    std::ranges::copy(described, args.own_keys);
+  } else {
+    many_keys = workspace.upload(described);
+    args.many_keys = many_keys.as<KeyColumn>();
+  }
+  launch(workspace.stream(), probe_join_keys, chunk.rows, args);
 
   if (yields_several_) {
     exclusive_sum(workspace, matches.offsets);

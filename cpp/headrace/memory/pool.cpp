@@ -16,10 +16,17 @@ std::size_t block_size(std::size_t bytes) {
   return round_up(std::max<std::size_t>(bytes, 1), allocation_alignment);
 }
 
+// The driver needs some memory too, to load kernels and grow their stacks.
+std::size_t usable_bytes(const Device& device) {
+  const std::size_t total = device.properties().total_bytes;
+  return total - std::min(total / 16, std::size_t{2} << 30);
+}
+
 template <class Upstream>
 struct SharedPool {
   explicit SharedPool(Device& device)
-      : pool(std::make_shared<PoolMemoryResource>(device, std::make_shared<Upstream>())) {}
+      : pool(std::make_shared<PoolMemoryResource>(device, std::make_shared<Upstream>(), 0,
+                                                  usable_bytes(device))) {}
   std::shared_ptr<PoolMemoryResource> pool;
 };
 
