@@ -68,3 +68,17 @@ def test_a_few_long_strings_do_not_keep_a_second_copy_of_held_rows(make_engine):
         assert_frame_equal(query.collect(engine=engine), query.collect())
         peaks.append(engine.last_report.peak_device_bytes)
     assert peaks[1] < 1.25 * peaks[0]
+
+
+@pytest.mark.parametrize("aggregate", [pl.col("text").last(), pl.col("text").max()], ids=str)
+def test_replaced_strings_do_not_pile_up(make_engine, aggregate):
+    engine = make_engine(chunk_size="64KiB")
+    peaks = []
+    for rows in (10_000, 60_000):
+        row = pl.int_range(rows)
+        text = pl.format("a string that grows with its row: {}", row + 100_000)
+        frame = pl.select(key=pl.format("a long key, number {}", row % 1000), text=text)
+        query = frame.lazy().group_by("key").agg(aggregate)
+        assert_frame_equal(query.collect(engine=engine), query.collect(), check_row_order=False)
+        peaks.append(engine.last_report.peak_device_bytes)
+    assert peaks[1] < 1.75 * peaks[0]

@@ -184,6 +184,9 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   if (slot_words == 3) slot_words = 4;
   picks_rows = accumulators.kept_words() > 0;
   holds_strings = std::ranges::any_of(output_types, holds_views);
+  replaces_strings = std::ranges::any_of(aggregation.aggregates, [](const Aggregate& aggregate) {
+    return holds_views(aggregate.type) && aggregate.function != Function::first;
+  });
 
   static const std::string prelude = prelude_with("headrace/compute/generated/group_by.hpp");
   source = join_text(
@@ -199,6 +202,8 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   if (picks_rows || keys.strings > 0) {
     source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
   }
+  if (replaces_strings)
+    source += "HR_EXPORT HR_MAP_ENTRY(move_group_strings, MoveStrings<Group>)\n";
 }
 
 }  // namespace headrace

@@ -24,8 +24,9 @@ struct GroupCode {
   std::vector<DataType> output_types;
   u32 state_end = 0;
   u32 slot_words = 0;
-  bool picks_rows = false;     // Every chunk needs settling.
-  bool holds_strings = false;  // Settling may need a heap.
+  bool picks_rows = false;        // Every chunk needs settling.
+  bool replaces_strings = false;  // The heap may come to hold strings that are no longer used.
+  bool holds_strings = false;     // Settling may need a heap.
 };
 
 }  // namespace headrace

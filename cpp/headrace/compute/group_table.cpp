@@ -20,6 +20,18 @@ constexpr std::size_t first_table_bytes = std::size_t{1} << 20;
 constexpr std::size_t small_table_bytes = std::size_t{256} << 20;
 constexpr u64 most_growth = 16;
 
+StringPlan plan_for_threads(Workspace& workspace, u64 threads) {
+  StringPlan plan{.offsets = workspace.allocate((threads + 1) * sizeof(u64))};
+  plan.heap_words = plan.offsets.slice(threads * sizeof(u64), sizeof(u64));
+  workspace.stream().fill(plan.heap_words.data(), 0, sizeof(u64));
+  return plan;
+}
+
+// Never empty, since a kernel takes a null heap for a dry run.
+Buffer allocate_heap(Workspace& workspace, u64 words) {
+  return workspace.allocate(std::max<u64>(words, 1) * sizeof(u64));
+}
+
 }  // namespace
 
 GroupTable::GroupTable(const Aggregation& aggregation, u64 hash_mask)
@@ -85,7 +97,7 @@ void GroupTable::resize(Workspace& workspace, u64 capacity) {
 void GroupTable::clear(Workspace& workspace) {
   words_ = {};
   heaps_.clear();
-  heap_bytes_ = 0;
+  heap_bytes_ = compacted_heap_bytes_ = 0;
   capacity_ = 0;
   clear_status(workspace, 0, sizeof(GroupStatus));
 }
@@ -114,30 +126,70 @@ bool GroupTable::needs_settling(const GroupStatus& status) const {
   return code_.picks_rows || status.borrowing_groups > 0;
 }
 
-void GroupTable::launch_settle(Workspace& workspace, const Chunk& chunk, const Buffer& slot_of_row,
-                               u8* heap, u64* used) {
+void GroupTable::launch_settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan,
+                               u8* heap) {
   KernelArguments()
       .add(slots())
-      .add(slot_of_row.data())
-      .add(generated::StringHeap{heap, used})
+      .add(plan.slot_of_row.data())
+      .add(heap)
+      .add(plan.offsets.data())
       .add(inputs(chunk))
       .launch(workspace.stream(), map_kernel_of(*module_, "settle_groups"), chunk.rows);
 }
 
-Buffer GroupTable::plan_settling(Workspace& workspace, const Chunk& chunk) {
-  Buffer slot_of_row = workspace.allocate_array<u32>(chunk.rows);
-  launch_settle(workspace, chunk, slot_of_row, nullptr, &status_.as<GroupStatus>()->heap_bytes);
-  return slot_of_row;
+std::size_t GroupTable::settling_reservation(i64 rows) const {
+  return reserved_size(rows * sizeof(u32)) + (code_.holds_strings ? sum_reservation(rows + 1) : 0);
 }
 
-void GroupTable::settle(Workspace& workspace, const Chunk& chunk, const Buffer& slot_of_row,
-                        u64 heap_bytes) {
-  const Buffer heap = workspace.allocate(std::max<u64>(heap_bytes, 1));
-  if (heap_bytes > 0) heaps_.push_back(heap);
-  heap_bytes_ += heap_bytes;
-  launch_settle(workspace, chunk, slot_of_row, heap.data(),
-                &status_.as<GroupStatus>()->heap_cursor);
+StringPlan GroupTable::plan_settling(Workspace& workspace, const Chunk& chunk) {
+  StringPlan plan = code_.holds_strings ? plan_for_threads(workspace, chunk.rows) : StringPlan{};
+  plan.slot_of_row = workspace.allocate_array<u32>(chunk.rows);
+  launch_settle(workspace, chunk, plan, nullptr);
+  if (code_.holds_strings) exclusive_sum(workspace, plan.offsets);
+  return plan;
+}
+
+void GroupTable::settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan,
+                        u64 heap_words) {
+  const Buffer heap = allocate_heap(workspace, heap_words);
+  if (heap_words > 0) {
+    heaps_.push_back(heap);
+    heap_bytes_ += reserved_size(heap.size());
+  }
+  launch_settle(workspace, chunk, plan, heap.data());
   clear_status(workspace, offsetof(GroupStatus, borrowing_groups), offsetof(GroupStatus, fault));
+}
+
+bool GroupTable::has_wasteful_heaps() const {
+  return code_.replaces_strings &&
+         heap_bytes_ > (2 * compacted_heap_bytes_) + reservation(capacity_);
+}
+
+std::size_t GroupTable::compacting_reservation() const {
+  return sum_reservation(static_cast<i64>(capacity_) + 1);
+}
+
+void GroupTable::launch_move(Workspace& workspace, const StringPlan& plan, u8* heap) {
+  KernelArguments()
+      .add(slots())
+      .add(heap)
+      .add(plan.offsets.data())
+      .launch(workspace.stream(), map_kernel_of(*module_, "move_group_strings"),
+              static_cast<i64>(capacity_));
+}
+
+StringPlan GroupTable::plan_compacting(Workspace& workspace) {
+  StringPlan plan = plan_for_threads(workspace, capacity_);
+  launch_move(workspace, plan, nullptr);
+  exclusive_sum(workspace, plan.offsets);
+  return plan;
+}
+
+void GroupTable::compact_heaps(Workspace& workspace, const StringPlan& plan, u64 heap_words) {
+  const Buffer heap = allocate_heap(workspace, heap_words);
+  launch_move(workspace, plan, heap.data());
+  heaps_.assign(1, heap);
+  heap_bytes_ = compacted_heap_bytes_ = heap.size();
 }
 
 Buffer GroupTable::list_groups(Workspace& workspace, u64 groups) {

@@ -13,6 +13,13 @@ namespace headrace {
 
 using generated::GroupStatus;
 
+// What a dry run found, for the real run.
+struct StringPlan {
+  Buffer slot_of_row{};
+  Buffer offsets{};
+  Buffer heap_words{};  // One u64, to read before the real run. Empty if there are no strings.
+};
+
 class GroupTable {
  public:
   GroupTable(const Aggregation& aggregation, u64 hash_mask);
@@ -39,9 +46,16 @@ class GroupTable {
   void check_rows(const GroupStatus& status) const { code_.rows.check(status.fault); }
 
   [[nodiscard]] bool needs_settling(const GroupStatus& status) const;
-  // Returns each row's slot, and counts the status' `heap_bytes`.
-  Buffer plan_settling(Workspace& workspace, const Chunk& chunk);
-  void settle(Workspace& workspace, const Chunk& chunk, const Buffer& slot_of_row, u64 heap_bytes);
+  [[nodiscard]] std::size_t settling_reservation(i64 rows) const;
+  StringPlan plan_settling(Workspace& workspace, const Chunk& chunk);
+  void settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan, u64 heap_words);
+
+  // Whether enough strings may have been replaced to pay for moving the others to a new heap.
+  [[nodiscard]] bool has_wasteful_heaps() const;
+  [[nodiscard]] std::size_t compacting_reservation() const;
+  StringPlan plan_compacting(Workspace& workspace);
+  void compact_heaps(Workspace& workspace, const StringPlan& plan, u64 heap_words);
+
   void end_chunk(const Chunk& chunk) { rows_seen_ += chunk.rows; }
 
   // The indexes of the slots that hold the table's groups.
@@ -55,8 +69,8 @@ class GroupTable {
   [[nodiscard]] generated::GroupSlots slots() const;
   [[nodiscard]] KernelArguments inputs(const Chunk& chunk) const;
   void clear_status(Workspace& workspace, std::size_t begin, std::size_t end);
-  void launch_settle(Workspace& workspace, const Chunk& chunk, const Buffer& slot_of_row, u8* heap,
-                     u64* used);
+  void launch_settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan, u8* heap);
+  void launch_move(Workspace& workspace, const StringPlan& plan, u8* heap);
 
   const Aggregation& aggregation_;
   GroupCode code_;
@@ -68,6 +82,7 @@ class GroupTable {
   Buffer words_;
   std::vector<Buffer> heaps_;
   std::size_t heap_bytes_ = 0;
+  std::size_t compacted_heap_bytes_ = 0;
   u64 capacity_ = 0;
   u64 patience_ = 1;
   u64 rows_seen_ = 0;

@@ -91,8 +91,8 @@ Buffer JoinTable::index(Workspace& workspace) {
 }
 
 std::size_t JoinTable::list_reservation(bool keys_repeat) const {
-  return keys_repeat && yields_build_rows() && kind() != Kind::cross ? sort_reservation(keys_.rows)
-                                                                     : 0;
+  if (!keys_repeat || !yields_build_rows() || kind() == Kind::cross) return 0;
+  return sort_reservation(keys_.rows) + reserved_size(keys_.rows * sizeof(MatchRun));
 }
 
 void JoinTable::list_rows(Workspace& workspace, bool keys_repeat) {

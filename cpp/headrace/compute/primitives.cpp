@@ -8,6 +8,12 @@
 #include "headrace/compute/cub_calls.hpp"
 
 namespace headrace {
+namespace {
+
+// CUB's scans keep a few words for each tile.
+std::size_t scratch_for(i64 items) { return reserved_size((items / 64) + 2048); }
+
+}  // namespace
 
 Selection select_marked(Workspace& workspace, const Buffer& marks, i64 most) {
   Selection selection{workspace.allocate_array<u32>(most), workspace.allocate(sizeof(u64))};
@@ -28,8 +34,11 @@ Selection select_marked(Workspace& workspace, const Buffer& marks, i64 most) {
 }
 
 std::size_t selection_reservation(i64 marks, i64 most) {
-  constexpr std::size_t scratch_floor = 2048;
-  return reserved_size(most * sizeof(u32)) + reserved_size(marks / 64) + scratch_floor;
+  return reserved_size(most * sizeof(u32)) + scratch_for(marks);
+}
+
+std::size_t sum_reservation(i64 values) {
+  return reserved_size(values * sizeof(u64)) + scratch_for(values);
 }
 
 void exclusive_sum(Workspace& workspace, const Buffer& values) {

@@ -16,6 +16,8 @@ std::size_t selection_reservation(i64 marks, i64 most);
 
 // Replaces each u64 by the sum of those before it.
 void exclusive_sum(Workspace& workspace, const Buffer& values);
+// Covers the values too.
+std::size_t sum_reservation(i64 values);
 
 // Sorts u64 keys by their low `bits` bits, stably, and moves u32 values along with them.
 // Either buffer may be replaced.

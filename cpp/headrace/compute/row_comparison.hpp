@@ -28,7 +28,7 @@ HR_DEVICE u64 ordered_signed(const ColumnView& column, i64 row) {
 template <class Float, class Unsigned>
 HR_DEVICE u64 ordered_float(const ColumnView& column, i64 row) {
   const Float value = column.at<Float>(row);
-  if (value != value) return static_cast<Unsigned>(~Unsigned{0});
+  if (is_not_a_number(value)) return static_cast<Unsigned>(~Unsigned{0});
   if (value == 0) return top_bit<Unsigned>;
   const auto bits = bit_cast<Unsigned>(value);
   return value < 0 ? static_cast<Unsigned>(~bits) : bits | top_bit<Unsigned>;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "headrace/column/column.hpp"
+#include "headrace/compute/primitives.hpp"
 
 namespace headrace {
 
@@ -25,7 +26,7 @@ class HeapMove {
   [[nodiscard]] std::size_t heap_bytes() const;
   void run(Workspace& workspace, const Buffer& views, const Buffer& heap) const;
 
-  static std::size_t reservation(i64 rows) { return 2 * reserved_size((rows + 1) * sizeof(u64)); }
+  static std::size_t reservation(i64 rows) { return sum_reservation(rows + 1); }
 
  private:
   Column column_;

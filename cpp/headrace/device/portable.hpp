@@ -43,6 +43,11 @@ template <class T>
 inline constexpr bool is_float = is_same<T, f32> || is_same<T, f64>;
 
 template <class T>
+HR_HOST_DEVICE constexpr bool is_not_a_number(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
+template <class T>
 HR_HOST_DEVICE constexpr T lesser(T a, T b) {
   return b < a ? b : a;
 }

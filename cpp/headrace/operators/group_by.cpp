@@ -42,6 +42,7 @@ class Grouper {
     if (table_.capacity() == 0) co_await resize(next_capacity_);
     co_await accumulate(chunk);
     if (table_.needs_settling(status_)) co_await settle(chunk);
+    if (table_.has_wasteful_heaps()) co_await compact_heaps();
     table_.end_chunk(chunk);
   }
 
@@ -111,16 +112,26 @@ class Grouper {
     }
   }
 
+  Task<u64> reserve_heap(const StringPlan& plan) {
+    u64 words = 0;
+    if (!plan.heap_words.empty()) words = co_await context_.read<u64>(workspace_, plan.heap_words);
+    co_await context_.reserve(workspace_, reserved_size((words + 1) * sizeof(u64)));
+    co_return words;
+  }
+
   Task<> settle(const Chunk& chunk) {
-    co_await context_.reserve(workspace_, reserved_size(chunk.rows * sizeof(u32)));
-    const Buffer slot_of_row = table_.plan_settling(workspace_, chunk);
-    GroupStatus status{};
-    if (table_.code().holds_strings) {
-      status = co_await context_.read<GroupStatus>(workspace_, table_.status());
-    }
-    co_await context_.reserve(workspace_, reserved_size(status.heap_bytes + 1));
-    table_.settle(workspace_, chunk, slot_of_row, status.heap_bytes);
+    co_await context_.reserve(workspace_, table_.settling_reservation(chunk.rows));
+    const StringPlan plan = table_.plan_settling(workspace_, chunk);
+    const u64 words = co_await reserve_heap(plan);
+    table_.settle(workspace_, chunk, plan, words);
     co_await context_.finish(workspace_);
+  }
+
+  Task<> compact_heaps() {
+    co_await context_.reserve(workspace_, table_.compacting_reservation());
+    const StringPlan plan = table_.plan_compacting(workspace_);
+    const u64 words = co_await reserve_heap(plan);
+    table_.compact_heaps(workspace_, plan, words);
   }
 
   Task<Buffer> list_groups() {

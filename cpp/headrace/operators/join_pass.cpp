@@ -78,10 +78,8 @@ JoinPass::JoinPass(Context& context, const Join& join, JoinInput& build, JoinInp
   chunk_rows_ = rows_per_chunk(context, row_bytes_of(checked_types(join, left, right)));
 }
 
-Task<> JoinPass::run() {
-  Workspace workspace = context_.workspace();
+Task<> JoinPass::probe(Workspace& workspace) {
   if (probe_.role().if_keys_repeat) co_await check_probe_keys(workspace);
-  co_await build_table(workspace);
   const std::function<Task<>()> worker = [this] { return probe_chunks(); };
   co_await run_workers(context_, join_.order == Join::Order::none ? probe_workers : 1, worker);
   if (table_use().tracks_matched_rows && build_outputs_.rows > 0)
@@ -115,7 +113,7 @@ Task<> JoinPass::check_probe_keys(Workspace& workspace) {
   co_await index_keys(context_, workspace, table, probe_.role());
 }
 
-Task<> JoinPass::build_table(Workspace& workspace) {
+Task<> JoinPass::build(Workspace& workspace) {
   const Join::Input& role = build_.role();
   std::vector<int> needed = role.keys;
   needed.insert(needed.end(), role.outputs.begin(), role.outputs.end());

@@ -21,11 +21,12 @@ class JoinPass {
   JoinPass(Context& context, const Join& join, JoinInput& build, JoinInput& probe,
            JoinOutput& output);
 
-  Task<> run();
+  // Also sends the join's filters. It leaves the probe side alone, which may still be collecting.
+  Task<> build(Workspace& workspace);
+  Task<> probe(Workspace& workspace);
 
  private:
   [[nodiscard]] JoinTable::Use table_use() const;
-  Task<> build_table(Workspace& workspace);
   Task<> send_filters(Workspace& workspace, const Chunk& keys,
                       const std::vector<std::optional<KeyRange>>& ranges);
   Task<> check_probe_keys(Workspace& workspace);

@@ -48,27 +48,42 @@ struct AtomicUpdate {
   }
 };
 
-// Where settling puts the long strings that a table must own. Without memory, it only counts.
+// Where one thread puts the long strings that a table must own. Without memory, it only counts.
 struct StringHeap {
-  u8* bytes;
-  u64* used;
+  u64* memory;
+  u64 used_words;
 
-  [[nodiscard]] HR_DEVICE bool is_dry_run() const { return bytes == nullptr; }
+  [[nodiscard]] HR_DEVICE bool is_dry_run() const { return memory == nullptr; }
 
-  // `words` is a string view.
-  HR_DEVICE void adopt(u64* words) const {
-    if (!is_long_string(words)) return;
-    const row::Text text = long_string(words);
-    const u64 offset = atomic_add(used, u64{text.size});
+  HR_DEVICE void adopt(u64* view) {
+    if (!is_long_string(view)) return;
+    const row::Text text = long_string(view);
+    const u64 words = divide_up<u64>(text.size, sizeof(u64));
+    used_words += words;
     if (is_dry_run()) return;
-    copy_bytes(bytes + offset, text.bytes, text.size);
-    words[1] = reinterpret_cast<u64>(bytes + offset);
+    u64* copy = memory + (used_words - words);
+    for (u64 i = 0; i < words; ++i) copy[i] = row::word_of(text, i * sizeof(u64));
+    view[1] = reinterpret_cast<u64>(copy);
+  }
+};
+
+// A dry run counts each thread's words into `offsets`, which are summed before the real run.
+struct HeapPlan {
+  u64* memory;
+  u64* offsets;  // Null if there are no strings.
+
+  template <class Work>
+  HR_DEVICE void run(i64 thread, Work work) const {
+    StringHeap heap{memory, memory == nullptr || offsets == nullptr ? 0 : offsets[thread]};
+    work(heap);
+    if (heap.is_dry_run() && offsets != nullptr) offsets[thread] = heap.used_words;
   }
 };
 
 struct NeedsNoSettling {
   template <class Row>
-  static HR_DEVICE void settle(const Row&, u32, u64*, const StringHeap&) {}
+  static HR_DEVICE void settle(const Row&, u32, u64*, StringHeap&) {}
+  static HR_DEVICE void move_strings(u64*, StringHeap&) {}
 };
 
 // The argument of `len`.
@@ -186,7 +201,8 @@ struct Extreme : NeedsNoSettling {
     const bool valid = slot[At + 1] != 0;
     if constexpr (is_float<Stored>) {
       const f64 value = bit_cast<f64>((ordered & sign) != 0 ? ordered ^ sign : ~ordered);
-      return {value != value ? canonical(static_cast<Stored>(value)) : static_cast<Stored>(value),
+      return {is_not_a_number(value) ? canonical(static_cast<Stored>(value))
+                                     : static_cast<Stored>(value),
               valid};
     } else {
       return {static_cast<Stored>(ordered ^ bias), valid};
@@ -196,7 +212,7 @@ struct Extreme : NeedsNoSettling {
   static HR_DEVICE u64 rank_of(Stored value) {
     if constexpr (is_float<Stored>) {
       const u64 bits = bit_cast<u64>(static_cast<f64>(value));
-      return value != value ? 0 : ((bits & sign) != 0 ? ~bits : bits ^ sign) ^ direction;
+      return is_not_a_number(value) ? 0 : ((bits & sign) != 0 ? ~bits : bits ^ sign) ^ direction;
     } else {
       return static_cast<u64>(value) ^ bias ^ direction;
     }
@@ -247,7 +263,7 @@ struct Pick {
   }
 
   template <class Row>
-  static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, const StringHeap& heap) {
+  static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, StringHeap& heap) {
     if (atomic_load(slot + At) != ticket(index)) return;
     if (!heap.is_dry_run()) atomic_store(slot + At, u64{0});
     const auto argument = Output::of(row);
@@ -260,6 +276,10 @@ struct Pick {
     slot[KeptAt] = argument.valid ? valid : null;
     slot[KeptAt + 1] = words[0];
     if constexpr (sizeof(Stored) > 8) slot[KeptAt + 2] = words[1];
+  }
+
+  static HR_DEVICE void move_strings(u64* slot, StringHeap& heap) {
+    if constexpr (is_same<Stored, StringView>) heap.adopt(slot + KeptAt + 1);
   }
 
   template <class T>
@@ -294,8 +314,11 @@ struct Each {
     (Parts::template merge<Update>(inputs, into, from), ...);
   }
   template <class Row>
-  static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, const StringHeap& heap) {
+  static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, StringHeap& heap) {
     (Parts::settle(row, index, slot, heap), ...);
+  }
+  static HR_DEVICE void move_strings(u64* slot, StringHeap& heap) {
+    (Parts::move_strings(slot, heap), ...);
   }
 };
 

@@ -198,28 +198,49 @@ struct Settle {
   struct Args {
     GroupSlots slots;
     u32* slot_of_row;
-    StringHeap heap;
+    HeapPlan plan;
     typename Group::Rows::Inputs inputs;
   };
 
   static HR_DEVICE void run(const Args& args, i64 index) {
+    args.plan.run(index, [&](StringHeap& heap) { settle(args, index, heap); });
+  }
+
+  static HR_DEVICE void settle(const Args& args, i64 index, StringHeap& heap) {
     typename Group::Rows::Row row;
     if (!Group::Rows::evaluate(args.inputs, index, row)) return;
-    if (args.heap.is_dry_run()) {
+    if (heap.is_dry_run()) {
       typename Group::Key key{};
       Group::Keys::pack(row, key.words);
       const u64 hash = key.hash(args.slots.hash_mask);
       args.slot_of_row[index] = find_present<Group::slot_words>(args.slots, key, hash);
     }
     u64* slot = args.slots.words + (u64{args.slot_of_row[index]} * Group::slot_words);
-    Group::Accumulators::settle(row, static_cast<u32>(index), slot, args.heap);
+    Group::Accumulators::settle(row, static_cast<u32>(index), slot, heap);
 
     if constexpr (Group::Key::string_count > 0) {
       u64* lender = slot + Group::state_end;
       if (atomic_load(lender) != static_cast<u64>(index) + 1) return;
-      for (u32 i = 0; i < Group::Key::string_count; ++i) args.heap.adopt(slot + 1 + (2 * i));
-      if (!args.heap.is_dry_run()) atomic_store(lender, u64{0});
+      for (u32 i = 0; i < Group::Key::string_count; ++i) heap.adopt(slot + 1 + (2 * i));
+      if (!heap.is_dry_run()) atomic_store(lender, u64{0});
     }
+  }
+};
+
+// Moves every string that is still in use to a new heap, a thread to a slot. It too runs twice.
+template <class Group>
+struct MoveStrings {
+  struct Args {
+    GroupSlots slots;
+    HeapPlan plan;
+  };
+
+  static HR_DEVICE void run(const Args& args, i64 index) {
+    u64* slot = args.slots.words + (index * Group::slot_words);
+    args.plan.run(index, [slot](StringHeap& heap) {
+      for (u32 i = 0; i < Group::Key::string_count; ++i) heap.adopt(slot + 1 + (2 * i));
+      Group::Accumulators::move_strings(slot, heap);
+    });
   }
 };
 

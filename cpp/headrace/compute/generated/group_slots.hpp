@@ -24,8 +24,6 @@ inline constexpr u32 no_slot = 0xffffffffU;
 struct GroupStatus {
   u64 groups;
   u64 borrowing_groups;  // New groups whose long string keys still point into the chunk.
-  u64 heap_bytes;        // What settling needs.
-  u64 heap_cursor;
   u64 deferred_rows;
   u32 crowded;  // Some row gave up, so others need not search for long.
   u32 fault;
@@ -54,12 +52,8 @@ HR_DEVICE row::Text long_string(const u64* words) {
 }
 
 HR_DEVICE u64 mix_text(u64 hash, row::Text text) {
-  for (u64 start = 0; start < text.size; start += 8) {
-    u64 word = 0;
-    for (u64 i = 0; i < 8 && start + i < text.size; ++i)
-      word |= u64{text.bytes[start + i]} << (8 * i);
-    hash = mix(hash, word);
-  }
+  for (u64 offset = 0; offset < text.size; offset += 8)
+    hash = mix(hash, row::word_of(text, offset));
   return hash;
 }
 
@@ -67,7 +61,7 @@ HR_DEVICE u64 mix_text(u64 hash, row::Text text) {
 template <class Stored>
 HR_DEVICE Stored canonical(Stored value) {
   if constexpr (is_float<Stored>) {
-    if (value != value) return static_cast<Stored>(bit_cast<f32>(0x7fc00000U));
+    if (is_not_a_number(value)) return static_cast<Stored>(bit_cast<f32>(0x7fc00000U));
     if (value == 0) return 0;
   }
   return value;
