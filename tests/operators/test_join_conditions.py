@@ -52,6 +52,26 @@ def test_types_in_inequalities(dtype):
     assert_matches(left.join_where(right, a <= x, b > y).select("^row.*$"), ordered=False)
 
 
+@pytest.mark.parametrize("closed", ["both", "left", "right", "none"])
+def test_a_band_join_makes_only_the_pairs_in_the_band(closed, engine):
+    points = pl.LazyFrame({"a": [None, *range(0, 3000, 2)]})
+    bands = pl.LazyFrame({"x": [None, 5, 9, *range(500)], "y": [7, None, 3, *range(4, 504)]})
+    inside = a >= x if closed in ("both", "left") else a > x
+    inside &= a <= y if closed in ("both", "right") else a < y
+    for query in (points.join_where(bands, inside), bands.join_where(points, inside)):
+        assert_matches(query, ordered=False)
+        rows = query.collect(engine=engine).height
+        assert [step.rows_out for step in engine.last_report.operators if step.name == "join"] == [
+            rows
+        ]
+
+
+def test_a_key_that_is_coalesced_twice_falls_back():
+    left, right = pl.LazyFrame({"k": [1]}), pl.LazyFrame({"k": [None, 1], "j": [2, 1]})
+    query = left.join(right, left_on=["k", "k"], right_on=["k", "j"], how="full", coalesce=True)
+    assert_falls_back(query, "coalesced twice", ordered=False)
+
+
 def test_decimals_of_different_scales_in_an_inequality():
     left = pl.LazyFrame({"a": [Decimal("1.5"), Decimal("1.6"), None]})
     right = pl.LazyFrame({"x": [Decimal("1.55"), Decimal("1.50")]})

@@ -28,11 +28,6 @@ def report_of(query, chunk_size=1 << 19):
     return engine.last_report
 
 
-def wanted_first(rows):
-    """The order makes WANTED the build side without a wait for the first of `rows`."""
-    return rows.join(WANTED, "k", maintain_order="left")
-
-
 FILTERED = {
     "inner": lambda facts: facts.join(WANTED, "k"),
     "inner, from the left": lambda facts: WANTED.join(facts, "k"),
@@ -40,10 +35,8 @@ FILTERED = {
     "the optional side of a left join": lambda facts: WANTED.join(facts, "k", "left"),
     "the tested side of an anti join": lambda facts: WANTED.join(facts, "k", "anti"),
     "through a join": lambda facts: facts.join(NAMES, "v", "left").join(WANTED, "k"),
-    "through a group-by": lambda facts: wanted_first(
-        facts.group_by("k", maintain_order=True).agg(money.sum())
-    ),
-    "through unique": lambda facts: wanted_first(facts.unique("k", maintain_order=True)),
+    "through a group-by": lambda facts: facts.group_by("k").agg(money.sum()).join(WANTED, "k"),
+    "through unique": lambda facts: WANTED.join(facts.unique("k", maintain_order=True), "k"),
     "through Decimal arithmetic that cannot overflow": lambda facts: facts.with_columns(
         money * (1 - money) + Decimal("0.125") * v
     ).join(WANTED, "k"),

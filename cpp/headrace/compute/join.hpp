@@ -32,7 +32,12 @@ struct Join {
   Comparison comparison = Comparison::equal;  // Any other is for an inner join on one key.
   bool nulls_equal = false;
   Order order = Order::none;
+  // Makes an inequality join a band join. It has a second key, which on one side repeats the first.
+  std::optional<Comparison> second_comparison{};
 };
+
+// Input 0 or 1, if the join leaves no choice of build side.
+std::optional<std::size_t> forced_build_side(const Join& join);
 
 // The result's types. Throws unless the join is well formed for inputs of these types.
 std::vector<DataType> checked_types(const Join& join, const std::vector<DataType>& left,

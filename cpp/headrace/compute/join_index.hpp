@@ -26,7 +26,7 @@ struct JoinIndex {
 
   Kind kind;
   bool nulls_equal;
-  Join::Comparison comparison;  // Of the probe's key with the build's.
+  Join::Comparison comparisons[2];  // Of each probe key with the build's. A band join has two.
   u32 rows;
   u32 key_count;
   const KeyColumn* keys;
@@ -60,15 +60,23 @@ struct JoinIndex {
     return offset > range.span ? no_row : static_cast<const u32*>(entries)[offset] - 1;
   }
 
-  [[nodiscard]] HR_DEVICE MatchRun find_in_order(const KeyColumn& probe, u32 row) const {
+  // Each inequality cuts off one end of the rows whose key is valid.
+  [[nodiscard]] HR_DEVICE MatchRun find_in_order(const KeyColumn* probe, u32 row) const {
     using enum Join::Comparison;
-    const bool wants_greater = comparison == less || comparison == less_equal;
-    const bool splits_after_equal = comparison == less || comparison == greater_equal;
-    const u32 split = count_leading([&](u32 build_row) {
-      return compare_values(*keys, build_row, probe, row) < (splits_after_equal ? 1 : 0);
-    });
-    if (!wants_greater) return {0, split};
-    return {split, count_leading([](u32) { return true; }) - split};
+    u32 begin = 0;
+    u32 end = count_leading([](u32) { return true; });
+    for (u32 i = 0; i < key_count; ++i) {
+      const bool splits_after_equal = comparisons[i] == less || comparisons[i] == greater_equal;
+      const u32 split = count_leading([&](u32 build_row) {
+        return compare_values(*keys, build_row, probe[i], row) < (splits_after_equal ? 1 : 0);
+      });
+      if (comparisons[i] == less || comparisons[i] == less_equal) {
+        begin = split > begin ? split : begin;
+      } else {
+        end = lesser(end, split);
+      }
+    }
+    return {begin, end > begin ? end - begin : 0};
   }
 
  private:

@@ -45,7 +45,7 @@ struct Probe {
     const KeyColumn* keys = args.many_keys != nullptr ? args.many_keys : args.own_keys;
     if (index.rows == 0 || !index.can_match(keys, row)) return {};
     if (index.kind == Kind::bitmap) return {0, index.bitmap.may_contain(*keys, row) ? 1U : 0U};
-    if (index.kind == Kind::sorted) return index.find_in_order(*keys, row);
+    if (index.kind == Kind::sorted) return index.find_in_order(keys, row);
     const u32 leader = index.kind == Kind::cross ? 0 : index.find(keys, row);
     if (leader == no_row) return {};
     if (args.leader_was_matched != nullptr && args.leader_was_matched[leader] == 0) {

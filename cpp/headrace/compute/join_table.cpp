@@ -20,7 +20,7 @@ constexpr i64 most_direct_entries_per_row = 16;
 Kind choose_kind(const Chunk& keys, const JoinTable::Use& use,
                  const std::optional<KeyRange>& range) {
   if (keys.columns.empty()) return Kind::cross;
-  if (use.comparison != Join::Comparison::equal) return Kind::sorted;
+  if (use.comparisons[0] != Join::Comparison::equal) return Kind::sorted;
   if (keys.columns.size() > 1 || use.nulls_equal || !range || range->size() == 0)
     return Kind::hashed;
   const bool asks_only_presence =
@@ -37,7 +37,7 @@ JoinTable::JoinTable(Chunk keys, Use use, std::optional<KeyRange> range)
     : keys_(std::move(keys)), use_(use), range_(range) {
   index_.kind = choose_kind(keys_, use, range);
   index_.nulls_equal = use.nulls_equal;
-  index_.comparison = use.comparison;
+  std::ranges::copy(use.comparisons, index_.comparisons);
   index_.rows = static_cast<u32>(keys_.rows);
   index_.key_count = static_cast<u32>(keys_.columns.size());
   index_.hash_mask = use.hash_mask;

@@ -2,7 +2,7 @@
 // caller finishes the stream where a step says so. A complete table may be probed from any stream.
 #pragma once
 
-#include <memory>
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -31,7 +31,7 @@ class JoinTable {
  public:
   struct Use {
     ProbeYield yield = ProbeYield::nothing;
-    Join::Comparison comparison = Join::Comparison::equal;  // Of the probe's key with the build's.
+    std::array<Join::Comparison, 2> comparisons{};  // Of each probe key with the build's.
     bool nulls_equal = false;
     bool tracks_matched_rows = false;
     bool checks_uniqueness = false;

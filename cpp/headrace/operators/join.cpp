@@ -66,8 +66,9 @@ class Joiner {
 
   Task<> run() {
     std::vector<Task<>> collectors;
-    if (join_.order != Join::Order::left) collectors.push_back(collect(0));
-    if (join_.order != Join::Order::right) collectors.push_back(collect(1));
+    for (std::size_t side = 0; side < inputs_.size(); ++side) {
+      if (forced_build_side(join_).value_or(side) == side) collectors.push_back(collect(side));
+    }
     co_await context_.run_all(std::move(collectors));
     if (!build_side_) co_return;
     Workspace workspace = context_.workspace();
@@ -103,7 +104,7 @@ class Joiner {
     bytes_[side] = inputs_[side].collected_bytes();
     progress_.notify_all();
     const std::size_t lead = context_.settings().chunk_bytes;
-    while (!stopped_ && join_.order == Join::Order::none && bytes_[side] > bytes_[1 - side] &&
+    while (!stopped_ && !forced_build_side(join_) && bytes_[side] > bytes_[1 - side] &&
            bytes_[side] - bytes_[1 - side] > lead) {
       co_await progress_.wait(lock);
     }

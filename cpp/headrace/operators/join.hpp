@@ -1,4 +1,4 @@
-// The actor that joins two inputs. Unless an order decides it, the input that turns out to be the
+// The actor that joins two inputs. Unless the plan decides it, the input that turns out to be the
 // smaller is the build side.
 #pragma once
 

@@ -87,10 +87,12 @@ Task<> JoinPass::probe(Workspace& workspace) {
 }
 
 JoinTable::Use JoinPass::table_use() const {
-  JoinTable::Use use{.comparison = builds_left_ ? mirrored(join_.comparison) : join_.comparison,
-                     .nulls_equal = join_.nulls_equal,
-                     .checks_uniqueness = build_.role().if_keys_repeat.has_value(),
-                     .hash_mask = context_.settings().hash_mask};
+  JoinTable::Use use{
+      .comparisons = {join_.comparison, join_.second_comparison.value_or(join_.comparison)},
+      .nulls_equal = join_.nulls_equal,
+      .checks_uniqueness = build_.role().if_keys_repeat.has_value(),
+      .hash_mask = context_.settings().hash_mask};
+  if (builds_left_) std::ranges::transform(use.comparisons, use.comparisons.begin(), mirrored);
   if (!filters_left_rows(join_.kind)) {
     use.yield = keeps_unmatched(join_.kind, !builds_left_) ? ProbeYield::matches_or_once
                                                            : ProbeYield::matches;

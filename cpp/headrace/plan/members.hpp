@@ -171,6 +171,7 @@ void describe(Join& join, auto& visit) {
   visit("comparison", join.comparison);
   visit("nulls_equal", join.nulls_equal);
   visit("order", join.order);
+  visit("second_comparison", join.second_comparison);
 }
 
 void describe(PlanNode& node, auto& visit) {

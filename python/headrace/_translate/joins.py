@@ -97,7 +97,8 @@ def join(node: Node) -> Step:
         raise Refusal("the keys' types differ")
     if comparisons and len(comparisons) != len(left.keys):
         raise Refusal("the join's comparisons do not match its keys")
-    key_count = 1 if comparisons else len(left.keys)
+    is_band = len(comparisons) == 2 and any(side.keys[0] == side.keys[1] for side in (left, right))
+    key_count = 1 if comparisons and not is_band else len(left.keys)
     inputs = [left.join_input(key_count, True), right.join_input(key_count, not only_filters)]
     failures: list[Failure | None] = [None, None]
     if key_count and not comparisons and not only_filters:
@@ -115,6 +116,7 @@ def join(node: Node) -> Step:
         "left": inputs[0],
         "right": inputs[1],
         "comparison": comparisons[0] if comparisons else "equal",
+        "second_comparison": comparisons[1] if is_band else None,
         "nulls_equal": nulls_equal and not comparisons,
         "order": "left" if only_filters and order != "none" else order,
     }
@@ -125,7 +127,7 @@ def join(node: Node) -> Step:
     if list(columns) != list(node.schema):
         raise Refusal("the join's columns are not those that Polars' plan states")
     condition = _condition(node, columns)
-    if len(comparisons) == 2:
+    if len(comparisons) == 2 and not is_band:
         second = _compare(comparisons[1], left.keys[1], right.keys[1])
         condition = second if condition is None else predicate("both", second, condition)
     step.then(program_operation(node.checked(list(columns.values())), condition))
@@ -178,6 +180,8 @@ def _refuse_repeated_nulls(step: Step, side: _Side) -> None:
 def _result(kind: str, left: _Side, right: _Side, suffix: str, coalesces: bool) -> dict[str, Value]:
     columns, added = dict(left.columns), dict(right.columns)
     if coalesces:
+        if kind == "full" and len(set(left.key_names)) < len(left.key_names):
+            raise Refusal("a key is coalesced twice")
         for left_name, right_name in zip(left.key_names, right.key_names, strict=True):
             if left_name not in left.columns or right_name not in right.columns:
                 raise Refusal("a key that is not a column is coalesced")
