@@ -157,7 +157,7 @@ Task<> round_trip(Context& context, const std::vector<u8>& from, std::vector<u8>
 }
 
 TEST_F(Flow, StagingCarriesMoreThanItsRingHolds) {
-  std::vector<u8> from((2 * Staging::ring_bytes) + 123);
+  std::vector<u8> from(Staging::ring_bytes + Staging::piece_bytes + 123);
   for (std::size_t i = 0; i < from.size(); ++i) from[i] = static_cast<u8>(i % 251);
   std::vector<u8> to;
   context.spawn(round_trip(context, from, to));

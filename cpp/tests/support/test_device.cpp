@@ -3,6 +3,13 @@
 #include <cstdlib>
 #include <string_view>
 
+#ifdef __SANITIZE_ADDRESS__
+// GCC 12's leak checker misreads the thread-local blocks of loaded kernels, and crashes on them.
+extern "C" __attribute__((visibility("default"))) const char* __asan_default_options() {
+  return "intercept_tls_get_addr=0";
+}
+#endif
+
 namespace headrace::test {
 
 Device& device() {
