@@ -129,6 +129,12 @@ def test_polars_settles_whether_null_keys_break_validate_in_a_full_join():
         )
 
 
+def test_polars_settles_a_validated_full_join_that_becomes_a_right_join():
+    left, right = keyed([1, 2]), keyed([2, 3]).with_columns(wanted=pl.col("k") * 2)
+    query = left.join(right, "k", "full", validate="m:1").filter(pl.col("wanted") > 0)
+    assert_falls_back(query, "into a right join", ordered=False)
+
+
 def test_validate_holds_only_for_its_own_join():
     facts = pl.LazyFrame({"i": [1, 1, 3, 9], "j": [9, 9, 1, 3]})
     unique, repeated = keyed(KEYS["unique"], "i"), keyed(KEYS["repeated"], "j")

@@ -90,14 +90,13 @@ def join_that_validates(b, node):
     names = [b.new_name("key") for _ in left_on]
     left = b.rename(left, dict(zip(left_on, names, strict=True)))
     right = b.rename(right, dict(zip(right_on, names, strict=True)))
-    how, rule = b.rng.choice(["inner", "left", "full"]), b.rng.choice(["1:1", "1:m", "m:1"])
-    # Polars skips the check in an inner join on several keys if an input is empty. In a full join
-    # it counts null keys as repeats in the shorter input only. Headrace copies neither accident.
+    # No full joins: Polars settles some of those, as tests/operators shows.
+    how, rule = b.rng.choice(["inner", "left"]), b.rng.choice(["1:1", "1:m", "m:1"])
+    # Polars skips the check in an inner join on several keys if an input is empty.
     if how == "inner" and len(names) > 1 and min(left.height, right.height) == 0:
         raise Unsuitable
-    nulls_equal = how == "full" or b.chance(0.3)
     joined = _equi_join(
-        b, left, right, how, names, names, None, validate=rule, nulls_equal=nulls_equal
+        b, left, right, how, names, names, None, validate=rule, nulls_equal=b.chance(0.3)
     )
     b.commit_to("joins", "may validate")
     if joined.height is None:

@@ -103,6 +103,9 @@ def join(node: Node) -> Step:
     failures: list[Failure | None] = [None, None]
     if key_count and not comparisons and not only_filters:
         failures = node.query.validations.of(left.key_names, right.key_names)
+    if kind == "right" and any(failures):
+        # Users cannot ask for this, and Polars then checks the other side's keys.
+        raise Refusal("a filter has turned a full join with `validate` into a right join")
     step = Step(input_count=2)
     sources = []
     for index, side in enumerate((left, right)):

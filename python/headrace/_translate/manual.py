@@ -56,6 +56,7 @@ Polars' plan does not show `validate`, so Headrace reads it from the serialised 
   name, or one has no plain columns as keys, each is held to the stricter rule. Polars reruns the
   query if the data breaks it.
 - Polars also reruns a full join whose validated side has several null keys, without `nulls_equal`.
+- A full join with `validate` falls back if a later filter turns it into a right join.
 
 ## Expressions
 
@@ -82,6 +83,7 @@ pattern compiles no kernel. With `strict=False`, an invalid pattern gives nulls.
   of a literal as a scalar. The last bit can differ there, and with it a floor.
 - A row never fails in a branch of `when/then` that it does not take. In Polars it sometimes does.
 - A Decimal sum that outgrows 38 digits always fails. Polars' in-memory group-by does not check it.
+- `validate` always checks. Polars skips it in an inner join on several keys if an input is empty.
 - Where Polars promises no order, as after a join or `unique` without `maintain_order`, the order
   differs, and with it the rows that a slice takes.
 - The sign and payload of a NaN are unspecified. So is which of 0.0 and -0.0 stands for both as a

@@ -240,6 +240,17 @@ struct Pick {
     return Chosen == Choice::min ? row::total_less(value, held) : row::total_less(held, value);
   }
 
+  // Not inlined: a copy of the whole program at each use would take minutes to compile.
+  static HR_DEVICE_NOINLINE auto value_of(const typename Rows::Inputs& inputs, u64 ticket) {
+    typename Rows::Row row{};
+    Rows::evaluate(inputs, static_cast<i64>(ticket - 1), row);
+    return Output::of(row).value;
+  }
+
+  static HR_DEVICE_NOINLINE bool beats(const typename Rows::Inputs& inputs, u64 ticket, u64 held) {
+    return is_better(value_of(inputs, ticket), value_of(inputs, held));
+  }
+
   template <class Row>
   static HR_DEVICE void start(const Row& row, u32 index, u64* slot) {
     slot[At] = by_value && !Output::of(row).valid ? 0 : ticket(index);
@@ -249,14 +260,8 @@ struct Pick {
   static HR_DEVICE void merge(const Inputs& inputs, u64* into, const u64* from) {
     if constexpr (by_value) {
       if (from[At] == 0) return;
-      const auto value_of = [&inputs](u64 ticket) {
-        typename Rows::Row row{};
-        Rows::evaluate(inputs, static_cast<i64>(ticket - 1), row);
-        return Output::of(row).value;
-      };
-      const auto value = value_of(from[At]);
       Update::replace_if(into + At, from[At],
-                         [&](u64 held) { return held == 0 || is_better(value, value_of(held)); });
+                         [&](u64 held) { return held == 0 || beats(inputs, from[At], held); });
     } else {
       Update::raise_to(into + At, from[At]);
     }
