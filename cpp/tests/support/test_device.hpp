@@ -20,7 +20,8 @@ template <class T>
 std::vector<T> to_host(Workspace& workspace, const Buffer& buffer) {
   const Buffer copy = workspace.download(buffer);
   workspace.stream().synchronize();
-  return {copy.as<T>(), copy.as<T>() + copy.size() / sizeof(T)};
+  const std::size_t count = copy.size() / sizeof(T);
+  return {copy.as<T>(), copy.as<T>() + count};
 }
 
 }  // namespace headrace::test
