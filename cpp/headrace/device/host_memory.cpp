@@ -12,6 +12,8 @@ namespace headrace {
 namespace {
 
 constexpr std::size_t alignment = 256;
+// Protection changes at every wait and costs time per page, which a grown pool cannot afford.
+constexpr std::size_t largest_protected_bytes = std::size_t{2} << 20;
 
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -32,7 +34,6 @@ void* HostDeviceMemory::allocate(Space space, std::size_t bytes) {
   }
   const Allocation allocation{space, bytes, static_cast<u8*>(mapping), usable};
   u8* start = allocation.mapping + usable - padded;
-  // With large pages, each change of protection touches few page-table entries.
   madvise(mapping, usable, MADV_HUGEPAGE);
   std::memset(mapping, poison_byte, usable);
   mprotect(allocation.mapping + usable, page_bytes(), PROT_NONE);
@@ -76,7 +77,7 @@ void HostDeviceMemory::fail_allocation_after(std::optional<u64> successes) {
 }
 
 void HostDeviceMemory::protect(const Allocation& allocation) const {
-  if (allocation.space != Space::device) return;
+  if (allocation.space != Space::device || allocation.bytes > largest_protected_bytes) return;
   mprotect(allocation.mapping, allocation.usable_bytes,
            accessible_ ? PROT_READ | PROT_WRITE : PROT_NONE);
 }

@@ -1,5 +1,5 @@
-// The host device's memory. It starts poisoned, has a guard page after each allocation, and can be
-// touched only while the device runs work, so a stray access from the host faults.
+// The host device's memory. It starts poisoned, and has a guard page after each allocation. Small
+// allocations can be touched only while the device runs work, so a stray host access faults.
 #pragma once
 
 #include <cstddef>
