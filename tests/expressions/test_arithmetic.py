@@ -63,3 +63,14 @@ def test_products_and_sums_are_rounded_apart():
     thirds = pl.Series([1 / 3, -3.0, 1.0, 0.1, -0.0, 0.0, math.inf, None])
     operands = [thirds, thirds.cast(pl.Float32), draw(pl.Int8(), 8), draw(pl.UInt64(), 8)]
     assert_cases(Case(form, x, x, x) for form in forms for x in operands)
+
+
+@pytest.mark.parametrize("bits", [8, 16, 32])
+def test_a_wrapped_result_stays_wrapped_when_it_is_widened(bits):
+    dtype, least = getattr(pl, f"Int{bits}"), -(1 << (bits - 1))
+    frame = pl.LazyFrame({"a": [least, 5], "b": [-1, 2]}, schema={"a": dtype, "b": dtype})
+    a, b = pl.col("a"), pl.col("b")
+    results = [-a, a.abs(), a // b, b - (b + a), a * b]
+    uses = [x.cast(wide) for x in results for wide in (pl.Int64, pl.Float64)]
+    uses += [x < b for x in results]
+    assert_matches(frame.select(x.alias(str(n)) for n, x in enumerate(uses)))

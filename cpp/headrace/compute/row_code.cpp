@@ -105,7 +105,8 @@ std::string RowCode::expression(int position) const {
   for (const int argument : instruction.arguments) {
     call += join_text(call.ends_with('(') ? "v" : ", v", argument);
   }
-  return call + ")";
+  call += ")";
+  return instruction.type.id == TypeId::int16 ? "wrapped(" + call + ")" : call;
 }
 
 std::string RowCode::source(const std::string& name) const {

@@ -87,6 +87,17 @@ HR_DEVICE void store(const MutableColumnView& column, i64 index, row::Value<T> v
   if (column.validity != nullptr) column.validity[index] = value.valid;
 }
 
+// CUDA 13.0's assembler widens a 16-bit negation or absolute value without wrapping it, so that
+// -32768 becomes 32768. Every Int16 result is therefore sign-extended by hand.
+HR_DEVICE row::Value<i16> wrapped(row::Value<i16> result) {
+#ifdef __CUDACC__
+  i32 wide = result.value;
+  asm("prmt.b32 %0, %0, 0, 0x9910;" : "+r"(wide));
+  result.value = static_cast<i16>(wide);
+#endif
+  return result;
+}
+
 template <class T>
 HR_DEVICE row::Value<T> literal(const Literal& slot) {
   if constexpr (is_same<T, row::Text>) {
