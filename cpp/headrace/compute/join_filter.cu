@@ -30,12 +30,8 @@ struct MeasureRange {
       const u64 bits = ordered_bits(args.key, row, false);
       seen = {greater(seen.inverted_least, ~bits), greater(seen.greatest, bits)};
     }
-    raise(&args.extremes->inverted_least, seen.inverted_least);
-    raise(&args.extremes->greatest, seen.greatest);
-  }
-
-  static HR_DEVICE void raise(u64* word, u64 value) {
-    if (atomic_load(word) < value) atomic_max(word, value);
+    atomic_raise(&args.extremes->inverted_least, seen.inverted_least);
+    atomic_raise(&args.extremes->greatest, seen.greatest);
   }
 };
 

@@ -105,4 +105,10 @@ HR_DEVICE void atomic_store(T* word, T value) {
   *static_cast<volatile T*>(word) = value;
 }
 
+// For a word that seldom changes, where a load saves most of the atomics.
+template <class T>
+HR_DEVICE void atomic_raise(T* word, T value) {
+  if (atomic_load(word) < value) atomic_max(word, value);
+}
+
 }  // namespace headrace

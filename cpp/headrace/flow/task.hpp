@@ -12,7 +12,6 @@ template <class T>
 struct TaskResult {
   std::optional<T> value;
   void return_value(T result) { value.emplace(std::move(result)); }
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a task that did not throw has returned.
   T take() { return std::move(*value); }
 };
 

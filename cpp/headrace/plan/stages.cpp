@@ -138,7 +138,6 @@ void Stages::release(Input& input) {
 
 Task<> Stages::serve(Input& input) {
   Channel& served = input.channel();
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): only a shared stage's readers are served.
   co_await input.source.share->serve(input.reader, served);
   if (served.abandoned()) release(input);
   served.close();

@@ -34,9 +34,7 @@ struct AtomicUpdate {
   static HR_DEVICE void add_float(u64* word, u64 bits) {
     if (bits != 0) atomic_add(reinterpret_cast<f64*>(word), bit_cast<f64>(bits));
   }
-  static HR_DEVICE void raise_to(u64* word, u64 value) {
-    if (atomic_load(word) < value) atomic_max(word, value);
-  }
+  static HR_DEVICE void raise_to(u64* word, u64 value) { atomic_raise(word, value); }
   // Each retry means that another row has improved the word, which happens only so often.
   template <class Beats>
   static HR_DEVICE void replace_if(u64* word, u64 value, Beats beats) {

@@ -45,7 +45,7 @@ HR_DEVICE Value<Integer> truncate_float(Value<Float> a) {
 template <class Integer, class Float>
 HR_DEVICE Value<Integer> saturate_float(Value<Float> a) {
   const Value<Integer> result = truncate_float<Integer>(Value<Float>{a.value, true});
-  if (result.valid || a.value != a.value) return {result.value, a.valid};
+  if (result.valid || is_not_a_number(a.value)) return {result.value, a.valid};
   return {a.value < 0 ? static_cast<Integer>(smallest<Integer>)
                       : static_cast<Integer>(largest<Integer>),
           a.valid};

@@ -55,7 +55,7 @@ HR_DEVICE Value<Bool> is_not_null(Value<T> a) {
 
 template <class Bool, class Float>
 HR_DEVICE Value<Bool> is_nan(Value<Float> a) {
-  return {a.value != a.value, a.valid};
+  return {is_not_a_number(a.value), a.valid};
 }
 
 template <class Bool, class Float>

@@ -36,9 +36,7 @@ struct Fault {
   u32* word;
   u32 code;
 
-  HR_DEVICE void raise() const {
-    if (atomic_load(word) < code) atomic_max(word, code);
-  }
+  HR_DEVICE void raise() const { atomic_raise(word, code); }
 };
 
 }  // namespace headrace::row
