@@ -69,7 +69,7 @@ TEST_P(AnyFormat, CopiesIncompressibleDataAtEveryAlignment) {
 }
 
 TEST_P(AnyFormat, AcceptsAnEmptyBatch) {
-  EXPECT_EQ(decompress_scratch_bytes(GetParam(), {}), 0U);
+  EXPECT_EQ(codec_of(GetParam()).decompress_scratch_bytes({}), 0U);
   EXPECT_TRUE(decode(GetParam(), {}).empty());
 }
 
@@ -105,9 +105,10 @@ TEST_P(AnyFormat, RefusesAChunkOverTheSizeLimitUnread) {
   shape.add(chunk.input_bytes, chunk.output_bytes);
   const Buffer chunks = workspace.upload(std::vector{chunk});
   const Buffer status = workspace.allocate(sizeof(Status));
-  const Buffer scratch = workspace.allocate(decompress_scratch_bytes(GetParam(), shape));
-  decompress(workspace.stream(), GetParam(), shape, chunks.as<Chunk>(), status.as<Status>(),
-             scratch.data());
+  const Buffer scratch = workspace.allocate(codec_of(GetParam()).decompress_scratch_bytes(shape));
+  codec_of(GetParam())
+      .decompress(workspace.stream(), shape, chunks.as<Chunk>(), status.as<Status>(),
+                  scratch.data());
   EXPECT_EQ(test::to_host<Status>(workspace, status).at(0), Status::too_large);
 }
 

@@ -42,9 +42,9 @@ std::vector<Outcome> decode(Format format, const std::vector<Input>& inputs) {
   }
   const Buffer descriptors = workspace.upload(chunks);
   const Buffer statuses = workspace.allocate(inputs.size() * sizeof(Status));
-  const Buffer scratch = workspace.allocate(decompress_scratch_bytes(format, shape));
-  decompress(workspace.stream(), format, shape, descriptors.as<Chunk>(), statuses.as<Status>(),
-             scratch.data());
+  const Buffer scratch = workspace.allocate(codec_of(format).decompress_scratch_bytes(shape));
+  codec_of(format).decompress(workspace.stream(), shape, descriptors.as<Chunk>(),
+                              statuses.as<Status>(), scratch.data());
 
   std::vector<Buffer> copies;
   copies.reserve(targets.size());

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "headrace/codec/decompress.hpp"
+#include "headrace/codec/codec.hpp"
 
 namespace headrace::codec {
 

@@ -197,7 +197,7 @@ TEST(Zstd, ScratchHoldsTheMostSequencesThatAnOutputCan) {
 
   BatchShape shape;
   shape.add(1000, 1 << 20);
-  EXPECT_LT(decompress_scratch_bytes(Format::zstd, shape), 1.01 * (1 << 20));
+  EXPECT_LT(codec_of(Format::zstd).decompress_scratch_bytes(shape), 1.01 * (1 << 20));
 }
 
 TEST(Zstd, DecodesFarMoreBlocksThanItsOutputSuggests) {

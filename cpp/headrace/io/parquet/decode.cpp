@@ -119,10 +119,11 @@ class BatchDecoder {
       const Decompression& work = work_.decompressions()[i];
       if (work.chunks.empty()) continue;
       const Buffer chunks = workspace_.upload(work.chunks);
-      const Buffer scratch =
-          workspace_.allocate(codec::decompress_scratch_bytes(codec_formats[i], work.shape));
-      codec::decompress(workspace_.stream(), codec_formats[i], work.shape,
-                        chunks.as<codec::Chunk>(), statuses, scratch.data());
+      const Buffer scratch = workspace_.allocate(
+          codec::codec_of(codec_formats[i]).decompress_scratch_bytes(work.shape));
+      codec::codec_of(codec_formats[i])
+          .decompress(workspace_.stream(), work.shape, chunks.as<codec::Chunk>(), statuses,
+                      scratch.data());
       scratch_.insert(scratch_.end(), {chunks, scratch});
       statuses += work.chunks.size();
     }

@@ -152,7 +152,7 @@ u64 PageWork::reservation() const {
   for (std::size_t i = 0; i < codec_formats.size(); ++i) {
     const codec::BatchShape& shape = decompressions_[i].shape;
     if (shape.chunks == 0) continue;
-    bytes += reserved_size(codec::decompress_scratch_bytes(codec_formats[i], shape)) +
+    bytes += reserved_size(codec::codec_of(codec_formats[i]).decompress_scratch_bytes(shape)) +
              reserved_size(shape.chunks * sizeof(codec::Chunk));
   }
   const u64 status_bytes =

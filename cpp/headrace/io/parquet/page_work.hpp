@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "headrace/codec/decompress.hpp"
+#include "headrace/codec/codec.hpp"
 #include "headrace/column/column.hpp"
 #include "headrace/io/parquet/kernels/page.hpp"
 #include "headrace/io/parquet/pass.hpp"

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "headrace/codec/decompress.hpp"
+#include "headrace/codec/codec.hpp"
 #include "headrace/column/column.hpp"
 #include "headrace/io/parquet/page_header.hpp"
 #include "headrace/io/parquet/tuning.hpp"
@@ -18,7 +18,8 @@ u64 scratch_per_kib(codec::Format format) {
   constexpr u32 page_bytes = 1U << 20;
   codec::BatchShape shape;
   for (int page = 0; page < 64; ++page) shape.add(page_bytes / 2, page_bytes);
-  return divide_up<u64>(codec::decompress_scratch_bytes(format, shape), shape.output_bytes >> 10);
+  return divide_up<u64>(codec::codec_of(format).decompress_scratch_bytes(shape),
+                        shape.output_bytes >> 10);
 }
 
 u64 scratch_estimate(CompressionCodec codec, u64 page_bytes) {
