@@ -124,6 +124,8 @@ class CudaDevice final : public Device {
     return std::make_unique<CudaModule>(image);
   }
 
+  std::unique_ptr<Stream> borrow_stream(void* native) override;
+
   void allow_shared_memory(const KernelCode& kernel) {
     if (kernel.shared_bytes <= shared_bytes_without_opt_in) return;
     const std::lock_guard lock(opted_in_mutex_);
@@ -146,18 +148,22 @@ class CudaStream final : public Stream {
  public:
   CudaStream(CudaDevice& device, Priority priority) : Stream(device), gpu_(device) {
     gpu_.activate();
-    cudaStream_t stream = nullptr;
     // A lower number is more urgent.
-    check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking,
+    check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking,
                                        priority == Priority::urgent ? -1 : 0),
           "create a stream");
-    stream_.reset(stream);
+    owned_.reset(stream_);
   }
+
+  CudaStream(CudaDevice& device, cudaStream_t borrowed)
+      : Stream(device, true), gpu_(device), stream_(borrowed) {}
+
+  [[nodiscard]] void* native() const override { return stream_; }
 
  private:
   cudaStream_t active() {
     gpu_.activate();
-    return stream_.get();
+    return stream_;
   }
 
   void do_copy(void* to, const void* from, std::size_t bytes, CopyKind kind) override {
@@ -193,14 +199,27 @@ class CudaStream final : public Stream {
   }
 
   CudaDevice& gpu_;
-  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  cudaStream_t stream_ = nullptr;
+  Owned<cudaStream_t, cudaStreamDestroy> owned_;
 };
 
 std::unique_ptr<Stream> CudaDevice::create_stream(Priority priority) {
   return std::make_unique<CudaStream>(*this, priority);
 }
 
+std::unique_ptr<Stream> CudaDevice::borrow_stream(void* native) {
+  return std::make_unique<CudaStream>(*this, static_cast<cudaStream_t>(native));
+}
+
 }  // namespace
+
+CurrentGpuGuard::CurrentGpuGuard(bool uses_gpu) {
+  if (uses_gpu && count_gpus().count > 1) check(cudaGetDevice(&ordinal_), "name the current GPU");
+}
+
+CurrentGpuGuard::~CurrentGpuGuard() {
+  if (ordinal_ >= 0) static_cast<void>(cudaSetDevice(ordinal_));
+}
 
 GpuCensus count_gpus() {
   // Streams that share one of the default eight hardware queues wait for each other.
@@ -237,6 +256,9 @@ Device& cuda_device(int ordinal) {
 namespace headrace {
 
 GpuCensus count_gpus() { return {0, "Headrace was built without CUDA"}; }
+
+CurrentGpuGuard::CurrentGpuGuard(bool /*uses_gpu*/) {}
+CurrentGpuGuard::~CurrentGpuGuard() { static_cast<void>(ordinal_); }
 
 Device& cuda_device(int /*ordinal*/) {
   fail(ErrorKind::device, "there is no usable GPU: ", count_gpus().problem);

@@ -50,6 +50,7 @@ void Stream::submit(std::function<void(void*)> work) {
 
 Marker Stream::mark() {
   const std::lock_guard lock(marker_mutex_);
+  if (borrowed_) ++submitted_;  // Its owner may have queued anything since the last marker.
   const u64 ticket = submitted_;
   if (last_marker_.ticket_ != ticket) {
     last_marker_.event_ = record();

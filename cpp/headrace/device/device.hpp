@@ -63,10 +63,12 @@ class Marker {
 // One thread at a time may submit to a stream; any thread may mark it or read its counts.
 class Stream {
  public:
-  explicit Stream(Device& device) : device_(device) {}
+  explicit Stream(Device& device, bool borrowed = false) : device_(device), borrowed_(borrowed) {}
   virtual ~Stream() = default;
 
   [[nodiscard]] Device& device() const { return device_; }
+  // A GPU's cudaStream_t, or the host device's stand-in for one.
+  [[nodiscard]] virtual void* native() const = 0;
 
   // The host side of a copy is pinned memory, and stays untouched until the copy has run.
   void copy(void* to, const void* from, std::size_t bytes, CopyKind kind);
@@ -97,6 +99,7 @@ class Stream {
   void note_completed(u64 ticket);
 
   Device& device_;
+  bool borrowed_;
   std::atomic<u64> submitted_ = 0;
   std::atomic<u64> completed_ = 0;
   std::mutex marker_mutex_;
@@ -133,6 +136,9 @@ class Device {
   [[nodiscard]] bool is_host() const { return properties_.architecture == 0; }
 
   StreamLease lease_stream(Priority priority = Priority::urgent);
+  // Submits to a native stream that someone else owns; the result must outlive its markers. On the
+  // host device, null gives a stream that takes ordinary memory and runs its work at once.
+  virtual std::unique_ptr<Stream> borrow_stream(void* native) = 0;
 
   // These are slow, and freeing waits for the whole device: go through a memory resource.
   virtual void* allocate(std::size_t bytes) = 0;
@@ -169,5 +175,19 @@ GpuCensus count_gpus();
 // Devices are made on first use and last until the process ends.
 Device& cuda_device(int ordinal);
 Device& host_device();
+
+// Using a GPU makes it the thread's current CUDA device. This puts the caller's back.
+class CurrentGpuGuard {
+ public:
+  // Unless `uses_gpu`, it does nothing and leaves the driver unloaded.
+  explicit CurrentGpuGuard(bool uses_gpu);
+  explicit CurrentGpuGuard(const Device& device) : CurrentGpuGuard(!device.is_host()) {}
+  CurrentGpuGuard(const CurrentGpuGuard&) = delete;
+  CurrentGpuGuard& operator=(const CurrentGpuGuard&) = delete;
+  ~CurrentGpuGuard();
+
+ private:
+  int ordinal_ = -1;
+};
 
 }  // namespace headrace

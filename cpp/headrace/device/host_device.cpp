@@ -112,6 +112,8 @@ class HostDevice final : public Device {
     return std::make_unique<HostModule>(image);
   }
 
+  std::unique_ptr<Stream> borrow_stream(void* native) override;
+
   void run(WorkQueue& queue, u64 position) {
     if (queue.reached(position)) return;
     const std::lock_guard lock(running_);
@@ -128,6 +130,7 @@ class HostDevice final : public Device {
   std::mutex running_;
   std::mutex queues_mutex_;
   std::deque<WorkQueue> queues_;
+  WorkQueue eager_queue_;
 };
 
 struct HostEvent final : Event {
@@ -147,11 +150,24 @@ struct HostEvent final : Event {
 
 class HostStream final : public Stream {
  public:
-  HostStream(HostDevice& device, WorkQueue& queue) : Stream(device), host_(device), queue_(queue) {}
+  enum class Kind : u8 { own, borrowed, eager };
+
+  HostStream(HostDevice& device, WorkQueue& queue, Kind kind)
+      : Stream(device, kind != Kind::own),
+        host_(device),
+        queue_(queue),
+        eager_(kind == Kind::eager) {}
+
+  [[nodiscard]] void* native() const override { return eager_ ? nullptr : &queue_; }
 
  private:
+  void push(std::function<void()> work) {
+    queue_.push(std::move(work));
+    if (eager_) host_.run(queue_, queue_.end());
+  }
+
   void require(Space space, const void* start, std::size_t bytes) {
-    if (host_.memory().holds(space, start, bytes)) return;
+    if (eager_ || host_.memory().holds(space, start, bytes)) return;
     fail(ErrorKind::device, "the ", bytes, " bytes at ", start, " are not all ",
          space == Space::device ? "device" : "pinned", " memory");
   }
@@ -159,18 +175,18 @@ class HostStream final : public Stream {
   void do_copy(void* to, const void* from, std::size_t bytes, CopyKind kind) override {
     require(kind == CopyKind::to_host ? Space::pinned : Space::device, to, bytes);
     require(kind == CopyKind::to_device ? Space::pinned : Space::device, from, bytes);
-    queue_.push([=] { std::memcpy(to, from, bytes); });
+    push([=] { std::memcpy(to, from, bytes); });
   }
 
   void do_fill(void* to, u8 value, std::size_t bytes) override {
     require(Space::device, to, bytes);
-    queue_.push([=] { std::memset(to, value, bytes); });
+    push([=] { std::memset(to, value, bytes); });
   }
 
   void do_launch(const KernelCode& kernel, i64 count, const void* args,
                  std::size_t args_bytes) override {
     const auto* first = static_cast<const u8*>(args);
-    queue_.push([kernel, count, copy = std::vector<u8>(first, first + args_bytes)] {
+    push([kernel, count, copy = std::vector<u8>(first, first + args_bytes)] {
       if (kernel.shape == KernelCode::Shape::map) {
         kernel.host(copy.data(), count, nullptr);
       } else {
@@ -180,24 +196,37 @@ class HostStream final : public Stream {
   }
 
   void do_submit(std::function<void(void*)> work) override {
-    queue_.push([work = std::move(work)] { work(nullptr); });
+    push([work = std::move(work)] { work(nullptr); });
   }
 
   std::shared_ptr<Event> record() override { return std::make_shared<HostEvent>(host_, queue_); }
 
   void do_wait_for(const std::shared_ptr<Event>& event) override {
-    queue_.push([other = std::static_pointer_cast<HostEvent>(event)] {
+    push([other = std::static_pointer_cast<HostEvent>(event)] {
       other->queue.run_until(other->position);
     });
   }
 
   HostDevice& host_;
   WorkQueue& queue_;
+  bool eager_;
 };
 
 std::unique_ptr<Stream> HostDevice::create_stream(Priority /*priority*/) {
   const std::lock_guard lock(queues_mutex_);
-  return std::make_unique<HostStream>(*this, queues_.emplace_back());
+  return std::make_unique<HostStream>(*this, queues_.emplace_back(), HostStream::Kind::own);
+}
+
+std::unique_ptr<Stream> HostDevice::borrow_stream(void* native) {
+  if (native == nullptr) {
+    return std::make_unique<HostStream>(*this, eager_queue_, HostStream::Kind::eager);
+  }
+  const std::lock_guard lock(queues_mutex_);
+  for (WorkQueue& queue : queues_) {
+    if (&queue == native)
+      return std::make_unique<HostStream>(*this, queue, HostStream::Kind::borrowed);
+  }
+  fail(ErrorKind::device, native, " is not a stream of the host device");
 }
 
 HostDevice& the_host_device() {

@@ -1,0 +1,28 @@
+// A number that queued work sends to the host. A kernel writes it straight to pinned memory, so it
+// costs no copy and no event, and may be dropped before it arrives.
+#pragma once
+
+#include <memory>
+
+#include "headrace/device/device.hpp"
+
+namespace headrace::codec::container {
+
+class Receipt {
+ public:
+  Receipt() = default;
+  explicit Receipt(Device& device);
+
+  [[nodiscard]] bool issued() const { return word_ != nullptr; }
+  // A kernel stores the value here once, with `atomic_store`. It may be any but all ones.
+  [[nodiscard]] u64* address() const { return word_.get(); }
+
+  [[nodiscard]] bool ready() const;
+  // Throws unless it is ready.
+  [[nodiscard]] u64 value() const;
+
+ private:
+  std::shared_ptr<u64> word_;
+};
+
+}  // namespace headrace::codec::container
