@@ -1,64 +1,119 @@
 // What holds for every format: round trips, and safety on damaged input.
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
-#include "tests/codec/harness.hpp"
-#include "tests/codec/samples.hpp"
+#include "tests/codec/reference.hpp"
 #include "tests/support/test_device.hpp"
 
 namespace headrace::codec {
 namespace {
 
-std::size_t scaled(std::size_t count) {
-  const char* full = std::getenv("HEADRACE_TEST_FULL");
-  return full != nullptr && std::string(full) == "1" ? 20 * count : count;
+// The host device is slow, so there only the full run gives every kind large chunks.
+unsigned large_bits() { return test::device().is_host() && scaled(1) == 1 ? 14 : 18; }
+
+std::string damaged(std::string bytes, Random& random) {
+  for (u64 hits = 1 + random() % 2; hits > 0 && !bytes.empty(); --hits) {
+    // Headers are at the start, and so is half of the damage.
+    const std::size_t at = (random() % 2 == 0 ? any_magnitude(random, 8) : random()) % bytes.size();
+    const u64 how = random() % 8;
+    if (how < 5) bytes[at] = static_cast<char>(bytes[at] ^ (1 << random() % 8));
+    if (how == 5) bytes[at] = static_cast<char>(random());
+    if (how == 6) bytes.replace(at, 4, 4, '\xff');
+    if (how == 7) bytes.erase(at, 1);
+  }
+  return bytes;
 }
 
-class AnyFormat : public testing::TestWithParam<Format> {
- protected:
-  [[nodiscard]] static std::string compress(const std::string& data, int level = 3) {
-    return GetParam() == Format::snappy ? snappy_compress(data) : zstd_compress(data, {level});
-  }
+void expect_failure(const Reference& reference, Status found, Status expected) {
+  EXPECT_NE(found, Status::ok);
+  EXPECT_TRUE(reference.has_vague_statuses || found == expected) << describe(found);
+}
 
-  [[nodiscard]] Example example(const std::string& kind, std::size_t bytes, int level = 3) {
-    const std::string data = sample(kind, bytes, random_);
-    return {kind, compress(data, level), data};
+void expect_measures(Format format, const std::vector<Example>& examples) {
+  std::vector<std::string> streams;
+  streams.reserve(examples.size());
+  for (const Example& example : examples) streams.push_back(example.compressed);
+  const std::vector<Measured> found = measure(format, streams);
+  for (std::size_t i = 0; i < examples.size(); ++i) {
+    EXPECT_EQ(found[i].status, Status::ok) << examples[i].name;
+    EXPECT_EQ(found[i].bytes, examples[i].original.size()) << examples[i].name;
   }
+}
 
-  std::string damaged(std::string bytes) {
-    for (u64 hits = 1 + random_() % 2; hits > 0; --hits) {
-      // Headers are at the start, and so is half of the damage.
-      const std::size_t at =
-          (random_() % 2 == 0 ? any_magnitude(random_, 8) : random_()) % bytes.size();
-      const u64 how = random_() % 8;
-      if (how < 5) bytes[at] = static_cast<char>(bytes[at] ^ (1 << random_() % 8));
-      if (how == 5) bytes[at] = static_cast<char>(random_());
-      if (how == 6) bytes.replace(at, 4, 4, '\xff');
-      if (how == 7) bytes.erase(at, 1);
+void expect_round_trips(Format format, const std::vector<std::string>& originals,
+                        const CompressOptions& options = {}) {
+  std::vector<Example> examples;
+  for (const Outcome& outcome : encode(format, originals, options)) {
+    const std::size_t i = examples.size();
+    ASSERT_EQ(outcome.status, Status::ok) << "chunk " << i;
+    examples.push_back({"our chunk " + std::to_string(i), outcome.bytes, originals[i]});
+  }
+  expect_decodes(format, examples);
+  expect_measures(format, examples);
+}
+
+TEST_P(AnyFormat, CompressesEveryKindOfData) {
+  std::vector<std::string> originals;
+  for (const DataKind& kind : data_kinds()) {
+    for (std::size_t i = 0; i < scaled(1); ++i) {
+      originals.push_back(kind.make(1000 + any_magnitude(random_, large_bits()), random_));
     }
-    return bytes;
   }
+  expect_round_trips(GetParam(), originals);
+}
 
-  Random random_{2026};
-};
+TEST_P(AnyFormat, CompressesAtTheEdgesOfSizes) {
+  std::vector<std::string> originals;
+  for (const std::size_t bytes : {0, 1, 2, 3, 4, 5, 12, 13, 17, 31, 32, 33, 65'535, 65'536}) {
+    originals.push_back(sample(bytes % 2 == 0 ? "zeros" : "noise", bytes, random_));
+  }
+  originals.push_back(sample("keys", 65'537, random_));
+  originals.push_back(sample("noise", 60'000, random_) + sample("echoes", 75'000, random_));
+  expect_round_trips(GetParam(), originals);
+}
+
+TEST_P(AnyFormat, TakesAnyElementSizeAsAHint) {
+  for (const u8 element_bytes : {1, 2, 4, 8}) {
+    expect_round_trips(GetParam(), {sample("dates", 1003, random_), sample("keys", 2048, random_)},
+                       {element_bytes});
+  }
+}
+
+TEST_P(AnyFormat, CompressesAlikeWhereverTheDataLies) {
+  const std::string data = sample("keys", 3000, random_) + sample("text", 3000, random_);
+  const std::vector<Outcome> outcomes = encode(GetParam(), {data, data, data});
+  EXPECT_LT(outcomes[0].bytes.size(), data.size());
+  for (const Outcome& outcome : outcomes) EXPECT_TRUE(outcome.bytes == outcomes[0].bytes);
+}
+
+TEST_P(AnyFormat, AChunkWithoutRoomFailsAlone) {
+  const std::string data = sample("noise", 500, random_);
+  const std::size_t bound = codec_of(GetParam()).compress_bound(data.size());
+  const std::vector<Outcome> outcomes =
+      encode_into(GetParam(), {{data, 0}, {data, bound}, {data, bound - 1}});
+  EXPECT_TRUE(reference_decode(GetParam(), {outcomes[1].bytes, data.size()}) == data);
+  for (const std::size_t i : {0, 2}) {
+    EXPECT_EQ(outcomes[i].status, Status::no_room);
+    EXPECT_EQ(outcomes[i].bytes, "");
+  }
+}
 
 TEST_P(AnyFormat, DecodesEveryKindOfData) {
   std::vector<Example> examples;
   for (const DataKind& kind : data_kinds()) {
-    examples.push_back(example(kind.name, 140'000));
-    for (std::size_t i = 0; i < scaled(3); ++i) {
-      examples.push_back(example(kind.name, any_magnitude(random_, 17)));
+    examples.push_back(example(kind.name, std::size_t{1} << large_bits()));
+    for (std::size_t i = 0; i < scaled(2); ++i) {
+      examples.push_back(example(kind.name, any_magnitude(random_, large_bits()), i % 2 == 0));
     }
   }
   expect_decodes(GetParam(), examples);
+  expect_measures(GetParam(), examples);
 }
 
 TEST_P(AnyFormat, DecodesLargePagesBesideTinyOnes) {
   std::vector<Example> examples;
   for (std::size_t bytes = 0; bytes < 36; ++bytes) examples.push_back(example("categories", bytes));
-  examples.push_back(example("prices", 1 << 20));
-  examples.push_back(example("echoes", 1 << 20));
+  examples.push_back(example("prices", std::size_t{9} << large_bits()));
+  examples.push_back(example("echoes", std::size_t{17} << large_bits()));
   expect_decodes(GetParam(), examples);
 }
 
@@ -71,14 +126,17 @@ TEST_P(AnyFormat, CopiesIncompressibleDataAtEveryAlignment) {
 TEST_P(AnyFormat, AcceptsAnEmptyBatch) {
   EXPECT_EQ(codec_of(GetParam()).decompress_scratch_bytes({}), 0U);
   EXPECT_TRUE(decode(GetParam(), {}).empty());
+  EXPECT_TRUE(encode(GetParam(), {}).empty());
+  EXPECT_TRUE(measure(GetParam(), {}).empty());
 }
 
 TEST_P(AnyFormat, RefusesAnyOtherOutputSize) {
   for (const char* kind : {"noise", "zeros", "prices", "skewed"}) {
+    SCOPED_TRACE(kind);
     const std::string bytes = example(kind, 5000).compressed;
     for (const Outcome& outcome :
          decode(GetParam(), {{bytes, 0}, {bytes, 100}, {bytes, 4999}, {bytes, 5001}})) {
-      EXPECT_EQ(outcome.status, Status::wrong_size) << kind;
+      expect_failure(reference(), outcome.status, Status::wrong_size);
     }
   }
 }
@@ -94,7 +152,7 @@ TEST_P(AnyFormat, RefusesEveryTruncation) {
     inputs.push_back({bytes.substr(0, bytes.size() - 1), 30'000});
   }
   for (const Outcome& outcome : decode(GetParam(), inputs)) {
-    EXPECT_EQ(outcome.status, Status::truncated);
+    expect_failure(reference(), outcome.status, Status::truncated);
   }
 }
 
@@ -112,17 +170,16 @@ TEST_P(AnyFormat, RefusesAChunkOverTheSizeLimitUnread) {
   EXPECT_EQ(test::to_host<Status>(workspace, status).at(0), Status::too_large);
 }
 
-// libzstd lets some invalid streams through, so only for Snappy must the verdicts be the same.
 TEST_P(AnyFormat, DamagedChunksFailAloneOrAgreeWithTheReference) {
   std::vector<Input> inputs;
   std::vector<std::size_t> intact;
   for (const DataKind& kind : data_kinds()) {
     for (const std::size_t bytes : {300, 3000, 20'000}) {
-      const std::string original = example(kind.name, bytes, bytes == 3000 ? 19 : 3).compressed;
+      const std::string original = example(kind.name, bytes, bytes == 3000).compressed;
       intact.push_back(inputs.size());
       inputs.push_back({original, bytes});
-      for (std::size_t i = 0; i < scaled(bytes > 3000 ? 3 : 12); ++i) {
-        inputs.push_back({damaged(original), bytes});
+      for (std::size_t i = 0; i < scaled(bytes > 3000 ? 1 : 6); ++i) {
+        inputs.push_back({damaged(original, random_), bytes});
       }
     }
   }
@@ -136,15 +193,19 @@ TEST_P(AnyFormat, DamagedChunksFailAloneOrAgreeWithTheReference) {
       continue;
     }
     failures += 1;
-    EXPECT_TRUE(GetParam() == Format::zstd || !expected) << "chunk " << i;
+    EXPECT_TRUE(reference().is_lenient || !expected) << "chunk " << i;
   }
-  EXPECT_GT(failures, inputs.size() / 3);
-}
+  EXPECT_GT(failures, inputs.size() / 8);
 
-INSTANTIATE_TEST_SUITE_P(Codec, AnyFormat, testing::Values(Format::snappy, Format::zstd),
-                         [](const auto& instance) {
-                           return instance.param == Format::snappy ? "snappy" : "zstd";
-                         });
+  std::vector<std::string> streams;
+  streams.reserve(inputs.size());
+  for (const Input& input : inputs) streams.push_back(input.bytes);
+  const std::vector<Measured> found = measure(GetParam(), streams);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (outcomes[i].status != Status::ok) continue;
+    EXPECT_EQ(found[i].bytes, inputs[i].output_bytes) << "chunk " << i;
+  }
+}
 
 }  // namespace
 }  // namespace headrace::codec

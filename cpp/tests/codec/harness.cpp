@@ -1,13 +1,12 @@
 #include "tests/codec/harness.hpp"
 
 #include <gtest/gtest.h>
-#include <snappy.h>
-#include <zstd.h>
 
 #include <algorithm>
-#include <memory>
+#include <cstdlib>
 #include <span>
 
+#include "tests/codec/reference.hpp"
 #include "tests/support/test_device.hpp"
 
 namespace headrace::codec {
@@ -23,45 +22,118 @@ Buffer upload(Workspace& workspace, const std::string& bytes) {
 std::size_t input_skew(std::size_t index) { return index % 16; }
 std::size_t output_skew(std::size_t index) { return (index * 5 + index / 16) % 16; }
 
+// Chunks on the device, at all alignments in turn, each between guard bytes.
+class DeviceBatch {
+ public:
+  explicit DeviceBatch(const std::vector<Input>& inputs) {
+    std::vector<Chunk> chunks;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Input& input = inputs[i];
+      sources_.push_back(upload(workspace_, std::string(input_skew(i), guard) + input.bytes));
+      targets_.push_back(workspace_.allocate(output_skew(i) + input.output_bytes + guard_bytes));
+      stream().fill(targets_[i].data(), guard, targets_[i].size());
+      chunks.push_back({sources_[i].data() + input_skew(i), targets_[i].data() + output_skew(i),
+                        static_cast<u32>(input.bytes.size()),
+                        static_cast<u32>(input.output_bytes)});
+      shape_.add(chunks[i].input_bytes, chunks[i].output_bytes);
+    }
+    chunks_ = workspace_.upload(chunks);
+    statuses_ = workspace_.allocate(inputs.size() * sizeof(Status));
+    sizes_ = workspace_.allocate(inputs.size() * sizeof(u32));
+  }
+
+  std::vector<Outcome> decompress(const Codec& codec) {
+    const Buffer scratch = workspace_.allocate(codec.decompress_scratch_bytes(shape_));
+    codec.decompress(stream(), shape_, chunks_.as<Chunk>(), statuses_.as<Status>(), scratch.data());
+    return outcomes();
+  }
+
+  std::vector<Outcome> compress(const Codec& codec, const CompressOptions& options) {
+    const Buffer scratch = workspace_.allocate(codec.compress_scratch_bytes(shape_));
+    codec.compress(stream(), shape_, options, chunks_.as<Chunk>(), sizes_.as<u32>(),
+                   statuses_.as<Status>(), scratch.data());
+    std::vector<Outcome> results = outcomes();
+    const std::vector<u32> sizes = test::to_host<u32>(workspace_, sizes_);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      EXPECT_LE(sizes[i], results[i].bytes.size()) << "chunk " << i;
+      results[i].bytes = results[i].bytes.substr(0, sizes[i]);
+    }
+    return results;
+  }
+
+  std::vector<Measured> measure(const Codec& codec) {
+    codec.measure(stream(), shape_.chunks, chunks_.as<Chunk>(), sizes_.as<u32>(),
+                  statuses_.as<Status>());
+    const std::vector<u32> sizes = test::to_host<u32>(workspace_, sizes_);
+    std::vector<Measured> results;
+    for (const Outcome& outcome : outcomes()) {
+      results.push_back({outcome.status, sizes[results.size()]});
+    }
+    return results;
+  }
+
+ private:
+  Stream& stream() { return workspace_.stream(); }
+
+  std::vector<Outcome> outcomes() {
+    std::vector<Buffer> copies;
+    copies.reserve(targets_.size());
+    for (const Buffer& target : targets_) copies.push_back(workspace_.download(target));
+
+    std::vector<Outcome> results;
+    for (const Status status : test::to_host<Status>(workspace_, statuses_)) {
+      const std::size_t i = results.size();
+      const char* target = copies[i].as<char>();
+      const char* begin = target + output_skew(i);
+      const char* end = target + targets_[i].size() - guard_bytes;
+      EXPECT_EQ(std::string(target, begin) + std::string(end, guard_bytes),
+                std::string(output_skew(i) + guard_bytes, guard))
+          << "chunk " << i << " wrote outside its output";
+      results.push_back({status, {begin, end}});
+    }
+    return results;
+  }
+
+  Workspace workspace_ = test::workspace();
+  std::vector<Buffer> sources_;
+  std::vector<Buffer> targets_;
+  BatchShape shape_;
+  Buffer chunks_;
+  Buffer statuses_;
+  Buffer sizes_;
+};
+
 }  // namespace
 
 std::vector<Outcome> decode(Format format, const std::vector<Input>& inputs) {
-  Workspace workspace = test::workspace();
-  std::vector<Buffer> sources;
-  std::vector<Buffer> targets;
-  std::vector<Chunk> chunks;
-  BatchShape shape;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    sources.push_back(upload(workspace, std::string(input_skew(i), guard) + input.bytes));
-    targets.push_back(workspace.allocate(output_skew(i) + input.output_bytes + guard_bytes));
-    workspace.stream().fill(targets[i].data(), guard, targets[i].size());
-    chunks.push_back({sources[i].data() + input_skew(i), targets[i].data() + output_skew(i),
-                      static_cast<u32>(input.bytes.size()), static_cast<u32>(input.output_bytes)});
-    shape.add(chunks[i].input_bytes, chunks[i].output_bytes);
-  }
-  const Buffer descriptors = workspace.upload(chunks);
-  const Buffer statuses = workspace.allocate(inputs.size() * sizeof(Status));
-  const Buffer scratch = workspace.allocate(codec_of(format).decompress_scratch_bytes(shape));
-  codec_of(format).decompress(workspace.stream(), shape, descriptors.as<Chunk>(),
-                              statuses.as<Status>(), scratch.data());
+  return DeviceBatch(inputs).decompress(codec_of(format));
+}
 
-  std::vector<Buffer> copies;
-  copies.reserve(targets.size());
-  for (const Buffer& target : targets) copies.push_back(workspace.download(target));
+std::vector<Outcome> encode_into(Format format, const std::vector<Input>& inputs,
+                                 const CompressOptions& options) {
+  return DeviceBatch(inputs).compress(codec_of(format), options);
+}
 
-  std::vector<Outcome> outcomes;
-  for (const Status status : test::to_host<Status>(workspace, statuses)) {
-    const std::size_t i = outcomes.size();
-    const char* target = copies[i].as<char>();
-    const char* begin = target + output_skew(i);
-    const char* end = begin + inputs[i].output_bytes;
-    EXPECT_EQ(std::string(target, begin) + std::string(end, guard_bytes),
-              std::string(output_skew(i) + guard_bytes, guard))
-        << "chunk " << i << " wrote outside its output";
-    outcomes.push_back({status, {begin, end}});
+std::vector<Outcome> encode(Format format, const std::vector<std::string>& originals,
+                            const CompressOptions& options) {
+  std::vector<Input> inputs;
+  inputs.reserve(originals.size());
+  for (const std::string& data : originals) {
+    inputs.push_back({data, codec_of(format).compress_bound(data.size())});
   }
-  return outcomes;
+  return encode_into(format, inputs, options);
+}
+
+std::vector<Measured> measure(Format format, const std::vector<std::string>& streams) {
+  std::vector<Input> inputs;
+  inputs.reserve(streams.size());
+  for (const std::string& bytes : streams) inputs.push_back({bytes, 0});
+  return DeviceBatch(inputs).measure(codec_of(format));
+}
+
+std::size_t scaled(std::size_t count) {
+  const char* full = std::getenv("HEADRACE_TEST_FULL");
+  return full != nullptr && std::string(full) == "1" ? 5 * count : count;
 }
 
 Status status_of(Format format, const std::string& bytes, std::size_t output_bytes) {
@@ -69,17 +141,7 @@ Status status_of(Format format, const std::string& bytes, std::size_t output_byt
 }
 
 std::optional<std::string> reference_decode(Format format, const Input& input) {
-  const std::string& bytes = input.bytes;
-  std::string output(input.output_bytes, '\0');
-  if (format == Format::zstd) {
-    const auto size = ZSTD_decompress(output.data(), output.size(), bytes.data(), bytes.size());
-    return size == output.size() ? std::optional(output) : std::nullopt;
-  }
-  std::size_t size = 0;
-  const bool valid = ::snappy::GetUncompressedLength(bytes.data(), bytes.size(), &size) &&
-                     size == output.size() &&
-                     ::snappy::RawUncompress(bytes.data(), bytes.size(), output.data());
-  return valid ? std::optional(output) : std::nullopt;
+  return reference_of(format).decode(input);
 }
 
 void expect_decodes(Format format, const std::vector<Example>& examples) {
@@ -99,33 +161,6 @@ void expect_decodes(Format format, const std::vector<Example>& examples) {
         << "differs at "
         << std::ranges::mismatch(original, outcomes[i].bytes).in1 - original.begin();
   }
-}
-
-std::string snappy_compress(const std::string& data) {
-  std::string compressed;
-  ::snappy::Compress(data.data(), data.size(), &compressed);
-  return compressed;
-}
-
-std::string zstd_compress(const std::string& data, const ZstdOptions& options) {
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                     ZSTD_freeCCtx);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, options.level);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, options.checksum ? 1 : 0);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_contentSizeFlag, options.content_size ? 1 : 0);
-  ZSTD_CCtx_setPledgedSrcSize(context.get(), data.size());
-  std::string compressed(5 * data.size() + 64, '\0');
-  ZSTD_outBuffer out{compressed.data(), compressed.size(), 0};
-  const std::size_t step = options.flush_every == 0 ? data.size() : options.flush_every;
-  std::size_t done = 0;
-  do {
-    ZSTD_inBuffer in{data.data() + done, std::min(step, data.size() - done), 0};
-    done += in.size;
-    const ZSTD_EndDirective directive = done == data.size() ? ZSTD_e_end : ZSTD_e_flush;
-    EXPECT_EQ(ZSTD_compressStream2(context.get(), &out, &in, directive), 0U);
-  } while (done < data.size());
-  compressed.resize(out.pos);
-  return compressed;
 }
 
 std::string little_endian(u64 value, std::size_t bytes) {

@@ -1,4 +1,4 @@
-// Runs batches through the decoders and holds them to the reference libraries.
+// Runs batches through the codecs and holds them to the reference libraries.
 #pragma once
 
 #include <optional>
@@ -24,6 +24,11 @@ struct Outcome {
   std::string bytes;
 };
 
+struct Measured {
+  Status status;
+  std::size_t bytes;
+};
+
 struct Example {
   std::string name;
   std::string compressed;
@@ -33,6 +38,16 @@ struct Example {
 // One batch, in which inputs and outputs take all alignments in turn. Each has an allocation of its
 // own, and a write beside an output fails the test.
 std::vector<Outcome> decode(Format format, const std::vector<Input>& inputs);
+
+// Likewise, with room for the bound, or for each input's `output_bytes`.
+std::vector<Outcome> encode(Format format, const std::vector<std::string>& originals,
+                            const CompressOptions& options = {});
+std::vector<Outcome> encode_into(Format format, const std::vector<Input>& inputs,
+                                 const CompressOptions& options = {});
+std::vector<Measured> measure(Format format, const std::vector<std::string>& streams);
+
+// More cases where HEADRACE_TEST_FULL is 1.
+std::size_t scaled(std::size_t count);
 
 Status status_of(Format format, const std::string& bytes, std::size_t output_bytes);
 
