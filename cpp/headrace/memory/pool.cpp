@@ -34,7 +34,8 @@ struct SharedPool {
 
 PoolMemoryResource::PoolMemoryResource(Device& device, std::shared_ptr<MemoryResource> upstream,
                                        std::size_t initial_bytes, std::size_t maximum_bytes)
-    : upstream_(std::move(upstream)),
+    : MemoryResource(upstream->kind(), &device),
+      upstream_(std::move(upstream)),
       upstream_stream_(device.lease_stream()),
       maximum_bytes_(maximum_bytes) {
   const std::size_t bytes = initial_bytes / allocation_alignment * allocation_alignment;
@@ -49,7 +50,7 @@ PoolMemoryResource::~PoolMemoryResource() {
   for (const auto& [start, bytes] : slabs_) upstream_->deallocate(*upstream_stream_, start, bytes);
 }
 
-void* PoolMemoryResource::allocate(Stream& stream, std::size_t bytes) {
+void* PoolMemoryResource::do_allocate(Stream& stream, std::size_t bytes) {
   return take(&stream, block_size(bytes));
 }
 
@@ -57,7 +58,7 @@ void* PoolMemoryResource::allocate_idle(std::size_t bytes) {
   return take(nullptr, block_size(bytes));
 }
 
-void PoolMemoryResource::deallocate(Stream& stream, void* pointer, std::size_t bytes) noexcept {
+void PoolMemoryResource::do_deallocate(Stream& stream, void* pointer, std::size_t bytes) noexcept {
   const std::lock_guard lock(mutex_);
   const Freed block{static_cast<u8*>(pointer), block_size(bytes), stream.submitted()};
   if (stream.completed() >= block.ticket) {

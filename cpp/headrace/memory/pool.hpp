@@ -25,9 +25,6 @@ class PoolMemoryResource final : public MemoryResource {
                      std::size_t initial_bytes = 0, std::size_t maximum_bytes = unlimited);
   ~PoolMemoryResource() override;
 
-  void* allocate(Stream& stream, std::size_t bytes) override;
-  void deallocate(Stream& stream, void* pointer, std::size_t bytes) noexcept override;
-
   // Memory that no stream is using, so that the host may write to it at once if it is pinned.
   void* allocate_idle(std::size_t bytes);
 
@@ -40,6 +37,9 @@ class PoolMemoryResource final : public MemoryResource {
     std::size_t bytes;
     u64 ticket;  // Idle once its stream has completed this many operations.
   };
+
+  void* do_allocate(Stream& stream, std::size_t bytes) override;
+  void do_deallocate(Stream& stream, void* pointer, std::size_t bytes) noexcept override;
 
   u8* take(const Stream* stream, std::size_t bytes);
   u8* take_idle(std::size_t bytes);
