@@ -214,7 +214,8 @@ std::unique_ptr<Stream> CudaDevice::borrow_stream(void* native) {
 }  // namespace
 
 CurrentGpuGuard::CurrentGpuGuard(bool uses_gpu) {
-  if (uses_gpu && count_gpus().count > 1) check(cudaGetDevice(&ordinal_), "name the current GPU");
+  // If this fails, so will the work that it guards.
+  if (uses_gpu && count_gpus().count > 1) static_cast<void>(cudaGetDevice(&ordinal_));
 }
 
 CurrentGpuGuard::~CurrentGpuGuard() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -12,7 +13,9 @@ namespace headrace::codec::container {
 namespace {
 
 constexpr u64 pending = ~u64{0};
-constexpr std::size_t words_per_page = 512;
+// Each word is followed by room for a fetch.
+constexpr std::size_t slot_words = 1 + max_fetch_bytes / sizeof(u64);
+constexpr std::size_t words_per_page = 512 * slot_words;
 
 u64 load(u64* word) { return std::atomic_ref(*word).load(std::memory_order_acquire); }
 
@@ -43,7 +46,7 @@ class WordPool {
     dropped_.erase(arrived.begin(), arrived.end());
     if (!free_.empty()) return;
     auto* page = static_cast<u64*>(device_.allocate_pinned(words_per_page * sizeof(u64)));
-    for (std::size_t i = 0; i < words_per_page; ++i) free_.push_back(page + i);
+    for (std::size_t i = 0; i < words_per_page; i += slot_words) free_.push_back(page + i);
   }
 
   Device& device_;
@@ -67,6 +70,15 @@ u64 Receipt::value() const {
          issued() ? "synchronise the stream first" : "no work has been queued for it");
   }
   return load(address());
+}
+
+void fetch(Stream& stream, void* to, const void* from, std::size_t bytes) {
+  expect(bytes <= max_fetch_bytes, "a fetch fits its slot");
+  const Receipt slot(stream.device());
+  stream.copy(slot.address() + 1, from, bytes, CopyKind::to_host);
+  stream.synchronize();
+  std::memcpy(to, slot.address() + 1, bytes);
+  *slot.address() = 0;
 }
 
 }  // namespace headrace::codec::container

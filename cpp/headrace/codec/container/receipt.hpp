@@ -2,6 +2,7 @@
 // costs no copy and no event, and may be dropped before it arrives.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 
 #include "headrace/device/device.hpp"
@@ -24,5 +25,10 @@ class Receipt {
  private:
   std::shared_ptr<u64> word_;
 };
+
+inline constexpr std::size_t max_fetch_bytes = 56;
+
+// Copies a few bytes of device memory to ordinary memory, and waits for them.
+void fetch(Stream& stream, void* to, const void* from, std::size_t bytes);
 
 }  // namespace headrace::codec::container

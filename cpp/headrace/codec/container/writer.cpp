@@ -1,0 +1,102 @@
+#include "headrace/codec/container/writer.hpp"
+
+#include <array>
+
+#include "headrace/codec/codec.hpp"
+#include "headrace/codec/common/scratch_layout.hpp"
+#include "headrace/codec/container/header.hpp"
+#include "headrace/codec/container/kernels.hpp"
+
+namespace headrace::codec::container {
+namespace {
+
+// Slices take turns on two lanes, each with its own stream and scratch. So one slice's codec fills
+// the GPU while the other's drains and is packed.
+class Writer {
+ public:
+  Writer(const Device& device, const Header& header, ScratchLayout& scratch)
+      : header_(header),
+        slicing_(device, header, tuning::compress_slice_bytes, tuning::compress_slice_chunks),
+        totals_(scratch.take<Totals>(1)) {
+    const Method method = method_of(header);
+    if (!method || header.content_bytes == 0) return;
+    codec_ = &codec_of(*method);
+    slot_bytes_ = round_up(codec_->compress_bound(header.size_of(0)), scratch_alignment);
+    const BatchShape shape = shape_of(slicing_.at(0));
+    // A codec's scratch need not grow with the batch.
+    const std::size_t codec_bytes =
+        greater(codec_->compress_scratch_bytes(shape),
+                codec_->compress_scratch_bytes(shape_of(slicing_.at(slicing_.count() - 1))));
+    for (u64 i = 0; i < lesser<u64>(lanes_.size(), slicing_.count()); ++i) {
+      lanes_.at(i) = {scratch.take<Chunk>(shape.chunks), scratch.take<u32>(shape.chunks),
+                      scratch.take<Status>(shape.chunks), scratch.take<u8>(shape.output_bytes),
+                      scratch.take<u8>(codec_bytes)};
+    }
+  }
+
+  void write(Stream& stream, Workplace& workplace, const u8* content, u8* container,
+             u64* receipt) const {
+    const bool overlaps = codec_ != nullptr && slicing_.count() > 1;
+    const std::array streams{&stream,
+                             overlaps ? &workplace.side_stream(Priority::background) : &stream};
+    Stream& packer = overlaps ? workplace.side_stream(Priority::urgent) : stream;
+    std::array<Marker, 2> lane_is_free;
+    if (overlaps) lane_is_free[1] = stream.mark();
+    if (codec_ == nullptr) stream.fill(totals_, 0, sizeof(Totals));
+
+    for (u64 i = 0; i < slicing_.count(); ++i) {
+      const Lane& lane = lanes_.at(i % 2);
+      Stream& compressor = *streams.at(i % 2);
+      const Packing packing{header_,     slicing_.at(i), content,    container, lane.slots,
+                            slot_bytes_, lane.chunks,    lane.sizes, totals_,   receipt};
+      compressor.wait_for(lane_is_free.at(i % 2));
+      if (codec_ != nullptr) {
+        launch(compressor, list_slots_kernel, packing.slice.count, packing);
+        codec_->compress(compressor, shape_of(packing.slice),
+                         {static_cast<u8>(header_.element_bytes)}, lane.chunks, lane.sizes,
+                         lane.statuses, lane.codec_scratch);
+      }
+      if (overlaps) packer.wait_for(compressor.mark());
+      launch(packer, pack_kernel, slicing_.blocks(packing.slice, tuning::pack_blocks), packing);
+      if (overlaps) lane_is_free.at(i % 2) = packer.mark();
+    }
+    if (overlaps) stream.wait_for(packer.mark());
+  }
+
+ private:
+  struct Lane {
+    Chunk* chunks;
+    u32* sizes;
+    Status* statuses;
+    u8* slots;
+    u8* codec_scratch;
+  };
+
+  [[nodiscard]] BatchShape shape_of(const Slice& slice) const {
+    return {slice.count, slicing_.content_bytes(slice), u64{slice.count} * slot_bytes_,
+            header_.size_of(0), slot_bytes_};
+  }
+
+  Header header_;
+  Slicing slicing_;
+  Totals* totals_;
+  const Codec* codec_ = nullptr;
+  u32 slot_bytes_ = 0;
+  std::array<Lane, 2> lanes_{};
+};
+
+}  // namespace
+
+std::size_t write_scratch_bytes(const Device& device, const Header& header) {
+  ScratchLayout scratch;
+  static_cast<void>(Writer(device, header, scratch));
+  return scratch.bytes();
+}
+
+void write(Stream& stream, Workplace& workplace, const Header& header, const u8* content,
+           u8* container, u64* receipt) {
+  ScratchLayout scratch(workplace.scratch(write_scratch_bytes(stream.device(), header)));
+  Writer(stream.device(), header, scratch).write(stream, workplace, content, container, receipt);
+}
+
+}  // namespace headrace::codec::container
