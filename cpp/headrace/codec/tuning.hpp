@@ -13,6 +13,22 @@ inline constexpr int writers_per_multiprocessor = 2;
 inline constexpr u32 window_bytes_per_thread = 16;
 inline constexpr u32 bytes_resolved_together = 4;
 
+// The match finder's hash table, the warps that share it, and the rows of 32 positions that each
+// enters in one turn.
+inline constexpr u32 hash_bits = 14;
+inline constexpr u32 link_warps = 4;
+inline constexpr u32 link_rows = 8;
+
+// The block that chooses a segment's matches, and how much of every candidate it compares.
+inline constexpr u32 chooser_threads = 512;
+inline constexpr int choosers_per_multiprocessor = 3;
+inline constexpr u32 probe_words = 4;
+
+// Where offsets are priced: the bits that a matched byte is taken to save, and the least that a
+// match must save beyond its offset's bits.
+inline constexpr u32 literal_bits = 5;
+inline constexpr u32 least_saved_bits = 6;
+
 // Zstd blocks whose entropy coding one warp undoes side by side.
 inline constexpr u32 segments_per_warp = 8;
 

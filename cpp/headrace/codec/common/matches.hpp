@@ -22,6 +22,8 @@ struct MatchRules {
   u32 max_offset;
   u32 end_literals;  // No match covers any of the chunk's last so many bytes,
   u32 end_margin;    // and none starts in its last so many.
+  // Whether the format spends fewer bits on near and repeated offsets, as entropy coders do.
+  bool prices_offsets = true;
 };
 
 // In order, and without overlap.
@@ -30,19 +32,26 @@ struct SegmentMatches {
   u32 count;
 };
 
+struct SegmentSource {
+  const u8* bytes;
+  u32 size;
+  u32 rest_of_chunk;  // From the start of the segment.
+};
+
 struct MatchLists {
   [[nodiscard]] HR_DEVICE SegmentMatches of(u32 chunk, u32 segment) const {
     return segments[first_segments[chunk] + segment];
   }
 
-  u64* first_segments;
+  u64* first_segments;  // Ascending, and followed by the number of all segments.
   SegmentMatches* segments;
   Match* matches;
+  SegmentSource* sources;
 };
 
 MatchLists take_match_lists(ScratchLayout& scratch, const BatchShape& shape);
 
-// A chunk that is over the size limit is not read, and has no lists.
+// A chunk that is over the size limit is not read, and has no lists. An empty one has one.
 void find_matches(Stream& stream, const BatchShape& shape, const CompressOptions& options,
                   const MatchRules& rules, const Chunk* chunks, const MatchLists& lists);
 
