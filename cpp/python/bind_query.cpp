@@ -5,6 +5,7 @@
 
 #include "headrace/column/arrow_export.hpp"
 #include "headrace/device/module_cache.hpp"
+#include "headrace/flow/spill/spiller.hpp"
 #include "headrace/plan/query.hpp"
 #include "headrace/plan/rewrite.hpp"
 #include "headrace/plan/serialise.hpp"
@@ -48,13 +49,13 @@ std::vector<HostFrame> frames_of(nb::handle capsules) {
 struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
-              int rank, int ranks, u64 hash_mask, std::size_t partition_bytes) {
+              int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill) {
     const Plan decoded = plan_of(plan);
     std::vector<HostFrame> inputs = frames_of(frames);
     const nb::gil_scoped_release released;
     query = std::make_unique<Query>(
         decoded, std::move(inputs), device, resource.resource, budget.budget,
-        QuerySettings{chunk_size, rank, ranks, partition_bytes, 1, hash_mask});
+        QuerySettings{chunk_size, rank, ranks, partition_bytes, 1, hash_mask, force_spill});
   }
 
   QueryHandle(const QueryHandle&) = delete;
@@ -96,6 +97,8 @@ nb::dict metrics(QueryHandle& handle) {
   const QueryCounters& counters = context.counters();
   nb::dict result;
   result["peak_device_bytes"] = context.memory().peak_bytes.load();
+  result["spilled_host_bytes"] = counters.spilled_host_bytes.load();
+  result["spilled_disk_bytes"] = counters.spilled_disk_bytes.load();
   result["bytes_read"] = counters.bytes_read.load();
   result["bytes_to_device"] = counters.bytes_to_device.load();
   result["row_groups_read"] = counters.row_groups_read.load();
@@ -125,6 +128,12 @@ void bind_query(nb::module_& module) {
     return nb::bytes(bytes.data(), bytes.size());
   });
   module.def("compile_plan", &compile_plan, "plan"_a, "architecture"_a);
+  module.def(
+      "allow_spilling",
+      [](const BudgetHandle& handle, std::size_t host_bytes, const nb::bytes& directory) {
+        Spiller::attach(*handle.budget, {host_bytes, {directory.c_str(), directory.size()}});
+      },
+      "budget"_a, "host_bytes"_a, "directory"_a);
 
   nb::class_<Batch>(module, "Batch")
       .def_ro("rows", &Batch::rows)
@@ -139,10 +148,10 @@ void bind_query(nb::module_& module) {
 
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
-                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t>(),
+                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
            "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
-           "partition_bytes"_a = ~std::size_t{0})
+           "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false)
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {

@@ -128,6 +128,7 @@ class Call:
             self._engine._runtime(),
             hash_mask=self._engine._hash_mask,
             partition_bytes=self._engine._partition_bytes,
+            force_spill=self._engine._force_spill,
             cancelled=self.cancelled,
             on_close=self._report._add,
         )

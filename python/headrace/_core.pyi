@@ -54,6 +54,9 @@ class Budget:
     @property
     def reserved(self) -> int: ...
 
+def allow_spilling(budget: Budget, host_bytes: int, directory: bytes) -> None:
+    """Call it before the budget's first query. With an empty `directory` nothing goes to disk."""
+
 def encode_plan(plan: dict[str, Any]) -> bytes:
     """Serialises a plan, whose dicts mirror the structs of `plan/plan.hpp`.
 
@@ -80,6 +83,8 @@ class OperatorMetrics(TypedDict):
 
 class Metrics(TypedDict):
     peak_device_bytes: int
+    spilled_host_bytes: int
+    spilled_disk_bytes: int
     bytes_read: int
     bytes_to_device: int
     row_groups_read: int
@@ -104,6 +109,7 @@ class Query:
         ranks: int = 1,
         hash_mask: int = ...,
         partition_bytes: int = ...,
+        force_spill: bool = False,
     ) -> None:
         """`frames` are the capsules that `__arrow_c_stream__` returns."""
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -16,6 +18,7 @@ from headrace._batches import Batches, check_batch_rows, in_batches_of, place_st
 from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback
 from headrace._devices import DeviceChoice, check_choice, open_device
 from headrace._errors import native_errors
+from headrace._host_memory import host_memory_bytes
 from headrace._native import Runtime
 from headrace._options import StreamingOptions
 from headrace._report import Report
@@ -53,6 +56,7 @@ class Engine(pl.Engine):
         self._options = options or _DEFAULT_OPTIONS
         self._hash_mask = 2**64 - 1  # Tests narrow it to force collisions.
         self._partition_bytes = 2**64 - 1  # Tests lower it to force partitioning.
+        self._force_spill = False  # Tests set it to spill every chunk that rests.
         self._last_report: Report | None = None
         self._warned_of_no_gpu = False
         self._lock = threading.Lock()
@@ -195,12 +199,29 @@ class Engine(pl.Engine):
         resource = _core.default_resource(device) if chosen is None else chosen._bind(device)
         limit = parse_size("device_memory_limit", self._options.device_memory_limit)
         chunk_size = parse_size("chunk_size", self._options.chunk_size)
+        budget = _core.Budget(limit.bytes_of(device.total_bytes))
+        _allow_spilling(budget, self._options)
         return Runtime(
             device,
             resource,
-            _core.Budget(limit.bytes_of(device.total_bytes)),
+            budget,
             max(1, chunk_size.bytes_of(device.total_bytes)),
         )
+
+
+def _allow_spilling(budget: _core.Budget, options: StreamingOptions) -> None:
+    limit = parse_size("host_memory_limit", options.host_memory_limit, allow_zero=True)
+    directory = ""
+    if options.spill_to_disk:
+        directory = os.path.abspath(options.spill_directory or _temporary_folder())
+    _core.allow_spilling(budget, limit.bytes_of(host_memory_bytes()), os.fsencode(directory))
+
+
+def _temporary_folder() -> str:
+    try:
+        return tempfile.gettempdir()
+    except OSError:  # None is writable, which matters only to a query that has to spill there.
+        return "/tmp"
 
 
 def _reported(call: Call, work: Callable[[], Any]) -> Callable[[], Any]:

@@ -43,6 +43,7 @@ class NativeQuery:
         *,
         hash_mask: int,
         partition_bytes: int,
+        force_spill: bool,
         cancelled: threading.Event,
         on_close: Callable[[_core.Metrics], None],
     ) -> None:
@@ -68,6 +69,7 @@ class NativeQuery:
                 chunk_size=runtime.chunk_size,
                 hash_mask=hash_mask,
                 partition_bytes=partition_bytes,
+                force_spill=force_spill,
             )
 
     def __iter__(self) -> NativeQuery:

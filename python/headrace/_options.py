@@ -15,15 +15,16 @@ FallbackMode = Literal["warn", "raise", "silent"]
 class StreamingOptions:
     """How an `Engine` runs queries. A size is bytes, or a string such as "128MiB" or "80%".
 
-    Nothing spills or is cached yet, so `host_memory_limit`, `spill_directory` and `cache_size`
-    are checked but have no effect.
+    Nothing is cached yet, so `cache_size` is checked but has no effect.
 
     Attributes:
         chunk_size: About how much data flows between operators at a time.
         device_memory_limit: The most that the engine's queries hold on the device together.
-            A query that needs more raises a MemoryError.
-        host_memory_limit: The most host memory for spilled data.
-        spill_directory: Where data spills to disk.
+            What does not fit spills to host memory, and then to disk.
+        host_memory_limit: The most host memory for spilled data. A share is of the machine's
+            memory, or of the container's limit if that is less.
+        spill_directory: Where data spills to disk; by default, the temporary folder.
+        spill_to_disk: If False, a query that outgrows both limits raises a MemoryError.
         cache_size: The device cache of scanned columns: "auto", or a size, which may be 0.
         fallback_mode: When Polars has to run some of a query, "warn", stay "silent", or "raise"
             an UnsupportedError instead.
@@ -33,6 +34,7 @@ class StreamingOptions:
     device_memory_limit: int | str = "80%"
     host_memory_limit: int | str = "50%"
     spill_directory: str | os.PathLike[str] | None = None
+    spill_to_disk: bool = True
     cache_size: int | str = "auto"
     fallback_mode: FallbackMode = "warn"
 
@@ -43,6 +45,8 @@ class StreamingOptions:
         if self.cache_size != "auto":
             parse_size("cache_size", self.cache_size, allow_zero=True)
         _check_directory(self.spill_directory)
+        if not isinstance(self.spill_to_disk, bool):
+            raise TypeError(f"spill_to_disk must be True or False, not {self.spill_to_disk!r}")
         if self.fallback_mode not in get_args(FallbackMode):
             raise ValueError(
                 f'fallback_mode must be "warn", "raise" or "silent", not {self.fallback_mode!r}'

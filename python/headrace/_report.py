@@ -48,6 +48,8 @@ class Report:
     def _add(self, metrics: _core.Metrics) -> None:
         # A call's native queries run one after another, so their peaks do not add up.
         self.peak_device_bytes = max(self.peak_device_bytes, metrics["peak_device_bytes"])
+        self.spilled_host_bytes += metrics["spilled_host_bytes"]
+        self.spilled_disk_bytes += metrics["spilled_disk_bytes"]
         self.bytes_read += metrics["bytes_read"]
         self.bytes_to_device += metrics["bytes_to_device"]
         self.row_groups_read += metrics["row_groups_read"]

@@ -9,7 +9,9 @@ import headrace as hr
 
 def test_outgrowing_the_limit_is_a_clean_error(make_engine, ticks_file, totals):
     limit = 16 << 20
-    engine = make_engine(device_memory_limit=limit, chunk_size="256KiB")
+    engine = make_engine(
+        device_memory_limit=limit, chunk_size="256KiB", host_memory_limit=0, spill_to_disk=False
+    )
     with pytest.raises(MemoryError, match="device_memory_limit"):
         pl.scan_parquet([ticks_file] * 3).sort("tick").collect(engine=engine)
     assert 0 < engine.last_report.peak_device_bytes <= limit

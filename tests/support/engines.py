@@ -16,15 +16,19 @@ CONFIGURATIONS = {
     "tiny chunks": {"chunk_size": 4096},
     "colliding hash": {"hash_mask": 0},
     "partitioned": {"chunk_size": 4096, "partition_bytes": 512},
+    "spilled": {"chunk_size": 4096, "partition_bytes": 512, "force_spill": True},
 }
 
 
-def make_engine(*, hash_mask=None, partition_bytes=None, fallback_mode="raise", **options):
+def make_engine(
+    *, hash_mask=None, partition_bytes=None, force_spill=False, fallback_mode="raise", **options
+):
     engine = hr.Engine(DEVICE, options=hr.StreamingOptions(fallback_mode=fallback_mode, **options))
     if hash_mask is not None:
         engine._hash_mask = hash_mask
     if partition_bytes is not None:
         engine._partition_bytes = partition_bytes
+    engine._force_spill = force_spill
     return engine
 
 

@@ -1,5 +1,5 @@
 // A bounded queue of chunks between two actors. A chunk in a channel is complete: no stream is
-// still writing it, so any stream may read it.
+// still writing it, so any stream may read it. It may spill while it waits, or waits for room.
 //
 // Senders number their chunks 0, 1, 2, ... with no gaps, so they send empty chunks too (which need
 // no columns). An ordered channel delivers in that order, and an unordered one as chunks arrive.
@@ -15,6 +15,7 @@
 #include "headrace/column/column.hpp"
 #include "headrace/flow/context.hpp"
 #include "headrace/flow/signal.hpp"
+#include "headrace/flow/spillable.hpp"
 #include "headrace/flow/task.hpp"
 
 namespace headrace {
@@ -31,6 +32,7 @@ class Channel {
 
   // Waits for room. False means that the receiver wants no more.
   Task<bool> send(u64 sequence, Chunk chunk);
+  Task<bool> send(u64 sequence, Spillable chunk);
   // Waits for a chunk. Nothing means that the channel is closed and drained, or abandoned.
   Task<std::optional<Message>> receive();
 
@@ -44,7 +46,7 @@ class Channel {
 
  private:
   [[nodiscard]] bool has_room_for(u64 sequence) const;
-  std::optional<Message> take_next();
+  std::optional<Spillable> take_next();
 
   Context& context_;
   std::size_t capacity_;
@@ -57,7 +59,7 @@ class Channel {
   u64 arrivals_ = 0;
   u64 next_position_ = 0;
   u64 deliveries_ = 0;
-  std::map<u64, Chunk> waiting_chunks_;
+  std::map<u64, Spillable> waiting_chunks_;
   Signal changed_;
 };
 

@@ -5,6 +5,7 @@
 #include "headrace/device/error.hpp"
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/runtime.hpp"
+#include "headrace/flow/spill/spiller.hpp"
 
 namespace headrace {
 namespace {
@@ -95,10 +96,12 @@ Context::Context(Device& device, std::shared_ptr<MemoryResource> resource,
                  std::shared_ptr<Budget> budget, QuerySettings settings)
     : device_(device),
       runtime_(Runtime::of(device)),
+      spiller_(Spiller::of(*budget)),
       settings_(settings),
       memory_(std::make_shared<MemoryAccount>()) {
   memory_->resource = std::move(resource);
   memory_->budget = std::move(budget);
+  spiller_.reconsider();
   stall_ticket_ = runtime_.add_stall_handler([this] { return refuse_memory_if_stalled(); });
 }
 
@@ -108,9 +111,12 @@ Context::~Context() {
     join();
   }
   runtime_.remove_stall_handler(stall_ticket_);
+  spiller_.reconsider();
 }
 
 bool Context::refuse_memory_if_stalled() {
+  spiller_.relieve();
+  if (runtime_.is_active()) return true;
   return (failed_ || !waiting_for_consumer_) && memory_->budget->refuse(this);
 }
 
@@ -119,7 +125,7 @@ Task<> Context::reserve(Workspace& workspace, std::size_t bytes) {
   workspace.release_reservation();
   Budget& budget = *memory_->budget;
   if (bytes > budget.limit()) budget.fail_for_lack_of(bytes);
-  std::optional<Reservation> reservation = budget.try_reserve(bytes);
+  std::optional<Reservation> reservation = budget.try_request(bytes);
   if (!reservation) {
     Countdown answered(runtime_, 1);
     budget.request(bytes, this, [&](std::optional<Reservation> answer) {
@@ -188,14 +194,18 @@ Task<> Context::run_all(std::vector<Task<>> tasks) {
 }
 
 void Context::spawn(Task<> actor) {
+  start(std::move(actor), [running = keep_running()]() mutable { running.reset(); });
+}
+
+std::shared_ptr<void> Context::keep_running() {
   {
     const std::lock_guard lock(mutex_);
     ++running_actors_;
   }
-  start(std::move(actor), [this] {
-    const std::lock_guard lock(mutex_);
-    if (--running_actors_ == 0) all_ended_.notify_all();
-  });
+  return {this, [](Context* self) {
+            const std::lock_guard lock(self->mutex_);
+            if (--self->running_actors_ == 0) self->all_ended_.notify_all();
+          }};
 }
 
 void Context::start(Task<> task, std::function<void()> ended) {

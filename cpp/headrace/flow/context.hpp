@@ -22,6 +22,7 @@
 namespace headrace {
 
 class Runtime;
+class Spiller;
 
 struct QuerySettings {
   std::size_t chunk_bytes = std::size_t{128} << 20;
@@ -31,6 +32,8 @@ struct QuerySettings {
   std::size_t partition_bytes = ~std::size_t{0};
   int scans = 1;            // How many may run at once, and so share the memory for scanning.
   u64 hash_mask = ~u64{0};  // Tests clear bits of it to make hashes collide.
+  // For tests: each Spillable leaves the device at once. It takes a `Spiller::attach`.
+  bool force_spill = false;
 };
 
 struct QueryCounters {
@@ -40,6 +43,8 @@ struct QueryCounters {
   std::atomic<u64> row_groups_pruned = 0;
   std::atomic<u64> rows_dropped_by_join_filters = 0;
   std::atomic<u64> compile_nanoseconds = 0;
+  std::atomic<u64> spilled_host_bytes = 0;
+  std::atomic<u64> spilled_disk_bytes = 0;
 };
 
 // Runs on a worker thread, where it may block.
@@ -56,13 +61,14 @@ class Context {
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
   [[nodiscard]] const QuerySettings& settings() const { return settings_; }
   [[nodiscard]] const MemoryAccount& memory() const { return *memory_; }
+  [[nodiscard]] Spiller& spiller() const { return spiller_; }
   QueryCounters& counters() { return counters_; }
 
   // Work that makes new chunks is background work, so that it does not hold up those in flight.
   Workspace workspace(Priority priority = Priority::urgent) { return {device_, memory_, priority}; }
 
-  // Replaces the workspace's reservation, waiting for others to free memory if need be. Throws an
-  // out_of_memory Error once nothing runs that could free any.
+  // Replaces the workspace's reservation, waiting for chunks to spill or for others to free memory
+  // if need be. Throws once nothing is left to spill and nothing runs that could free any.
   Task<> reserve(Workspace& workspace, std::size_t bytes);
 
   // Waits until the workspace's stream has run all that is queued on it.
@@ -90,6 +96,8 @@ class Context {
 
   // Starts an actor. One that throws fails the query.
   void spawn(Task<> actor);
+  // Counts as an actor for as long as it is kept.
+  std::shared_ptr<void> keep_running();
 
   void fail(std::exception_ptr error);
   void cancel();
@@ -111,6 +119,7 @@ class Context {
 
   Device& device_;
   Runtime& runtime_;
+  Spiller& spiller_;
   QuerySettings settings_;
   std::shared_ptr<MemoryAccount> memory_;
   QueryCounters counters_;

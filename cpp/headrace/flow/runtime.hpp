@@ -27,6 +27,8 @@ class Runtime {
 
   [[nodiscard]] int worker_count() const { return worker_count_; }
 
+  [[nodiscard]] bool is_active() const { return activity_ != 0; }
+
   void resume(std::coroutine_handle<> coroutine);
   // `job` must not throw.
   void run_on_worker(std::function<void(Staging&)> job);

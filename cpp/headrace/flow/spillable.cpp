@@ -1,42 +1,57 @@
 #include "headrace/flow/spillable.hpp"
 
-#include <optional>
 #include <utility>
+
+#include "headrace/flow/spill/spiller.hpp"
 
 namespace headrace {
 
-struct Spillable::State {
-  Context& context;
-  i64 rows;
-  Chunk chunk;
-  std::optional<PackedChunk> packed;
-};
+using spill::Entry;
 
-Spillable::Spillable(Context& context, Chunk chunk)
-    : state_(std::make_shared<State>(State{context, chunk.rows, std::move(chunk), {}})) {}
+Spillable::Spillable(Context& context, Chunk chunk, Need need)
+    : entry_(std::make_shared<Entry>(
+          Entry{context, chunk.rows, chunk.device_bytes(), std::move(chunk)})) {
+  context.spiller().add(entry_, need == Need::soon);
+}
+
 Spillable::Spillable(Context& context, PackedChunk packed)
-    : state_(std::make_shared<State>(State{context, packed.layout.rows, {}, std::move(packed)})) {}
+    : entry_(std::make_shared<Entry>(
+          Entry{context, packed.layout.rows, packed.data.size(), std::move(packed)})) {
+  context.spiller().add(entry_, false);
+}
+
 Spillable::Spillable(Spillable&& other) noexcept = default;
-Spillable& Spillable::operator=(Spillable&& other) noexcept = default;
-Spillable::~Spillable() = default;
 
-i64 Spillable::rows() const { return state_->rows; }
+Spillable& Spillable::operator=(Spillable&& other) noexcept {
+  Spillable taken(std::move(other));
+  std::swap(entry_, taken.entry_);
+  return *this;
+}
 
-void Spillable::prefetch() {}
+// Once it is taken, it may outlive its query.
+Spillable::~Spillable() {
+  if (entry_ && !entry_->is_dropped) entry_->context.spiller().drop(*entry_);
+}
+
+i64 Spillable::rows() const { return entry_->rows; }
+
+void Spillable::prefetch() { entry_->context.spiller().prefetch(entry_); }
 
 Task<Chunk> Spillable::peek(Workspace& workspace) {
-  if (state_->packed) {
-    state_->chunk = unpack(workspace.stream(), *state_->packed);
-    state_->packed.reset();
-    co_await state_->context.finish(workspace);
-  }
-  co_return state_->chunk;
+  return entry_->context.spiller().fetch(entry_, workspace);
 }
 
 Task<Chunk> Spillable::take(Workspace& workspace) {
-  Chunk chunk = co_await peek(workspace);
-  state_->chunk = {};
-  co_return chunk;
+  workspace.release_reservation();
+  std::optional<Chunk> chunk = take_if_ready();
+  if (chunk) co_return std::move(*chunk);
+  chunk = co_await peek(workspace);
+  entry_->context.spiller().drop(*entry_);
+  co_return std::move(*chunk);
+}
+
+std::optional<Chunk> Spillable::take_if_ready() {
+  return entry_->context.spiller().take_if_ready(*entry_);
 }
 
 }  // namespace headrace

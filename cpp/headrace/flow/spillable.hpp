@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "headrace/compute/pack.hpp"
 #include "headrace/flow/context.hpp"
@@ -11,11 +13,20 @@
 
 namespace headrace {
 
-// One coroutine at a time may use it. It may be dropped at any time, also while it is being moved.
+namespace spill {
+struct Entry;
+}
+
+// One coroutine at a time may use it. One that was made from a `Chunk` also lets several peek and
+// prefetch at once. It may be dropped at any time, also while it is being moved, but not after its
+// context. Do not make one in a worker's job.
 class Spillable {
  public:
+  // What is needed soon stays on the device for as long as it can.
+  enum class Need : std::uint8_t { later, soon };
+
   // The chunk is complete: no stream still writes it. This costs nothing until it is spilled.
-  Spillable(Context& context, Chunk chunk);
+  Spillable(Context& context, Chunk chunk, Need need = Need::later);
   Spillable(Context& context, PackedChunk packed);
   Spillable(Spillable&& other) noexcept;
   Spillable& operator=(Spillable&& other) noexcept;
@@ -31,10 +42,11 @@ class Spillable {
   // be had again, and leave the device only once the caller has dropped its copy.
   Task<Chunk> take(Workspace& workspace);
   Task<Chunk> peek(Workspace& workspace);
+  // `take`, if that would need no work.
+  std::optional<Chunk> take_if_ready();
 
  private:
-  struct State;
-  std::shared_ptr<State> state_;
+  std::shared_ptr<spill::Entry> entry_;
 };
 
 }  // namespace headrace

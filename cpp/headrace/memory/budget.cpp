@@ -1,5 +1,6 @@
 #include "headrace/memory/budget.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "headrace/device/error.hpp"
@@ -40,11 +41,44 @@ std::size_t Budget::reserved() const {
   return reserved_;
 }
 
-std::optional<Reservation> Budget::try_reserve(std::size_t bytes) {
+Budget::Demand Budget::demand() const {
   const std::lock_guard lock(mutex_);
-  if (bytes > limit_ - reserved_) return std::nullopt;
+  std::size_t largest = 0;
+  for (const Request& request : waiting_) largest = std::max(largest, request.bytes);
+  return {reserved_, largest};
+}
+
+void Budget::set_relief(std::unique_ptr<Relief> relief, std::size_t high_water) {
+  expect(!relief_, "a budget has one relief");
+  relief_ = std::move(relief);
+  high_water_ = high_water;
+}
+
+void Budget::set_headroom(std::size_t bytes) {
+  {
+    const std::lock_guard lock(mutex_);
+    headroom_ = bytes;
+  }
+  release(0);
+}
+
+bool Budget::fits(std::size_t bytes, std::size_t headroom) const {
+  const std::size_t free = limit_ - reserved_;
+  return bytes <= free - std::min(free, headroom);
+}
+
+std::optional<Reservation> Budget::try_reserve(std::size_t bytes) { return take(bytes, true); }
+std::optional<Reservation> Budget::try_request(std::size_t bytes) { return take(bytes, false); }
+
+std::optional<Reservation> Budget::take(std::size_t bytes, bool may_use_headroom) {
+  std::unique_lock lock(mutex_);
+  if (!fits(bytes, may_use_headroom ? 0 : headroom_)) return std::nullopt;
   reserved_ += bytes;
-  return Reservation(shared_from_this(), bytes);
+  const bool is_high = reserved_ > high_water_;
+  lock.unlock();
+  Reservation reservation(shared_from_this(), bytes);
+  if (is_high && relief_) relief_->relieve();
+  return reservation;
 }
 
 void Budget::request(std::size_t bytes, const void* owner, Grant grant) {
@@ -53,6 +87,7 @@ void Budget::request(std::size_t bytes, const void* owner, Grant grant) {
     waiting_.push_back({bytes, owner, std::move(grant)});
   }
   release(0);
+  if (relief_) relief_->relieve();
 }
 
 bool Budget::refuse(const void* owner) {
@@ -76,7 +111,7 @@ void Budget::release(std::size_t bytes) {
     reserved_ -= bytes;
     for (auto request = waiting_.begin(); request != waiting_.end();) {
       const auto current = request++;
-      if (current->bytes > limit_ - reserved_) continue;
+      if (!fits(current->bytes, headroom_)) continue;
       reserved_ += current->bytes;
       granted.splice(granted.end(), waiting_, current);
     }
@@ -87,8 +122,13 @@ void Budget::release(std::size_t bytes) {
 }
 
 void Budget::fail_for_lack_of(std::size_t bytes) const {
-  fail(ErrorKind::out_of_memory, "the query needs ", bytes, " more bytes of device memory, with ",
-       reserved(), " in use and a device_memory_limit of ", limit_);
+  const std::string lack =
+      join_text("the query needs ", bytes, " more bytes of device memory, with ", reserved(),
+                " in use and a device_memory_limit of ", limit_);
+  const std::optional<Error> obstacle =
+      relief_ && bytes <= limit_ ? relief_->obstacle() : std::nullopt;
+  if (obstacle) fail(obstacle->kind(), lack, ", and cannot spill: ", obstacle->what());
+  fail(ErrorKind::out_of_memory, lack);
 }
 
 }  // namespace headrace

@@ -14,13 +14,14 @@ constexpr std::size_t widest_load = 16;
 
 class DeviceAllocation {
  public:
-  DeviceAllocation(std::shared_ptr<MemoryAccount> account, Stream& stream, Reservation reservation,
-                   std::size_t bytes)
+  // A failure leaves `source` as it was.
+  DeviceAllocation(std::shared_ptr<MemoryAccount> account, Stream& stream, Reservation& source,
+                   std::size_t reserved_bytes, std::size_t bytes)
       : account_(std::move(account)),
         stream_(stream),
-        reservation_(std::move(reservation)),
         bytes_(bytes),
         data_(static_cast<u8*>(account_->resource->allocate(stream, bytes))) {
+    reservation_ = source.split(reserved_bytes);
     const std::size_t total = account_->allocated_bytes += reservation_.bytes();
     std::size_t peak = account_->peak_bytes;
     while (peak < total && !account_->peak_bytes.compare_exchange_weak(peak, total)) {
@@ -70,14 +71,24 @@ Buffer Workspace::allocate(std::size_t bytes) {
   Budget& budget = *account_->budget;
   if (bytes > budget.limit()) budget.fail_for_lack_of(bytes);
   const std::size_t needed = reserved_size(bytes);
-  if (needed > reservation_.bytes()) {
-    std::optional<Reservation> rest = budget.try_reserve(needed - reservation_.bytes());
-    if (!rest) budget.fail_for_lack_of(needed - reservation_.bytes());
-    reservation_.merge(std::move(*rest));
+  for (;;) {
+    while (needed > reservation_.bytes()) {
+      const std::size_t missing = needed - reservation_.bytes();
+      if (std::optional<Reservation> rest = budget.try_reserve(missing)) {
+        reservation_.merge(std::move(*rest));
+      } else if (!budget.reclaim(missing)) {
+        budget.fail_for_lack_of(missing);
+      }
+    }
+    try {
+      const auto allocation = std::make_shared<DeviceAllocation>(
+          account_, *stream_, reservation_, needed, round_up(bytes, widest_load));
+      return {std::shared_ptr<u8>(allocation, allocation->data()), bytes};
+    } catch (const Error& error) {
+      // The resource may run out first: it is fragmented, or another process has the memory.
+      if (error.kind() != ErrorKind::out_of_memory || !budget.reclaim(needed)) throw;
+    }
   }
-  const auto allocation = std::make_shared<DeviceAllocation>(
-      account_, *stream_, reservation_.split(needed), round_up(bytes, widest_load));
-  return {std::shared_ptr<u8>(allocation, allocation->data()), bytes};
 }
 
 Buffer Workspace::allocate_zeroed(std::size_t bytes) {

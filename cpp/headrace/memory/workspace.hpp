@@ -46,8 +46,8 @@ class Workspace {
   void release_reservation() { reservation_ = {}; }
 
   // Undefined contents, aligned to 256 bytes, and readable up to the next multiple of 16. What the
-  // reservation does not cover is reserved now, without waiting, or an out_of_memory Error is
-  // thrown.
+  // reservation does not cover is reserved now, by spilling if need be, but without waiting for
+  // other work to end; failing that it throws. Do not call it in a worker's job.
   Buffer allocate(std::size_t bytes);
   Buffer allocate_zeroed(std::size_t bytes);
 

@@ -10,6 +10,19 @@
 namespace headrace {
 namespace {
 
+// All of them can spill, so a scan that nobody reads yet keeps no memory from anyone.
+std::vector<Spillable> slices_of(Context& context, const Chunk& whole,
+                                 const parquet::Batch& batch) {
+  std::vector<Spillable> slices;
+  for (u64 i = 0; i < batch.chunks; ++i) {
+    const i64 row = static_cast<i64>(i) * batch.chunk_rows;
+    Chunk chunk;
+    if (row < whole.rows) chunk = whole.slice(row, std::min(batch.chunk_rows, whole.rows - row));
+    slices.emplace_back(context, std::move(chunk), Spillable::Need::soon);
+  }
+  return slices;
+}
+
 // Lanes take batches in turn, so that while one reads, others decompress, decode or send.
 Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size_t>& next_batch,
                 Channel& output) {
@@ -18,12 +31,11 @@ Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size
     const std::size_t index = next_batch++;
     if (index >= reader.batches().size()) break;
     const parquet::Batch& batch = reader.batches()[index];
-    const Chunk whole = co_await reader.read(workspace, batch);
+    Chunk whole = co_await reader.read(workspace, batch);
+    workspace.release_reservation();
+    std::vector<Spillable> chunks = slices_of(context, std::exchange(whole, {}), batch);
     for (u64 i = 0; i < batch.chunks; ++i) {
-      const i64 row = static_cast<i64>(i) * batch.chunk_rows;
-      Chunk chunk;
-      if (row < whole.rows) chunk = whole.slice(row, std::min(batch.chunk_rows, whole.rows - row));
-      const bool is_wanted = co_await output.send(batch.first_chunk + i, std::move(chunk));
+      const bool is_wanted = co_await output.send(batch.first_chunk + i, std::move(chunks[i]));
       if (!is_wanted) co_return;
     }
   }

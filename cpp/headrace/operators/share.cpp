@@ -23,15 +23,17 @@ Share::Share(Context& context, Channel& input, std::size_t readers)
 Task<> Share::serve(std::size_t reader, Channel& output) {
   Workspace workspace = context_.workspace();
   for (u64 sequence = 0;; ++sequence) {
-    std::optional<Chunk> chunk = co_await next(readers_[reader], workspace);
-    if (!chunk) break;
-    const bool wanted = co_await output.send(sequence, std::move(*chunk));
+    Shared shared = co_await next(readers_[reader], workspace);
+    if (!shared) break;
+    Chunk chunk = co_await shared->peek(workspace);
+    shared.reset();
+    const bool wanted = co_await output.send(sequence, std::move(chunk));
     if (!wanted) break;
   }
 }
 
 void Share::leave(std::size_t reader) {
-  std::deque<Chunk> dropped;
+  std::deque<Shared> dropped;
   const std::lock_guard lock(mutex_);
   readers_[reader].has_left = true;
   dropped.swap(readers_[reader].queue);
@@ -39,38 +41,42 @@ void Share::leave(std::size_t reader) {
 }
 
 // Whichever reader runs out first fetches for them all.
-Task<std::optional<Chunk>> Share::next(Reader& reader, Workspace& workspace) {
+Task<Share::Shared> Share::next(Reader& reader, Workspace& workspace) {
   std::unique_lock lock(mutex_);
   while (reader.queue.empty()) {
     context_.throw_if_failed();
-    if (ended_ || reader.has_left) co_return std::nullopt;
+    if (ended_ || reader.has_left) co_return nullptr;
     if (fetching_) {
       co_await changed_.wait(lock);
       continue;
     }
     fetching_ = true;
     lock.unlock();
-    const std::optional<Chunk> fetched = co_await fetch(workspace);
+    const Shared fetched = co_await fetch(workspace);
     lock.lock();
     fetching_ = false;
     ended_ = !fetched;
     for (Reader& each : readers_) {
-      if (fetched && !each.has_left) each.queue.push_back(*fetched);
+      if (fetched && !each.has_left) each.queue.push_back(fetched);
     }
     changed_.notify_all();
   }
-  std::optional<Chunk> chunk = std::move(reader.queue.front());
+  Shared chunk = std::move(reader.queue.front());
   reader.queue.pop_front();
+  if (!reader.queue.empty()) reader.queue.front()->prefetch();
   co_return chunk;
 }
 
-Task<std::optional<Chunk>> Share::fetch(Workspace& workspace) {
+Task<Share::Shared> Share::fetch(Workspace& workspace) {
   std::optional<Message> message = co_await input_.receive();
-  if (!message) co_return std::nullopt;
-  if (!has_backlog()) co_return std::move(message->chunk);
+  if (!message) co_return nullptr;
+  if (!has_backlog()) {
+    co_return std::make_shared<Spillable>(context_, std::move(message->chunk),
+                                          Spillable::Need::soon);
+  }
   Chunk detached = co_await detach(context_, workspace, std::move(message->chunk));
   workspace.release_reservation();
-  co_return detached;
+  co_return std::make_shared<Spillable>(context_, std::move(detached));
 }
 
 bool Share::has_backlog() {

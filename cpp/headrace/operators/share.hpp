@@ -1,10 +1,11 @@
 // Gives one channel's chunks to several readers, who may start, read and leave in any order.
 // The input is read whenever some reader has run out, and the others queue what they have not yet
-// taken, without a bound. So no reader ever waits for another.
+// taken, without a bound and free to spill. So no reader ever waits for another.
 #pragma once
 
 #include <cstddef>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -25,13 +26,15 @@ class Share {
   void leave(std::size_t reader);
 
  private:
+  using Shared = std::shared_ptr<Spillable>;
   struct Reader {
-    std::deque<Chunk> queue;
+    std::deque<Shared> queue;
     bool has_left = false;
   };
 
-  Task<std::optional<Chunk>> next(Reader& reader, Workspace& workspace);
-  Task<std::optional<Chunk>> fetch(Workspace& workspace);
+  // Both give null at the end.
+  Task<Shared> next(Reader& reader, Workspace& workspace);
+  Task<Shared> fetch(Workspace& workspace);
   bool has_backlog();
 
   Context& context_;
