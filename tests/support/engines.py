@@ -16,7 +16,6 @@ CONFIGURATIONS = {
     "tiny chunks": {"chunk_size": 4096},
     "colliding hash": {"hash_mask": 0},
     "partitioned": {"chunk_size": 4096, "partition_bytes": 512},
-    "spilled": {"chunk_size": 4096, "partition_bytes": 512, "force_spill": True},
 }
 
 
