@@ -12,6 +12,17 @@ HR_DEVICE void block_fill(u8* to, u8 value, u32 count) {
   for (u32 i = thread_index(); i < count; i += tuning::writer_threads) to[i] = value;
 }
 
+// Continues the `period` bytes before `to`, which the block can see, for `count` more.
+HR_DEVICE void block_repeat(u8* to, u32 period, u32 count) {
+  // With a step of whole periods, a thread writes the same byte every time.
+  const u32 step = period * greater(tuning::writer_threads / period, 1U);
+  const u8* pattern = to - period;
+  for (u32 first = thread_index(); first < lesser(step, count); first += tuning::writer_threads) {
+    const u8 byte = pattern[first % period];
+    for (u32 i = first; i < count; i += step) to[i] = byte;
+  }
+}
+
 // The ranges may overlap if `from` is the higher: each round loads, waits, and only then stores.
 HR_DEVICE void block_copy(u8* to, const u8* from, u32 count) {
   constexpr u32 threads = tuning::writer_threads;

@@ -1,26 +1,17 @@
-#include "headrace/codec/common/unbuilt.hpp"
+#include "headrace/codec/common/byte_codec.hpp"
+#include "headrace/codec/formats.hpp"
 #include "headrace/codec/snappy/kernels.hpp"
 
 namespace headrace::codec {
-namespace {
-
-class Snappy final : public Unbuilt {
- public:
-  [[nodiscard]] std::size_t decompress_scratch_bytes(const BatchShape& /*shape*/) const override {
-    return 0;
-  }
-
-  void decompress(Stream& stream, const BatchShape& shape, const Chunk* chunks, Status* statuses,
-                  void* /*scratch*/) const override {
-    launch(stream, snappy::snappy_decode_kernel, static_cast<i64>(shape.chunks),
-           {chunks, statuses});
-  }
-};
-
-}  // namespace
 
 const Codec& snappy_codec() {
-  static const Snappy codec;
+  constexpr MatchRules rules{.min_length = 4,
+                             .max_offset = 65535,
+                             .end_literals = 0,
+                             .end_margin = 0,
+                             .prices_offsets = false};
+  static const ByteCodec codec({snappy::compress_bound, rules, &snappy::snappy_encode_kernel,
+                                &snappy::snappy_measure_kernel, &snappy::snappy_decode_kernel});
   return codec;
 }
 

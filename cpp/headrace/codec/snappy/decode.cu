@@ -1,11 +1,9 @@
-// A block decodes a chunk, a tile of input at a time. Each thread reads the elements whose tags lie
-// in its 16 bytes, a prefix sum places them in the output, and the LZ writer does the rest.
+// A block decodes a chunk as tile_decoder.hpp describes. A thread measures one, by its preamble.
 #include "headrace/codec/common/block_copy.hpp"
-#include "headrace/codec/common/block_scan.hpp"
 #include "headrace/codec/common/lockstep.hpp"
-#include "headrace/codec/common/lz_writer.hpp"
+#include "headrace/codec/common/tile_decoder.hpp"
+#include "headrace/codec/snappy/format.hpp"
 #include "headrace/codec/snappy/kernels.hpp"
-#include "headrace/codec/snappy/tag_finder.hpp"
 
 namespace headrace::codec::snappy {
 namespace {
@@ -19,23 +17,6 @@ HR_DEVICE bool is_long_literal(const Element& element) {
   return element.is_literal && element.length >= long_literal_bytes;
 }
 
-struct Parsing {
-  TagFinder finder;
-  Slice slices[tuning::writer_threads];
-};
-
-struct DecodeShared {
-  union {
-    Parsing parsing;
-    RunList list;
-  };
-  LzWriter writer;
-  BlockScan run_scan;
-  BlockScan length_scan;
-  u32 next_tag;
-  Status status;
-};
-
 struct ThreadRuns {
   u32 count;
   u32 total_length;
@@ -43,20 +24,16 @@ struct ThreadRuns {
   u32 sources[runs_per_thread];  // An offset, or `literal_flag` and a position in the input.
 };
 
-// Every thread holds the same state, and so takes the same branches.
-class ChunkDecoder {
+class ChunkDecoder : TileDecoder {
  public:
-  HR_DEVICE ChunkDecoder(const Chunk& chunk, DecodeShared& shared)
-      : shared_(shared),
-        input_(input_of(chunk)),
-        output_(in_global_memory(chunk.output)),
-        output_bytes_(chunk.output_bytes) {}
+  HR_DEVICE ChunkDecoder(const Chunk& chunk, TileShared& shared) : TileDecoder(chunk, shared) {}
 
   HR_DEVICE Status run() {
-    Status status = read_preamble(input_, output_bytes_, read_);
+    u64 length = 0;
+    Status status = read_preamble(input_, length, read_);
+    if (status == Status::ok && length != output_bytes_) return Status::wrong_size;
     while (status == Status::ok && read_ < input_.size) {
-      const u32 skew = misalignment(input_.data + read_, slice_bytes);
-      const Tile tile{input_.data + read_ - skew, skew, input_.size - read_ + skew};
+      const Tile tile = next_tile();
       const Slice slice = load_slice(tile);
       const Element first = read_element(input_.data[read_], input_.word_at(read_ + 1));
       status = is_long_literal(first) ? copy_literal(first) : decode_tile(tile, slice);
@@ -76,35 +53,27 @@ class ChunkDecoder {
 
   HR_DEVICE Status decode_tile(const Tile& tile, const Slice& slice) {
     shared_.parsing.slices[thread_index()] = slice;
-    const ThreadRuns runs = read_runs(tile, shared_.parsing.finder.first_tag(tile, slice));
-    const u32 lane_runs = shared_.run_scan.begin(runs.count, tile.warp_is_idle());
-    const u32 lane_length = shared_.length_scan.begin(runs.total_length, tile.warp_is_idle());
-    sync_block();
-    const BlockSum<u32> count = shared_.run_scan.finish(lane_runs);
-    const BlockSum<u32> length = shared_.length_scan.finish(lane_length);
-    if (length.total > output_bytes_ - written_) return Status::wrong_size;
-    list_runs(runs, count.before, written_ + length.before);
-    sync_block();
-    if (shared_.status != Status::ok) return shared_.status;
+    const u32 first_tag = shared_.parsing.finder.first_tag(
+        tile, [&](u32 index) { return read_element(slice.bytes_from(index)).encoded_bytes(); });
+    const ThreadRuns runs = read_runs(tile, first_tag);
+    return finish_tile<true>(tile, runs.count, runs.total_length,
+                             [&](u32 run, u32 start) { return list_runs(runs, run, start); });
+  }
 
-    read_ += shared_.next_tag - tile.first_tag;
-    shared_.writer.write(shared_.list,
-                         {output_, input_.data, count.total, written_, written_ + length.total});
-    written_ += length.total;
-    return Status::ok;
+  [[nodiscard]] HR_DEVICE Element own_element_at(u32 position) const {
+    return read_element(shared_.parsing.slices[thread_index()].bytes_from(position % slice_bytes));
   }
 
   HR_DEVICE ThreadRuns read_runs(const Tile& tile, u32 position) {
-    const Slice& slice = shared_.parsing.slices[thread_index()];
-    const u32 slice_end = lesser((thread_index() + 1) * slice_bytes, tile.end());
+    const u32 slice_end = tile.own_slice_end();
     ThreadRuns runs{};
     u32 last_tag = 0;
     HR_UNROLL
     for (u32 i = 0; i < runs_per_thread; ++i) {
       const bool is_own = position < slice_end;
       if (!warp_continues(is_own)) break;
-      const Element element = slice.element_at(position % slice_bytes);
-      const u32 content = read_ + (position - tile.first_tag) + element.header_bytes;
+      const Element element = own_element_at(position);
+      const u32 content = input_position(tile, position) + element.header_bytes;
       runs.sources[i] = element.is_literal ? literal_flag | content : element.offset;
       runs.lengths[i] = element.length;
       if (!is_own) continue;
@@ -119,7 +88,7 @@ class ChunkDecoder {
 
   // Only a tile's last element can run past the input. If it is a long literal, it opens the next.
   HR_DEVICE void end_tile(const Tile& tile, u32 last_tag, ThreadRuns& runs) {
-    const Element last = shared_.parsing.slices[thread_index()].element_at(last_tag % slice_bytes);
+    const Element last = own_element_at(last_tag);
     const u32 next = last_tag + last.encoded_bytes();
     shared_.next_tag = is_long_literal(last) ? last_tag : next;
     if (next > tile.input_end) shared_.status = Status::truncated;
@@ -129,7 +98,7 @@ class ChunkDecoder {
     }
   }
 
-  HR_DEVICE void list_runs(const ThreadRuns& runs, u32 first_run, u32 start) {
+  HR_DEVICE bool list_runs(const ThreadRuns& runs, u32 first_run, u32 start) {
     bool valid = true;
     HR_UNROLL
     for (u32 i = 0; i < runs_per_thread; ++i) {
@@ -143,34 +112,48 @@ class ChunkDecoder {
       }
       start += runs.lengths[i];
     }
-    if (!valid) report(&shared_.status, Status::corrupt);
+    return valid;
   }
-
-  DecodeShared& shared_;
-  Bytes input_;
-  u8* output_;
-  u32 output_bytes_;
-  u32 read_ = 0;
-  u32 written_ = 0;
 };
 
 struct Decode {
-  using Args = Batch;
-  using Shared = DecodeShared;
+  using Args = ByteDecoding;
+  using Shared = TileShared;
   static constexpr u32 threads = tuning::writer_threads;
   static constexpr int min_blocks = tuning::writers_per_multiprocessor;
 
   static HR_DEVICE void run(const Args& batch, Shared& shared) {
     const Chunk chunk = batch.chunks[block_index()];
-    if (thread_index() == 0) shared.status = Status::ok;
     const Status status =
         is_too_large(chunk) ? Status::too_large : ChunkDecoder(chunk, shared).run();
     if (thread_index() == 0) batch.statuses[block_index()] = status;
   }
 };
 
+HR_DEVICE Status measure(Bytes input, u64& length) {
+  if (input.size > max_chunk_bytes) return Status::too_large;
+  u32 read = 0;
+  const Status status = read_preamble(input, length, read);
+  if (status != Status::ok) return status;
+  // Nothing yields more than the longest copy, which takes three bytes.
+  if (3 * length > u64{input.size - read} * longest_copy) return Status::truncated;
+  return length > max_chunk_bytes ? Status::too_large : Status::ok;
+}
+
+struct Measure {
+  using Args = ByteMeasuring;
+
+  static HR_DEVICE void run(const Args& batch, i64 index) {
+    u64 length = 0;
+    const Status status = measure(input_of(batch.chunks[index]), length);
+    batch.sizes[index] = status == Status::ok ? static_cast<u32>(length) : 0;
+    batch.statuses[index] = status;
+  }
+};
+
 }  // namespace
 
 HR_BLOCK_KERNEL(snappy_decode_kernel, Decode);
+HR_MAP_KERNEL(snappy_measure_kernel, Measure);
 
 }  // namespace headrace::codec::snappy

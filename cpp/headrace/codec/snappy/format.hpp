@@ -7,6 +7,9 @@ namespace headrace::codec::snappy {
 
 enum ElementType : u8 { literal = 0, copy_1_byte_offset, copy_2_byte_offset, copy_4_byte_offset };
 
+inline constexpr u32 last_length_in_tag = 59;
+inline constexpr u32 longest_copy = 64;
+
 struct Element {
   bool is_literal;
   u32 header_bytes;
@@ -20,7 +23,6 @@ struct Element {
 
 // `trailer` is the four bytes after the tag. Lanes hold all types at once, so nothing branches.
 HR_DEVICE Element read_element(u32 tag, u32 trailer) {
-  constexpr u32 last_length_in_tag = 59;
   const u32 type = tag & 3;
   const u32 upper = tag >> 2;
   const u32 length_bytes = greater(upper, last_length_in_tag) - last_length_in_tag;
@@ -34,14 +36,18 @@ HR_DEVICE Element read_element(u32 tag, u32 trailer) {
           offset_in_tag | field};
 }
 
-// Checks the varint that opens the stream, and moves `position` past it.
-HR_DEVICE Status read_preamble(Bytes input, u32 expected_length, u32& position) {
-  u64 length = 0;
+HR_DEVICE Element read_element(u64 bytes) {
+  return read_element(static_cast<u32>(bytes) & 0xff, static_cast<u32>(bytes >> 8));
+}
+
+// Reads the varint that opens the stream, and moves `position` past it.
+HR_DEVICE Status read_preamble(Bytes input, u64& length, u32& position) {
+  length = 0;
   for (u32 shift = 0; shift < 35; shift += 7) {
     if (position == input.size) return Status::truncated;
     const u32 byte = input.data[position++];
     length |= u64{byte & 0x7f} << shift;
-    if (byte < 0x80) return length == expected_length ? Status::ok : Status::wrong_size;
+    if (byte < 0x80) return Status::ok;
   }
   return Status::corrupt;
 }

@@ -1,18 +1,20 @@
-// Finds the tags in a tile of Snappy input, without guessing and without a serial pass over it.
+// Finds the tags in a tile of Snappy or LZ4 input, without guessing and without a serial pass over
+// it. A tag is the first byte of an element, and leads to the element's size.
 //
 // A thread owns 16 bytes. For each of them it works out where a chain of elements that started
 // there would leave the 16. A warp does the same for the first 32 bytes of its 512. The one true
 // chain then crosses the tile a warp at a hop, and each warp a thread at a hop.
 #pragma once
 
-#include "headrace/codec/snappy/format.hpp"
+#include "headrace/codec/common/bytes.hpp"
 #include "headrace/codec/tuning.hpp"
 #include "headrace/device/simt.hpp"
 
-namespace headrace::codec::snappy {
+namespace headrace::codec {
 
 inline constexpr u32 slice_bytes = 16;
-inline constexpr u32 tile_bytes = slice_bytes * tuning::writer_threads;
+// A slice short of the block's reach, so that even the densest input fits the LZ writer's list.
+inline constexpr u32 tile_bytes = slice_bytes * (tuning::writer_threads - 1);
 
 // Positions in a tile count from `data`, which is aligned to 16 bytes.
 struct Tile {
@@ -21,6 +23,9 @@ struct Tile {
   u32 input_end;
 
   [[nodiscard]] HR_DEVICE u32 end() const { return lesser(input_end, tile_bytes); }
+  [[nodiscard]] HR_DEVICE u32 own_slice_end() const {
+    return lesser((thread_index() + 1) * slice_bytes, end());
+  }
   [[nodiscard]] HR_DEVICE bool warp_is_idle() const {
     return warp_index() * warp_lanes * slice_bytes >= input_end;
   }
@@ -30,9 +35,9 @@ struct Tile {
 struct Slice {
   u32 words[slice_bytes / 4 + 1];
 
-  [[nodiscard]] HR_DEVICE Element element_at(u32 index) const {
-    const u64 bytes = (u64{words[index / 4 + 1]} << 32 | words[index / 4]) >> (index % 4 * 8);
-    return read_element(static_cast<u32>(bytes) & 0xff, static_cast<u32>(bytes >> 8));
+  // At least five bytes, little-endian.
+  [[nodiscard]] HR_DEVICE u64 bytes_from(u32 index) const {
+    return (u64{words[index / 4 + 1]} << 32 | words[index / 4]) >> (index % 4 * 8);
   }
 };
 
@@ -52,13 +57,15 @@ class TagFinder {
  public:
   static constexpr u32 no_tag = 0xffff;
 
-  // The position of the first tag in the calling thread's slice, or `no_tag`.
-  HR_DEVICE u32 first_tag(const Tile& tile, const Slice& slice) {
+  // The position of the first tag in the calling thread's slice, or `no_tag`. `size_at` takes an
+  // index in the slice, and gives the size, at least 1, of an element that began there.
+  template <class SizeAt>
+  HR_DEVICE u32 first_tag(const Tile& tile, SizeAt size_at) {
     const u32 thread = thread_index();
     const u32 warp_begin = warp_index() * warp_bytes;
     const u32 warp_end = lesser(warp_begin + warp_bytes, tile.end());
     if (!tile.warp_is_idle()) {
-      find_slice_exits(slice);
+      find_slice_exits(size_at);
       first_tags_[thread] = no_tag;
       sync_warp();
       u32 position = warp_begin + lane_index();
@@ -83,13 +90,14 @@ class TagFinder {
     return slice_exits_[position + position / slice_bytes * padding];
   }
 
-  HR_DEVICE void find_slice_exits(const Slice& slice) {
+  template <class SizeAt>
+  HR_DEVICE void find_slice_exits(SizeAt size_at) {
     const u32 begin = thread_index() * slice_bytes;
     u16* exits = slice_exits_ + thread_index() * (slice_bytes + padding);
     HR_UNROLL
     for (u32 back = 1; back <= slice_bytes; ++back) {
       const u32 index = slice_bytes - back;
-      const u32 next = index + lesser(slice.element_at(index).encoded_bytes(), tile_bytes);
+      const u32 next = index + lesser(size_at(index), tile_bytes);
       exits[index] = static_cast<u16>(next < slice_bytes ? exits[next] : begin + next);
     }
   }
@@ -110,4 +118,4 @@ class TagFinder {
   u16 first_tags_[threads];
 };
 
-}  // namespace headrace::codec::snappy
+}  // namespace headrace::codec
