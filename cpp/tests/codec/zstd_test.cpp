@@ -194,10 +194,84 @@ TEST(Zstd, ScratchHoldsTheMostSequencesThatAnOutputCan) {
   const Example example =
       built("densest", frame(raw_block("abcd") + densest + densest), 4 + 6 * count);
   expect_decodes(Format::zstd, {example, example});
+}
 
-  BatchShape shape;
-  shape.add(1000, 1 << 20);
-  EXPECT_LT(codec_of(Format::zstd).decompress_scratch_bytes(shape), 1.01 * (1 << 20));
+TEST(Zstd, ChunksThatFindTheScratchFullGoInASecondRound) {
+  Random random(6);
+  std::vector<Input> inputs;
+  std::vector<std::string> originals;
+  for (int i = 0; i < 150; ++i) {
+    const std::string dense = compressed_block(raw_literals("") + rle_sequences(700, {0, 0, 0}));
+    inputs.push_back({frame(raw_block(sample("noise", 4, random)) + dense), 2104});
+    originals.push_back(reference_decode(Format::zstd, inputs.back()).value_or("refused"));
+  }
+  const std::string spare_bits = rle_sequences(700, {0, 0, 0}, "0");
+  inputs.push_back(
+      {frame(raw_block("abcd") + compressed_block(raw_literals("") + spare_bits)), 2104});
+  const std::vector<Outcome> outcomes = decode(Format::zstd, inputs);
+  for (std::size_t i = 0; i < originals.size(); ++i) {
+    EXPECT_EQ(outcomes[i].status, Status::ok) << "chunk " << i;
+    EXPECT_TRUE(outcomes[i].bytes == originals[i]) << "chunk " << i;
+  }
+  EXPECT_EQ(outcomes.back().status, Status::corrupt);
+}
+
+TEST(Zstd, NeedsNoMoreScratchThanOutput) {
+  for (const u32 bytes : {1U << 16, 1U << 20}) {
+    BatchShape shape;
+    while (shape.output_bytes < 1U << 30) {
+      shape.add(1000, bytes);
+      ASSERT_LE(codec_of(Format::zstd).decompress_scratch_bytes(shape),
+                (shape.chunks < 128 ? 1.03 : 1.0) * shape.output_bytes);
+    }
+  }
+}
+
+TEST(Zstd, MeasuresFramesThatStateNoSize) {
+  Random random(7);
+  std::vector<std::string> streams = {"", skippable_frame("x"), ""};
+  std::vector<std::size_t> sizes = {0, 0, 0};
+  for (const DataKind& kind : data_kinds()) {
+    const std::string data = kind.make(20'000 + random() % 5000, random);
+    streams.push_back(zstd_compress(data, {9, true, false, 600 + random() % 20'000}));
+    sizes.push_back(data.size());
+    streams[2] += streams.back() + skippable_frame(magic()) + zstd_compress(data);
+    sizes[2] += 2 * data.size();
+  }
+  const std::vector<Measured> found = measure(Format::zstd, streams);
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    EXPECT_EQ(found[i].status, Status::ok) << "chunk " << i;
+    EXPECT_EQ(found[i].bytes, sizes[i]) << "chunk " << i;
+  }
+}
+
+TEST(Zstd, MeasuringNamesWhatIsWrong) {
+  const auto status = [](const std::string& bytes) {
+    const Measured found = measure(Format::zstd, {bytes}).at(0);
+    EXPECT_EQ(found.bytes == 0, found.status != Status::ok);
+    return found.status;
+  };
+  const auto abc = [](const std::string& sequences) {
+    return compressed_block(raw_literals("abc") + sequences);
+  };
+  const std::string valid = abc(rle_sequences(1, {3, 2, 0}, "10"));
+  const auto stating = [&](u64 size) {
+    return magic() + '\xe0' + little_endian(size, 8) + valid + last_block();
+  };
+  EXPECT_EQ(status(stating(6)), Status::ok);
+  EXPECT_EQ(status(stating(5)), Status::corrupt);
+  EXPECT_EQ(status(stating(131'073)), Status::corrupt);
+  EXPECT_EQ(status(stating(6) + stating(~u64{0} - 3)), Status::corrupt);
+  EXPECT_EQ(status(frame(valid)), Status::ok);
+  EXPECT_EQ(status(frame_header() + valid), Status::truncated);
+  EXPECT_EQ(status(frame(abc(rle_sequences(1, {3, 2, 0}, "100")))), Status::corrupt);
+  EXPECT_EQ(status(frame(valid) + frame(abc(repeated_sequences(1, "10")))), Status::corrupt);
+  EXPECT_EQ(status(frame(abc(rle_sequences(1, {3, 0, 52}, std::string(16, '1'))))),
+            Status::corrupt);
+  EXPECT_EQ(status(magic() + "\x21\x07\x03" + valid), Status::needs_dictionary);
+  std::string huge;
+  for (int i = 0; i < 16'384; ++i) huge += rle_block('x', 131'072);
+  EXPECT_EQ(status(frame(huge)), Status::too_large);
 }
 
 TEST(Zstd, DecodesFarMoreBlocksThanItsOutputSuggests) {

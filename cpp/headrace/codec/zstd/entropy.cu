@@ -6,15 +6,10 @@
 namespace headrace::codec::zstd {
 namespace {
 
-constexpr u32 team_lanes = 4;
-static_assert(tuning::segments_per_warp * team_lanes <= warp_lanes);
-
-// The votes also bring the teams back together, so that they run the long loops in step.
 template <class Decoder>
 HR_DEVICE void decode_segment(const Batch& batch, const Segment& segment,
                               typename Decoder::Shared& shared) {
   const u32 member = lane_index() % team_lanes;
-  const u32 team = ((1U << team_lanes) - 1) << (lane_index() - member);
   const Bytes input = input_of(batch.chunks[segment.chunk]);
   Decoder decoder(batch, segment, member, shared);
   Cursor cursor = segment.cursor;
@@ -24,10 +19,8 @@ HR_DEVICE void decode_segment(const Batch& batch, const Segment& segment,
       decoder.pass(block);
       read_block(input, cursor, block);
     } while (!block.is_entropy_coded());
-    bool failed = (ballot(!decoder.load_tables(block)) & team) != 0;
-    sync_warp();
-    failed = (ballot(failed || !decoder.decode(block)) & team) != 0;
-    sync_warp();
+    const bool lacks_tables = any_in_team(!decoder.load_tables(block));
+    const bool failed = any_in_team(lacks_tables || !decoder.decode(block));
     if (failed) return report(batch.statuses + segment.chunk, Status::corrupt);
     decoder.pass(block);
   }
@@ -43,15 +36,17 @@ struct Entropy {
 
   static HR_DEVICE void run(const Args& batch, Shared& shared) {
     const u32 team = lane_index() / team_lanes;
-    const u64 segments = batch.counters->segments;
+    const u64 segments = batch.counters[batch.round].segments;
     const u64 places = round_up(segments, u64{tuning::segments_per_warp});
     const u64 place = u64{block_index()} * tuning::segments_per_warp + team;
     const u64 index = place < places ? place : place - places;
     if (team >= tuning::segments_per_warp || index >= segments) return;
+    const Segment& segment =
+        batch.segments[batch.round == 0 ? index : batch.segment_capacity - 1 - index];
     if (place < places) {
-      decode_segment<SequencesDecoder>(batch, batch.segments[index], shared.sequences[team]);
+      decode_segment<SequencesDecoder>(batch, segment, shared.sequences[team]);
     } else {
-      decode_segment<LiteralsDecoder>(batch, batch.segments[index], shared.literals[team]);
+      decode_segment<LiteralsDecoder>(batch, segment, shared.literals[team]);
     }
   }
 };

@@ -4,12 +4,14 @@
 
 #include "headrace/codec/common/bytes.hpp"
 #include "headrace/codec/zstd/kernels.hpp"
+#include "headrace/codec/zstd/sequence_codes.hpp"
 
 namespace headrace::codec::zstd {
 
 inline constexpr u32 magic_number = 0xfd2fb528;
 inline constexpr u32 skippable_magic_number = 0x184d2a50;  // Its low four bits are free.
 inline constexpr u32 block_maximum_size = 128 * 1024;
+inline constexpr u32 block_header_bytes = 3;
 inline constexpr u32 checksum_bytes = 4;
 inline constexpr u64 unknown_content_size = ~u64{0};
 
@@ -46,6 +48,16 @@ struct Block {
     return type == BlockType::compressed && literals.type != LiteralsType::raw ? literals.count : 0;
   }
 };
+
+HR_DEVICE u32 block_header(BlockType type, u32 block_size, bool is_last) {
+  return block_size << 3 | static_cast<u32>(type) << 1 | u32{is_last};
+}
+
+HR_DEVICE BlockType block_type(u32 header) { return static_cast<BlockType>((header >> 1) & 3); }
+
+HR_DEVICE u32 block_content_bytes(u32 header) {
+  return block_type(header) == BlockType::rle ? 1 : header >> 3;
+}
 
 HR_DEVICE u32 low_bytes(u32 word, u32 count) {
   return count < 4 ? low_bits(word, 8 * count) : word;
@@ -138,13 +150,13 @@ HR_DEVICE Status read_block(Bytes input, Cursor& cursor, Block& block) {
     status = read_frame_header(input, cursor, block.frame_content_size);
     if (status != Status::ok) return status;
   }
-  const u32 header = low_bytes(input.word_at(cursor.position), 3);
-  const u32 begin = cursor.position + 3;
+  const u32 header = low_bytes(input.word_at(cursor.position), block_header_bytes);
+  const u32 begin = cursor.position + block_header_bytes;
   const u32 size = header >> 3;
   block.ends_frame = (header & 1) != 0;
-  block.type = static_cast<BlockType>((header >> 1) & 3);
+  block.type = block_type(header);
   if (block.type == BlockType::reserved || size > block_maximum_size) return Status::corrupt;
-  block.end = begin + (block.type == BlockType::rle ? 1 : size);
+  block.end = begin + block_content_bytes(header);
   cursor.position = block.end + (block.ends_frame && cursor.has_checksum ? checksum_bytes : 0);
   cursor.in_frame = !block.ends_frame;
   if (cursor.position > input.size) return Status::truncated;
@@ -152,6 +164,29 @@ HR_DEVICE Status read_block(Bytes input, Cursor& cursor, Block& block) {
   const LiteralsType type = block.type == BlockType::raw ? LiteralsType::raw : LiteralsType::rle;
   block.literals = {type, false, size, begin, block.end};
   return Status::ok;
+}
+
+// Notes the tables that a block describes. False if it reuses one that its frame does not have.
+HR_DEVICE bool note_tables(Bytes input, const Block& block, Segment& segment) {
+  if (block.starts_frame) {
+    segment.huffman_tree_at = 0;
+    for (u32& modes_at : segment.sequence_modes_at) modes_at = 0;
+  }
+  if (block.literals.type == LiteralsType::compressed) {
+    segment.huffman_tree_at = block.literals.begin;
+  }
+  if (block.literals.is_huffman() && segment.huffman_tree_at == 0) return false;
+  if (block.sequences == 0) return true;
+  const u32 modes = input.data[block.sequence_modes_at];
+  bool valid = (modes & 3) == 0;
+  HR_UNROLL
+  for (u32 field = 0; field < field_count; ++field) {
+    if (table_mode(modes, field) != TableMode::repeat) {
+      segment.sequence_modes_at[field] = block.sequence_modes_at;
+    }
+    valid &= segment.sequence_modes_at[field] != 0;
+  }
+  return valid;
 }
 
 }  // namespace headrace::codec::zstd

@@ -58,6 +58,10 @@ HR_DEVICE bool read_distribution(Bytes input, u32& position, u32 max_accuracy_lo
   return position <= input.size;
 }
 
+struct SymbolPayload {
+  HR_DEVICE u32 operator()(u32 symbol) const { return symbol << fse_payload_shift; }
+};
+
 // Uses up `distribution`, whose counts fill the table exactly. `payload` maps a symbol to its bits
 // of an entry.
 template <class Payload>

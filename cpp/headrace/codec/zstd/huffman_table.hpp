@@ -6,6 +6,7 @@
 namespace headrace::codec::zstd {
 
 inline constexpr u32 max_code_bits = 11;
+inline constexpr u32 max_weights_accuracy_log = 6;
 
 // Given the first byte of a tree description.
 HR_DEVICE u32 tree_description_bytes(u32 header) {
@@ -32,11 +33,6 @@ class HuffmanTable {
 
  private:
   static constexpr u32 max_stored_weights = 255;
-  static constexpr u32 max_weights_accuracy_log = 6;
-
-  struct WeightPayload {
-    HR_DEVICE u32 operator()(u32 weight) const { return weight << fse_payload_shift; }
-  };
 
   struct WeightCoding {
     Distribution distribution;
@@ -65,7 +61,7 @@ class HuffmanTable {
       return 0;
     }
     const u32 accuracy_log = coding_.distribution.accuracy_log;
-    build_fse_table(coding_.distribution, coding_.table, WeightPayload{});
+    build_fse_table(coding_.distribution, coding_.table, SymbolPayload{});
     const Bytes stream{description.data + begin, description.size - begin};
     const u32 last_byte = stream.byte_at(stream.size - 1);
     if (last_byte == 0) return 0;

@@ -3,7 +3,8 @@
 // Only entropy coding is serial, and only within a Zstd block, so the second kernel does as little
 // as it can for all blocks at once. It leaves Huffman literals packed at the end of the chunk's own
 // output, where the writer never overtakes them, and three bytes of scratch for each sequence,
-// which yields at least three bytes of output. So no content can exhaust the scratch.
+// which yields at least three bytes of output. The scratch of a large batch is a little less than
+// that worst case, and chunks that find it full have it to themselves in a second round.
 #pragma once
 
 #include "headrace/codec/chunk.hpp"
@@ -40,7 +41,10 @@ struct Segment {
 struct ChunkPlan {
   u64 first_sequence;
   u32 literals_at;
+  u32 round;
 };
+
+inline constexpr u32 max_rounds = 2;
 
 struct Counters {
   u64 segments;
@@ -50,12 +54,22 @@ struct Counters {
 struct Batch {
   const Chunk* chunks;
   Status* statuses;
-  Counters* counters;  // Start at zero.
+  Counters* counters;  // For each round. They start at zero.
   ChunkPlan* plans;
-  Segment* segments;
+  Segment* segments;  // The first round's from the front, the second's from the back.
   // The low 16 and the high 8 bits of each sequence's record.
   u16* records_low;
   u8* records_high;
+  u64 segment_capacity;
+  u64 record_capacity;
+  u32 round;
+};
+
+struct MeasureBatch {
+  const Chunk* chunks;
+  u32* sizes;
+  Status* statuses;
+  u64 count;
 };
 
 // One index per chunk.
@@ -64,5 +78,8 @@ extern const Kernel<Batch> zstd_plan_kernel;
 extern const Kernel<Batch> zstd_entropy_kernel;
 // One block per chunk.
 extern const Kernel<Batch> zstd_write_kernel;
+
+// One block for every `segments_per_warp` chunks.
+extern const Kernel<MeasureBatch> zstd_measure_kernel;
 
 }  // namespace headrace::codec::zstd

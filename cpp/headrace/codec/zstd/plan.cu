@@ -1,7 +1,6 @@
 // A thread walks the headers of one chunk twice: to check and count its blocks, and then to list
 // them as segments that the entropy kernel can start on independently.
 #include "headrace/codec/zstd/frame.hpp"
-#include "headrace/codec/zstd/sequence_codes.hpp"
 
 namespace headrace::codec::zstd {
 namespace {
@@ -11,29 +10,6 @@ struct Census {
   u32 sequences;
   u32 staged_literals;
 };
-
-// Notes the tables that a block describes. False if it reuses one that its frame does not have.
-HR_DEVICE bool note_tables(Bytes input, const Block& block, Segment& segment) {
-  if (block.starts_frame) {
-    segment.huffman_tree_at = 0;
-    for (u32& modes_at : segment.sequence_modes_at) modes_at = 0;
-  }
-  if (block.literals.type == LiteralsType::compressed) {
-    segment.huffman_tree_at = block.literals.begin;
-  }
-  if (block.literals.is_huffman() && segment.huffman_tree_at == 0) return false;
-  if (block.sequences == 0) return true;
-  const u32 modes = input.data[block.sequence_modes_at];
-  bool valid = (modes & 3) == 0;
-  HR_UNROLL
-  for (u32 field = 0; field < field_count; ++field) {
-    if (table_mode(modes, field) != TableMode::repeat) {
-      segment.sequence_modes_at[field] = block.sequence_modes_at;
-    }
-    valid &= segment.sequence_modes_at[field] != 0;
-  }
-  return valid;
-}
 
 HR_DEVICE Status take_census(const Chunk& chunk, Census& census) {
   if (is_too_large(chunk)) return Status::too_large;
@@ -54,13 +30,15 @@ HR_DEVICE Status take_census(const Chunk& chunk, Census& census) {
   }
 }
 
-HR_DEVICE void list_segments(const Batch& batch, const Chunk& chunk, u32 coded_blocks,
+HR_DEVICE void list_segments(const Batch& batch, const Chunk& chunk, u32 round, u32 coded_blocks,
                              Segment walk) {
   const Bytes input = input_of(chunk);
   const u32 allowed = chunk.output_bytes / output_bytes_per_segment + spare_segments;
   const u32 blocks_each = divide_up(coded_blocks, allowed);
   const u64 count = divide_up(coded_blocks, blocks_each);
-  Segment* next = batch.segments + atomic_add(&batch.counters->segments, count);
+  const u64 earlier = atomic_add(&batch.counters[round].segments, count);
+  Segment* next =
+      batch.segments + (round == 0 ? earlier : batch.segment_capacity - earlier - count);
   for (u32 listed = 0; listed < coded_blocks;) {
     walk.blocks = lesser(blocks_each, coded_blocks - listed);
     const Segment before = walk;
@@ -84,10 +62,13 @@ struct Plan {
     if (status != Status::ok) return;
     Segment start{};
     start.chunk = static_cast<u32>(index);
-    start.first_sequence = atomic_add(&batch.counters->sequences, u64{census.sequences});
+    const u64 sequences = census.sequences;
+    start.first_sequence = atomic_add(&batch.counters[0].sequences, sequences);
+    const u32 round = start.first_sequence + sequences <= batch.record_capacity ? 0 : 1;
+    if (round > 0) start.first_sequence = atomic_add(&batch.counters[1].sequences, sequences);
     start.literals_at = chunk.output_bytes - census.staged_literals;
-    batch.plans[index] = {start.first_sequence, start.literals_at};
-    if (census.coded_blocks > 0) list_segments(batch, chunk, census.coded_blocks, start);
+    batch.plans[index] = {start.first_sequence, start.literals_at, round};
+    if (census.coded_blocks > 0) list_segments(batch, chunk, round, census.coded_blocks, start);
   }
 };
 

@@ -2,9 +2,15 @@
 // that passes from the entropy kernel to the writer.
 #pragma once
 
-#include "headrace/codec/common/bytes.hpp"
+#include "headrace/codec/zstd/fse.hpp"
 
 namespace headrace::codec::zstd {
+
+struct Sequence {
+  u32 literals;
+  u32 match;
+  u32 offset;
+};
 
 // In the order in which a block describes their tables.
 enum Field : u8 { literals_length = 0, offset = 1, match_length = 2 };
@@ -67,15 +73,25 @@ HR_DEVICE_TABLE FieldRules field_rules[field_count] = {
                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,  1,  1,  1,  1,  1,  1, 1,
                     1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1}}};
 
+HR_DEVICE void load_predefined(const FieldRules& rules, Distribution& distribution) {
+  distribution.accuracy_log = rules.default_accuracy_log;
+  distribution.symbols = rules.default_codes;
+  for (u32 i = 0; i < rules.default_codes; ++i) {
+    distribution.counts[i] = rules.default_distribution[i];
+  }
+}
+
+HR_DEVICE u32 extra_bits_of(u32 field, u32 code) {
+  if (field == offset) return code;
+  return (field == literals_length ? literals_length_codes : match_length_codes)[code].extra_bits;
+}
+
 // What one code adds to a record.
 HR_DEVICE u32 record_part(u32 field, u32 code) {
-  if (field == offset) return code << record::extra_bits_shift;
-  if (field == literals_length) {
-    return code << record::literals_length_shift | literals_length_codes[code].extra_bits
-                                                       << record::extra_bits_shift;
-  }
-  return code << record::match_length_shift | match_length_codes[code].extra_bits
-                                                  << record::extra_bits_shift;
+  const u32 extra_bits = extra_bits_of(field, code) << record::extra_bits_shift;
+  if (field == offset) return extra_bits;
+  return extra_bits | code << (field == literals_length ? record::literals_length_shift
+                                                        : record::match_length_shift);
 }
 
 }  // namespace headrace::codec::zstd

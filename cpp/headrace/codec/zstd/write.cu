@@ -28,12 +28,6 @@ struct WriteShared {
   Status status;
 };
 
-struct Sequence {
-  u32 literals;
-  u32 match;
-  u32 offset;
-};
-
 // A block's sequences bitstream. Positions count bits from `words`.
 struct ExtraBits {
   const u32* words;
@@ -254,6 +248,7 @@ struct Write {
 
   static HR_DEVICE void run(const Args& batch, Shared& shared) {
     if (batch.statuses[block_index()] != Status::ok) return;
+    if (batch.plans[block_index()].round != batch.round) return;
     if (thread_index() == 0) shared.status = Status::ok;
     const Status status = ChunkWriter(batch, shared).run();
     // A wrong checksum does not stop the block, and yields to any other failure.
