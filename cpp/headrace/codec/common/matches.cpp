@@ -3,14 +3,11 @@
 #include "headrace/codec/common/match_kernels.hpp"
 
 namespace headrace::codec {
-namespace {
 
 u64 max_segments(const BatchShape& shape) {
   const u64 per_chunk = greater(divide_up<u64>(shape.largest_input, segment_bytes), u64{1});
   return lesser(shape.chunks * per_chunk, shape.chunks + shape.input_bytes / segment_bytes);
 }
-
-}  // namespace
 
 MatchLists take_match_lists(ScratchLayout& scratch, const BatchShape& shape) {
   return {scratch.take<u64>(shape.chunks + 1), scratch.take<SegmentMatches>(max_segments(shape)),

@@ -49,6 +49,9 @@ struct MatchLists {
   SegmentSource* sources;
 };
 
+// No batch of this shape has more segments.
+u64 max_segments(const BatchShape& shape);
+
 MatchLists take_match_lists(ScratchLayout& scratch, const BatchShape& shape);
 
 // A chunk that is over the size limit is not read, and has no lists. An empty one has one.
