@@ -10,7 +10,7 @@ import polars as pl
 
 from headrace import _core
 from headrace._call import POLARS_STREAMING, Call
-from headrace._errors import UnsupportedError
+from headrace._errors import DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, join_frames
 from headrace._translate import Translation
 
@@ -32,7 +32,8 @@ def stream(call: Call, lf: pl.LazyFrame, translation: Translation, *, lazy: bool
     """Unless `lazy`, the query starts now. Closing or dropping the generator stops it."""
     query = None
     if not lazy:
-        with suppress(UnsupportedError):  # The generator meets it again, and falls back.
+        # The generator meets it again, and falls back.
+        with suppress(UnsupportedError, DeviceFullError):
             query = call.start(translation)
     return _stream(call, lf, translation, query)
 
@@ -47,13 +48,13 @@ def _stream(
                 for frame in frames:
                     rows_out += frame.height
                     yield frame
-        except UnsupportedError as error:
+        except (UnsupportedError, DeviceFullError) as error:
             if rows_out > 0 and not _has_fixed_order(translation):
-                raise UnsupportedError(
+                raise type(error)(
                     f"{error}; Polars cannot take over, because rows were already handed out in an"
                     " order that it need not share. Use collect(), or run this query in Polars"
                 ) from None
-            call.fall_back("Plan", str(error))
+            call.take_over(error)
             rest = lf.slice(rows_out) if rows_out else lf
             yield from POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
 

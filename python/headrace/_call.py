@@ -14,8 +14,9 @@ import polars as pl
 from polars.exceptions import PerformanceWarning, PolarsError
 from polars.lazyframe.engine_config import _engine_from_name
 
+from headrace._budget import may_spill
 from headrace._devices import NoGpuError
-from headrace._errors import CancelledError, UnsupportedError
+from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, Runtime
 from headrace._report import Fallback, Report
 from headrace._translate import Translation, split
@@ -136,6 +137,14 @@ class Call:
     def fall_back(self, node: str, reason: str) -> None:
         self._fall_back([Fallback(node, reason)])
 
+    def take_over(self, error: UnsupportedError | DeviceFullError) -> None:
+        """Reports that Polars reruns a query that has failed, or raises if it may not."""
+        options = self._engine.options
+        is_strict = options.fallback_mode == "raise" or not may_spill(options)
+        if isinstance(error, DeviceFullError) and is_strict:
+            raise error
+        self.fall_back("Plan", str(error))
+
     def _fall_back(self, fallbacks: Iterable[Fallback], *, warn: bool = True) -> None:
         known = set(self._report.fallbacks)
         new = [fallback for fallback in dict.fromkeys(fallbacks) if fallback not in known]
@@ -157,6 +166,9 @@ class Call:
             warned, self._engine._warned_of_no_gpu = self._engine._warned_of_no_gpu, True
             self._fall_back([Fallback("Plan", str(error))], warn=not warned)
             return None
+        except DeviceFullError as error:
+            self.take_over(error)
+            return None
         self._report.device = runtime.device.name
         return runtime
 
@@ -174,11 +186,13 @@ class Call:
         return {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
 
     def _try_collect(self, translation: Translation) -> pl.DataFrame | None:
-        """None if the data turned out to need Polars."""
+        """None if the data turned out to need Polars, or the device to be full."""
         try:
-            return self.start(translation).collect()
-        except UnsupportedError as error:
-            self.fall_back("Plan", str(error))
+            return self._engine._turns.run(
+                lambda: self.start(translation).collect(), self.cancelled
+            )
+        except (UnsupportedError, DeviceFullError) as error:
+            self.take_over(error)
             return None
 
     def _replace(self, visitor: Visitor, node: int, translation: Translation) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import closing
@@ -15,15 +13,16 @@ from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
 from headrace import _core
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
+from headrace._budget import make_budget
 from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback
 from headrace._devices import DeviceChoice, check_choice, open_device
 from headrace._errors import native_errors
-from headrace._host_memory import host_memory_bytes
 from headrace._native import Runtime
 from headrace._options import StreamingOptions
 from headrace._report import Report
 from headrace._sinks import sink_to_file
 from headrace._sizes import parse_size
+from headrace._turns import Turns
 from headrace.mr import _MemoryResource
 
 _DEFAULT_OPTIONS = StreamingOptions()
@@ -59,6 +58,7 @@ class Engine(pl.Engine):
         self._force_spill = False  # Tests set it to spill every chunk that rests.
         self._last_report: Report | None = None
         self._warned_of_no_gpu = False
+        self._turns = Turns()
         self._lock = threading.Lock()
         self._opened: Runtime | None = None
 
@@ -197,31 +197,14 @@ class Engine(pl.Engine):
         device = open_device(self._device)
         chosen = self._memory_resource
         resource = _core.default_resource(device) if chosen is None else chosen._bind(device)
-        limit = parse_size("device_memory_limit", self._options.device_memory_limit)
         chunk_size = parse_size("chunk_size", self._options.chunk_size)
-        budget = _core.Budget(limit.bytes_of(device.total_bytes))
-        _allow_spilling(budget, self._options)
+        budget = make_budget(self._options, device)
         return Runtime(
             device,
             resource,
             budget,
             max(1, chunk_size.bytes_of(device.total_bytes)),
         )
-
-
-def _allow_spilling(budget: _core.Budget, options: StreamingOptions) -> None:
-    limit = parse_size("host_memory_limit", options.host_memory_limit, allow_zero=True)
-    directory = ""
-    if options.spill_to_disk:
-        directory = os.path.abspath(options.spill_directory or _temporary_folder())
-    _core.allow_spilling(budget, limit.bytes_of(host_memory_bytes()), os.fsencode(directory))
-
-
-def _temporary_folder() -> str:
-    try:
-        return tempfile.gettempdir()
-    except OSError:  # None is writable, which matters only to a query that has to spill there.
-        return "/tmp"
 
 
 def _reported(call: Call, work: Callable[[], Any]) -> Callable[[], Any]:

@@ -21,12 +21,18 @@ class OutOfMemoryError(MemoryError):
     """A query needs more device memory than it may have."""
 
 
+class DeviceFullError(OutOfMemoryError):
+    """Memory ran out below every limit that was set, so something else has taken it."""
+
+
 class CancelledError(ComputeError):
     """A query was cancelled. Polars raises a ComputeError for its own."""
 
     def __init__(self, message: str = "query interrupted") -> None:
         super().__init__(message)
 
+
+_RESOURCE_LIMITS = ("initial_pool_size", "maximum_pool_size", "allocation_limit")
 
 _EXCEPTIONS: dict[str, type[Exception]] = {
     "unsupported": UnsupportedError,
@@ -57,4 +63,6 @@ def native_errors() -> Iterator[None]:
                 "; the device or its memory resource ran out before device_memory_limit was"
                 " reached, so free some of it or lower the limit"
             )
+            if not any(limit in message for limit in _RESOURCE_LIMITS):
+                raise DeviceFullError(message) from None
         raise _EXCEPTIONS[kind](message) from None

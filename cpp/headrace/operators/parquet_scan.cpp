@@ -25,13 +25,16 @@ std::vector<Spillable> slices_of(Context& context, const Chunk& whole,
 
 // Lanes take batches in turn, so that while one reads, others decompress, decode or send.
 Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size_t>& next_batch,
-                Channel& output) {
+                ScanQuota& quota, Channel& output) {
   Workspace workspace = context.workspace(Priority::background);
   while (!output.abandoned()) {
     const std::size_t index = next_batch++;
     if (index >= reader.batches().size()) break;
     const parquet::Batch& batch = reader.batches()[index];
+    std::shared_ptr<void> share = co_await quota.take(batch.weight);
+    if (output.abandoned()) break;
     Chunk whole = co_await reader.read(workspace, batch);
+    share.reset();
     workspace.release_reservation();
     std::vector<Spillable> chunks = slices_of(context, std::exchange(whole, {}), batch);
     for (u64 i = 0; i < batch.chunks; ++i) {
@@ -44,13 +47,13 @@ Task<> run_lane(Context& context, parquet::Reader& reader, std::atomic<std::size
 }  // namespace
 
 Task<> scan_parquet(Context& context, const ParquetScanRequest& request, const ScanFilters& filters,
-                    Channel& output) {
+                    ScanQuota& quota, Channel& output) {
   parquet::Reader reader(context, request, filters);
   co_await reader.plan();
   std::atomic<std::size_t> next_batch = 0;
   std::vector<Task<>> lanes;
   for (std::size_t lane = 0; lane < reader.lanes(); ++lane) {
-    lanes.push_back(run_lane(context, reader, next_batch, output));
+    lanes.push_back(run_lane(context, reader, next_batch, quota, output));
   }
   co_await context.run_all(std::move(lanes));
   output.close();

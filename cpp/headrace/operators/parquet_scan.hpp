@@ -6,6 +6,7 @@
 #include "headrace/flow/context.hpp"
 #include "headrace/flow/task.hpp"
 #include "headrace/io/scan_request.hpp"
+#include "headrace/operators/scan_quota.hpp"
 
 namespace headrace {
 
@@ -13,6 +14,6 @@ namespace headrace {
 // is an `unsupported` Error, thrown before the first chunk where the footers show it.
 // It may leave out any row that one of the filters rejects, and never waits for a filter.
 Task<> scan_parquet(Context& context, const ParquetScanRequest& request, const ScanFilters& filters,
-                    Channel& output);
+                    ScanQuota& quota, Channel& output);
 
 }  // namespace headrace

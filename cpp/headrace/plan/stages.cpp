@@ -82,7 +82,7 @@ Stages::Stage::Stage(Context& context, const PlanNode& node, std::vector<DataTyp
     : node(node), types(std::move(types)), output(context, channel_chunks, ordered) {}
 
 Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames)
-    : context_(context), frames_(frames) {
+    : context_(context), frames_(frames), scan_quota_(context) {
   const std::vector<bool> ordered = ordered_nodes(plan);
   const std::vector<std::size_t> readers = count_readers(plan);
   const std::vector<std::vector<DataType>> types = rewritten_types(plan);
@@ -163,7 +163,7 @@ Task<> Stages::operate(Stage& stage) {
                               frame != nullptr ? frame->rows() : scan.rows, stage.filters, output);
           },
           [&](const ParquetScanRequest& scan) {
-            return scan_parquet(context_, scan, stage.filters, output);
+            return scan_parquet(context_, scan, stage.filters, scan_quota_, output);
           },
           [&](const Program& program) { return transform(context_, program, input(), output); },
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },

@@ -13,6 +13,7 @@
 #include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
 #include "headrace/operators/join_input.hpp"
+#include "headrace/operators/scan_quota.hpp"
 #include "headrace/operators/share.hpp"
 #include "headrace/plan/plan.hpp"
 
@@ -77,6 +78,7 @@ class Stages {
 
   Context& context_;
   const std::vector<HostFrame>& frames_;
+  ScanQuota scan_quota_;
   std::deque<Stage> stages_;  // One for each of the plan's nodes.
 };
 

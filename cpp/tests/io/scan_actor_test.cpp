@@ -42,7 +42,8 @@ TEST(ParquetScan, KeepsItsOrderWhenFiltersEmptyChunks) {
                   std::make_shared<Budget>(1U << 30), {.chunk_bytes = 2000});
   Channel channel(context, 2, true);
   Rows rows;
-  context.spawn(scan_parquet(context, request, filters, channel));
+  ScanQuota quota(context);
+  context.spawn(scan_parquet(context, request, filters, quota, channel));
   context.spawn(receive_all(context, channel, rows));
   context.join();
   context.throw_if_failed();

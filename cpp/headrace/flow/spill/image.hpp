@@ -15,6 +15,19 @@ struct Recipe {
   std::size_t scratch_reservation = 0;
   // Given `bytes` bytes that hold each part at its offset, queues the work that makes the chunk.
   std::function<Chunk(Workspace&, const Buffer&)> rebuild;
+
+  // If there are slices, what is stored is each of them compressed, in turn.
+  struct Slice {
+    std::size_t offset;
+    u32 bytes;
+    u32 compressed_bytes;
+  };
+  std::vector<Slice> slices{};
+  std::size_t compressed_bytes = 0;
+
+  [[nodiscard]] std::size_t stored_bytes() const {
+    return slices.empty() ? bytes : compressed_bytes;
+  }
 };
 
 struct Image {

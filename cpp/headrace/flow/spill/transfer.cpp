@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "headrace/flow/runtime.hpp"
+#include "headrace/flow/spill/compression.hpp"
 #include "headrace/flow/spill/tuning.hpp"
 
 namespace headrace::spill {
@@ -85,6 +86,17 @@ std::vector<Image> images_of(Workspace& workspace, std::span<const Resident> chu
   return images;
 }
 
+// The host device compresses more slowly than it copies, so there only tests ask for it.
+void compress_if_faster(Context& context, Workspace& workspace, const Store& store,
+                        std::span<Image> images) {
+  if (context.device().is_host() && !context.settings().force_spill) return;
+  std::size_t bytes = 0;
+  for (const Image& image : images) bytes += image.recipe.bytes;
+  const std::size_t most_percent =
+      store.would_overflow(bytes) ? tuning::most_percent_for_disk : tuning::most_percent_for_link;
+  if_memory_allows([&] { compress(workspace, images, most_percent); });
+}
+
 std::shared_ptr<Stored> make_room(Store& store, const Image& image,
                                   std::vector<Copy<Block>>& copies) {
   auto stored = std::make_shared<Stored>(Stored{{}, image.recipe});
@@ -104,10 +116,16 @@ std::shared_ptr<Stored> make_room(Store& store, const Image& image,
 
 }  // namespace
 
+std::size_t Stored::reservation() const {
+  return reserved_size(recipe.stored_bytes()) + expansion_reservation(recipe) +
+         recipe.scratch_reservation;
+}
+
 std::vector<std::shared_ptr<const Stored>> write_out(Context& context, Store& store,
                                                      std::span<const Resident> chunks) {
   Workspace workspace = context.workspace();
-  const std::vector<Image> images = images_of(workspace, chunks);
+  std::vector<Image> images = images_of(workspace, chunks);
+  compress_if_faster(context, workspace, store, images);
   std::vector<std::shared_ptr<const Stored>> stored;
   stored.reserve(images.size());
   std::vector<Copy<Block>> copies;
@@ -122,7 +140,7 @@ std::vector<std::shared_ptr<const Stored>> write_out(Context& context, Store& st
 }
 
 Task<Chunk> read_back(Context& context, Workspace& workspace, const Stored& stored) {
-  const Buffer copy = workspace.allocate(stored.recipe.bytes);
+  const Buffer copy = workspace.allocate(stored.recipe.stored_bytes());
   co_await context.finish(workspace);
   std::vector<Copy<const Block>> copies;
   copies.reserve(stored.pieces.size());
@@ -131,9 +149,11 @@ Task<Chunk> read_back(Context& context, Workspace& workspace, const Stored& stor
   }
   std::vector<Job> jobs = jobs_for(copies);
   co_await context.run_jobs(std::move(jobs));
-  Chunk chunk = stored.recipe.rebuild(workspace, copy);
+  const Expansion expansion = expand(workspace, stored.recipe, copy);
+  Chunk chunk = stored.recipe.rebuild(workspace, expansion.bytes);
   workspace.release_reservation();
   co_await context.finish(workspace);
+  expansion.check();
   co_return chunk;
 }
 

@@ -23,9 +23,7 @@ struct Stored {
   Recipe recipe;
 
   // What `read_back` takes from a reservation.
-  [[nodiscard]] std::size_t reservation() const {
-    return reserved_size(recipe.bytes) + recipe.scratch_reservation;
-  }
+  [[nodiscard]] std::size_t reservation() const;
 };
 
 // Blocks, but waits only for the device and the workers. It does without device memory if it must.

@@ -19,9 +19,18 @@ constexpr std::size_t high_water(std::size_t limit) {
 // One thread's copies overlap the other's kernels.
 inline constexpr int evicting_threads = 2;
 
-// The chunks of a round share its waits for the device.
-constexpr std::size_t round_bytes(std::size_t limit) { return headroom(limit) / evicting_threads; }
+// The chunks of a round share its waits for the device. It may hold two more copies of them.
+constexpr std::size_t round_bytes(std::size_t limit) {
+  return headroom(limit) / evicting_threads / 2;
+}
 inline constexpr std::size_t round_chunks = 256;
+
+// A block of threads compresses a slice, and it takes hundreds of them to fill a GPU.
+inline constexpr std::size_t slice_bytes = std::size_t{32} << 10;
+inline constexpr std::size_t least_compressed_image = std::size_t{64} << 10;
+// An image is kept compressed if it shrinks to this. The slower the way, the less it has to save.
+inline constexpr std::size_t most_percent_for_link = 88;
+inline constexpr std::size_t most_percent_for_disk = 98;
 
 // Each takes a stream.
 inline constexpr int prefetches = 16;

@@ -14,7 +14,9 @@ namespace {
 
 BatchLimits limits_of(const Context& context) {
   const bool is_host = context.device().is_host();
-  const auto scans = static_cast<u64>(std::max(context.settings().scans, 1));
+  auto scans = static_cast<u64>(std::max(context.settings().scans, 1));
+  const Relief& relief = *context.memory().budget->relief();
+  if (!relief.obstacle()) scans = std::min(scans, tuning::busy_scans);
   BatchLimits limits;
   limits.scan_memory = std::min(tuning::scan_memory,
                                 context.memory().budget->limit() / tuning::budget_divisor / scans);
@@ -74,7 +76,7 @@ void Reader::form_batches(const BatchLimits& limits) {
              rows + segments_[next].rows <= max_chunk_rows);
     const i64 chunk_rows = rows_per_chunk(rows, decoded_bytes, context_.settings().chunk_bytes);
     const auto batch_chunks = static_cast<u64>(divide_up(rows, chunk_rows));
-    batches_.push_back({first, next - first, chunk_rows, chunks, batch_chunks});
+    batches_.push_back({first, next - first, chunk_rows, chunks, batch_chunks, weight});
     chunks += batch_chunks;
     weight_left -= weight;
     heaviest = std::max(heaviest, weight);

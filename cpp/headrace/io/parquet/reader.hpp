@@ -21,6 +21,7 @@ struct Batch {
   i64 chunk_rows = 0;
   u64 first_chunk = 0;
   u64 chunks = 0;  // The last ones are empty if join filters drop rows.
+  u64 weight = 0;
 };
 
 class Reader {

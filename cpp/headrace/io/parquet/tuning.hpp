@@ -11,6 +11,9 @@ namespace headrace::parquet::tuning {
 // A scan holds at most this much, and at most this fraction of the device memory limit.
 inline constexpr u64 scan_memory = u64{3} << 30;
 inline constexpr u64 budget_divisor = 3;
+// Most of a plan's scans wait for a join at any time, and what they have read can spill. So that
+// fraction is split no further than this.
+inline constexpr u64 busy_scans = 2;
 
 inline constexpr u64 lanes = 6;
 // With less memory than this for each, there are fewer lanes.
