@@ -1,9 +1,11 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include <chrono>
 #include <utility>
 
 #include "headrace/column/arrow_export.hpp"
+#include "headrace/device/host_memory.hpp"
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/spill/spiller.hpp"
 #include "headrace/plan/query.hpp"
@@ -134,6 +136,8 @@ void bind_query(nb::module_& module) {
         Spiller::attach(*handle.budget, {host_bytes, {directory.c_str(), directory.size()}});
       },
       "budget"_a, "host_bytes"_a, "directory"_a);
+  module.def("fail_host_device_allocation_after", &fail_host_device_allocation_after,
+             "successes"_a.none());
 
   nb::class_<Batch>(module, "Batch")
       .def_ro("rows", &Batch::rows)

@@ -57,6 +57,9 @@ class Budget:
 def allow_spilling(budget: Budget, host_bytes: int, directory: bytes) -> None:
     """Call it before the budget's first query. With an empty `directory` nothing goes to disk."""
 
+def fail_host_device_allocation_after(successes: int | None) -> None:
+    """For tests: one allocation fails, after so many more have succeeded."""
+
 def encode_plan(plan: dict[str, Any]) -> bytes:
     """Serialises a plan, whose dicts mirror the structs of `plan/plan.hpp`.
 

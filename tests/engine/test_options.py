@@ -51,6 +51,7 @@ def test_spill_directory(tmp_path):
     ("make", "error", "named"),
     [
         (lambda: hr.StreamingOptions(fallback_mode="loud"), ValueError, "fallback_mode"),
+        (lambda: hr.StreamingOptions(spill_to_disk="no"), TypeError, "spill_to_disk"),
         (lambda: hr.Engine("gpu"), ValueError, "device"),
         (lambda: hr.Engine(-1), ValueError, "device"),
         (lambda: hr.Engine(True), TypeError, "device"),
