@@ -10,29 +10,17 @@
 #include <cstdlib>
 #include <map>
 #include <set>
-#include <type_traits>
 
+#include "headrace/device/cuda_calls.hpp"
 #include "headrace/device/immortal.hpp"
 
 namespace headrace {
 namespace {
 
+using cuda_calls::check;
+using cuda_calls::Owned;
+
 constexpr u32 shared_bytes_without_opt_in = 48 * 1024;
-
-void check(cudaError_t status, const char* action, const char* subject = "") {
-  if (status == cudaSuccess) return;
-  // Otherwise the error would be reported again by the next library that asks.
-  static_cast<void>(cudaGetLastError());
-  fail(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::device,
-       "CUDA could not ", action, subject, ": ", cudaGetErrorString(status));
-}
-
-template <auto destroy>
-struct Destroy {
-  void operator()(auto* handle) const { static_cast<void>(destroy(handle)); }
-};
-template <class Handle, auto destroy>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
 
 class CudaEvent final : public Event {
  public:
@@ -88,6 +76,7 @@ class CudaDevice final : public Device {
                    (card.major * 10) + card.minor};
   }
 
+  [[nodiscard]] int ordinal() const { return ordinal_; }
   void activate() const { check(cudaSetDevice(ordinal_), "select the GPU"); }
 
   void* allocate(std::size_t bytes) override {
@@ -220,6 +209,10 @@ CurrentGpuGuard::CurrentGpuGuard(bool uses_gpu) {
 
 CurrentGpuGuard::~CurrentGpuGuard() {
   if (ordinal_ >= 0) static_cast<void>(cudaSetDevice(ordinal_));
+}
+
+int cuda_calls::ordinal_of(const Device& gpu) {
+  return static_cast<const CudaDevice&>(gpu).ordinal();
 }
 
 GpuCensus count_gpus() {

@@ -19,6 +19,10 @@ namespace {
 
 using Space = HostDeviceMemory::Space;
 
+std::size_t physical_bytes() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+}
+
 class HostModule final : public Module {
  public:
   explicit HostModule(const std::string& image) {
@@ -82,8 +86,13 @@ class WorkQueue {
 class HostDevice final : public Device {
  public:
   HostDevice() {
-    const auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    properties_ = {"host", bytes, 2, 0};
+    properties_ = {"host", 0, 2, 0};
+    set_card_bytes(physical_bytes());
+  }
+
+  void set_card_bytes(std::size_t bytes) {
+    properties_.total_bytes = bytes;
+    memory_.set_card_bytes(bytes);
   }
 
   HostDeviceMemory& memory() { return memory_; }
@@ -237,6 +246,19 @@ HostDevice& the_host_device() {
 }  // namespace
 
 Device& host_device() { return the_host_device(); }
+
+HostDeviceMemory& host_device_memory() { return the_host_device().memory(); }
+
+void model_host_card(std::size_t bytes, bool ignore_prefetches) {
+  the_host_device().set_card_bytes(bytes);
+  host_paging().start(ignore_prefetches);
+}
+
+PagingRecord end_host_card_model() {
+  the_host_device().synchronize_quietly();
+  the_host_device().set_card_bytes(physical_bytes());
+  return host_paging().stop();
+}
 
 void fail_host_device_allocation_after(std::optional<u64> successes) {
   the_host_device().memory().fail_allocation_after(successes);

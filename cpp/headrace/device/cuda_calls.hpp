@@ -1,0 +1,31 @@
+// What the files of the CUDA back end share.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <type_traits>
+
+#include "headrace/device/device.hpp"
+#include "headrace/device/error.hpp"
+
+namespace headrace::cuda_calls {
+
+inline void check(cudaError_t status, const char* action, const char* subject = "") {
+  if (status == cudaSuccess) return;
+  // Otherwise the error would be reported again by the next library that asks.
+  static_cast<void>(cudaGetLastError());
+  fail(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::device,
+       "CUDA could not ", action, subject, ": ", cudaGetErrorString(status));
+}
+
+template <auto destroy>
+struct Destroy {
+  void operator()(auto* handle) const { static_cast<void>(destroy(handle)); }
+};
+template <class Handle, auto destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroy<destroy>>;
+
+int ordinal_of(const Device& gpu);
+
+}  // namespace headrace::cuda_calls
