@@ -18,6 +18,7 @@ struct BudgetHandle {
   std::shared_ptr<class Budget> budget;
 };
 
+void bind_memory_resources(nanobind::module_& module);
 void bind_query(nanobind::module_& module);
 void bind_arrow_stream(nanobind::module_& module);
 

@@ -68,23 +68,7 @@ void bind_device(nb::module_& module) {
              [] { return decode_leniently(DiskCache::default_directory()); });
 }
 
-void bind_memory(nb::module_& module) {
-  const nb::class_<ResourceHandle> resource(module, "MemoryResource");
-  module.def("cuda_resource",
-             [] { return ResourceHandle{std::make_shared<CudaMemoryResource>()}; });
-  module.def(
-      "pool_resource",
-      [](Device& device, const ResourceHandle& upstream, std::size_t initial_bytes,
-         std::optional<std::size_t> maximum_bytes) {
-        return ResourceHandle{std::make_shared<PoolMemoryResource>(
-            device, upstream.resource, initial_bytes,
-            maximum_bytes.value_or(PoolMemoryResource::unlimited))};
-      },
-      "device"_a, "upstream"_a, "initial_bytes"_a, "maximum_bytes"_a.none(), WithoutGil());
-  module.def(
-      "default_resource", [](Device& device) { return ResourceHandle{default_pool(device)}; },
-      "device"_a);
-
+void bind_budget(nb::module_& module) {
   nb::class_<BudgetHandle>(module, "Budget")
       .def(
           "__init__",
@@ -124,7 +108,8 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   headrace::bind_error(module);
   headrace::bind_device(module);
-  headrace::bind_memory(module);
+  headrace::bind_memory_resources(module);
+  headrace::bind_budget(module);
   headrace::bind_measurements(module);
   headrace::bind_query(module);
   headrace::bind_arrow_stream(module);

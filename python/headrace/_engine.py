@@ -48,6 +48,8 @@ class Engine(pl.Engine):
         check_choice(device)
         if not isinstance(memory_resource, _MemoryResource | None):
             raise TypeError(f"memory_resource must be from headrace.mr, not {memory_resource!r}")
+        if memory_resource is not None and memory_resource._is_host_memory:
+            raise ValueError(f"memory_resource must give device memory, unlike {memory_resource!r}")
         if not isinstance(options, StreamingOptions | None):
             raise TypeError(f"options must be a headrace.StreamingOptions, not {options!r}")
         self._device = device

@@ -50,7 +50,7 @@ _EXCEPTIONS: dict[str, type[Exception]] = {
 
 
 @contextmanager
-def native_errors() -> Iterator[None]:
+def native_errors(*, limit_applies: bool = True) -> Iterator[None]:
     """Turns the native engine's errors into the exceptions that users see."""
     try:
         yield
@@ -58,7 +58,7 @@ def native_errors() -> Iterator[None]:
         kind, message = error.args
         if message == HEIGHTS_DIFFER:
             raise ShapeError(message) from None
-        if kind == "out_of_memory" and "device_memory_limit" not in message:
+        if limit_applies and kind == "out_of_memory" and "device_memory_limit" not in message:
             message += (
                 "; the device or its memory resource ran out before device_memory_limit was"
                 " reached, so free some of it or lower the limit"

@@ -9,6 +9,8 @@ import headrace as hr
 
 DEVICE = 0 if os.environ.get("HEADRACE_TEST_DEVICE") == "gpu" else "host"
 FULL = os.environ.get("HEADRACE_TEST_FULL") == "1"
+# Managed memory is unverified on hardware, so a GPU gets it only on request.
+MANAGED = DEVICE == "host" or os.environ.get("HEADRACE_TEST_MANAGED") == "1"
 POLARS_2 = int(pl.__version__.split(".")[0]) >= 2
 
 CONFIGURATIONS = {

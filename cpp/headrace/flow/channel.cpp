@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "headrace/flow/prefetch.hpp"
+
 namespace headrace {
 
 Channel::Channel(Context& context, std::size_t capacity, bool ordered)
@@ -64,6 +66,11 @@ Task<std::optional<Message>> Channel::receive() {
   if (!chunk) {
     Workspace workspace = context_.workspace();
     chunk = co_await next->take(workspace);
+  }
+  if (uses_managed_memory(context_)) {
+    Workspace workspace = context_.workspace();
+    prefetch_managed(context_, workspace, *chunk);
+    co_await context_.finish(workspace);
   }
   co_return Message{sequence, std::move(*chunk)};
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "headrace/flow/prefetch.hpp"
 #include "headrace/flow/spill/spiller.hpp"
 
 namespace headrace {
@@ -43,10 +44,14 @@ Task<Chunk> Spillable::peek(Workspace& workspace) {
 
 Task<Chunk> Spillable::take(Workspace& workspace) {
   workspace.release_reservation();
+  Context& context = entry_->context;
   std::optional<Chunk> chunk = take_if_ready();
-  if (chunk) co_return std::move(*chunk);
+  if (chunk) {
+    prefetch_managed(context, workspace, *chunk);
+    co_return std::move(*chunk);
+  }
   chunk = co_await peek(workspace);
-  entry_->context.spiller().drop(*entry_);
+  context.spiller().drop(*entry_);
   co_return std::move(*chunk);
 }
 

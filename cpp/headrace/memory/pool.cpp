@@ -1,19 +1,21 @@
 #include "headrace/memory/pool.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "headrace/device/error.hpp"
+#include "headrace/device/memory_driver.hpp"
 #include "headrace/device/per_device.hpp"
+#include "headrace/memory/tuning.hpp"
 
 namespace headrace {
 namespace {
 
-// The pool doubles between these steps, so that it asks upstream seldom and overshoots by little.
-constexpr std::size_t least_growth = std::size_t{2} << 20;
-constexpr std::size_t most_growth = std::size_t{512} << 20;
+constexpr std::size_t largest_request = PoolMemoryResource::unlimited / 2;
 
 std::size_t block_size(std::size_t bytes) {
-  return round_up(std::max<std::size_t>(bytes, 1), allocation_alignment);
+  return round_up(std::clamp<std::size_t>(bytes, 1, largest_request), allocation_alignment);
 }
 
 // The driver needs some memory too, to load kernels and grow their stacks.
@@ -35,20 +37,24 @@ struct SharedPool {
 PoolMemoryResource::PoolMemoryResource(Device& device, std::shared_ptr<MemoryResource> upstream,
                                        std::size_t initial_bytes, std::size_t maximum_bytes)
     : MemoryResource(upstream->kind(), &device),
+      device_(device),
+      device_bytes_(device.properties().total_bytes),
       upstream_(std::move(upstream)),
-      upstream_stream_(device.lease_stream()),
+      initial_bytes_(initial_bytes),
       maximum_bytes_(maximum_bytes) {
-  const std::size_t bytes = initial_bytes / allocation_alignment * allocation_alignment;
-  if (bytes != 0 && !grow(bytes)) {
-    fail(ErrorKind::out_of_memory, "could not allocate the pool's initial_pool_size of ", bytes,
-         " bytes");
+  if (dynamic_cast<CudaMemoryResource*>(upstream_.get()) != nullptr) {
+    const std::size_t page = memory_driver(device).smallest_page();
+    if (maximum_bytes / pool_tuning::least_pages >= page) smallest_page_ = page;
+  }
+  Lock lock(mutex_);
+  choose_supply(page_bytes_for(unlimited));
+  if (initial_bytes > maximum_bytes || !grow_to_initial_size(lock)) {
+    fail(ErrorKind::out_of_memory, "could not allocate the pool's initial_pool_size of ",
+         initial_bytes, " bytes");
   }
 }
 
-PoolMemoryResource::~PoolMemoryResource() {
-  upstream_stream_->device().synchronize_quietly();
-  for (const auto& [start, bytes] : slabs_) upstream_->deallocate(*upstream_stream_, start, bytes);
-}
+PoolMemoryResource::~PoolMemoryResource() { device_.synchronize_quietly(); }
 
 void* PoolMemoryResource::do_allocate(Stream& stream, std::size_t bytes) {
   return take(&stream, block_size(bytes));
@@ -59,124 +65,163 @@ void* PoolMemoryResource::allocate_idle(std::size_t bytes) {
 }
 
 void PoolMemoryResource::do_deallocate(Stream& stream, void* pointer, std::size_t bytes) noexcept {
-  const std::lock_guard lock(mutex_);
-  const Freed block{static_cast<u8*>(pointer), block_size(bytes), stream.submitted()};
-  if (stream.completed() >= block.ticket) {
-    add_idle(block.start, block.bytes);
-  } else {
-    freed_[&stream].push_back(block);
+  const Lock lock(mutex_);
+  const Freed freed{{static_cast<u8*>(pointer), block_size(bytes)}, stream.submitted()};
+  supply_->note_freed(freed.block);
+  taken_bytes_ -= freed.block.bytes;
+  if (stream.completed() >= freed.ticket) {
+    idle_.add(freed.block);
+    return;
   }
+  auto frees = std::ranges::find(freed_, &stream, &StreamFrees::stream);
+  if (frees == freed_.end()) frees = freed_.insert(frees, {&stream, {}});
+  frees->blocks.push_back(freed);
 }
 
 std::size_t PoolMemoryResource::size() const {
-  const std::lock_guard lock(mutex_);
-  return size_;
+  const Lock lock(mutex_);
+  return supply_->size();
+}
+
+void PoolMemoryResource::release() {
+  const Lock lock(mutex_);
+  wait_for_freed();
+  supply_->shrink_to(0);
+}
+
+void PoolMemoryResource::add_limit(std::size_t bytes) {
+  Lock lock(mutex_);
+  const std::size_t page_bytes = page_bytes_for(bytes);
+  if (page_bytes != supply_->page_bytes() || supply_->size() > limits_ + clip(bytes)) {
+    wait_for_freed();
+  }
+  const bool is_unused = limits_ == 0 && taken_bytes_ == 0 && freed_.empty();
+  const bool starts_afresh =
+      is_unused && smallest_page_ != 0 && page_bytes != supply_->page_bytes();
+  if (starts_afresh) choose_supply(page_bytes);
+  limits_ += clip(bytes);
+  supply_->shrink_to(wanted_size());
+  if (starts_afresh) grow_to_initial_size(lock);
+}
+
+void PoolMemoryResource::remove_limit(std::size_t bytes) noexcept {
+  const Lock lock(mutex_);
+  limits_ -= clip(bytes);
+  collect_finished();
+  supply_->shrink_to(wanted_size());
+}
+
+// Users that share the pool share its slack, in proportion to their limits.
+std::size_t PoolMemoryResource::slack_within(std::size_t limit) const {
+  const Lock lock(mutex_);
+  const std::size_t page = supply_->page_bytes();
+  if (page == 0 || limits_ / page < pool_tuning::least_pages) return 0;
+  const std::size_t spare_pages =
+      std::min(pool_tuning::spare_pages, limits_ / page / pool_tuning::pages_per_spare_page);
+  const auto slack = static_cast<double>(supply_->stranded_bytes() + (spare_pages * page));
+  return static_cast<std::size_t>(slack * (static_cast<double>(clip(limit)) / limits_));
 }
 
 u8* PoolMemoryResource::take(const Stream* stream, std::size_t bytes) {
-  const std::lock_guard lock(mutex_);
+  Lock lock(mutex_);
   collect_finished();
-  if (u8* block = take_freed(stream, bytes)) return block;
-  if (u8* block = take_idle(bytes)) return block;
-  const std::size_t step = std::clamp(size_, least_growth, most_growth);
-  if (grow(std::max(step, bytes))) return take_idle(bytes);
-
-  for (const auto& [other, blocks] : freed_) other->synchronize();
-  collect_finished();
-  if (u8* block = take_idle(bytes)) return block;
-  return_empty_slabs();
-  // As much of the rest as can be had, since many exact slabs could never coalesce.
-  const std::size_t room = (maximum_bytes_ - size_) / allocation_alignment * allocation_alignment;
-  if (grow(std::max(bytes, std::min(step, room))) || grow(bytes)) return take_idle(bytes);
-  fail(ErrorKind::out_of_memory, "the memory pool holds ", size_, " bytes and cannot find ", bytes,
-       " more: ",
-       bytes > room ? "that would pass its maximum_pool_size" : "the device has no more free");
+  u8* start = take_freed(stream, bytes, pool_tuning::recent_frees);
+  if (start == nullptr) start = idle_.take(bytes);
+  if (start == nullptr) start = take_slowly(stream, bytes, lock);
+  supply_->note_taken({start, bytes});
+  taken_bytes_ += bytes;
+  return start;
 }
 
-u8* PoolMemoryResource::take_idle(std::size_t bytes) {
-  const auto best = idle_by_size_.lower_bound({bytes, nullptr});
-  if (best == idle_by_size_.end()) return nullptr;
-  const auto [size, start] = *best;
-  remove_idle(idle_by_address_.find(start));
-  if (size > bytes) add_idle(start + bytes, size - bytes);
-  return start;
+u8* PoolMemoryResource::take_slowly(const Stream* stream, std::size_t bytes, Lock& lock) {
+  lock.unlock();
+  const std::lock_guard growing(growth_mutex_);
+  lock.lock();
+  collect_finished();
+  if (u8* start = take_freed(stream, bytes, unlimited)) return start;
+  for (const bool is_last_resort : {false, true}) {
+    if (is_last_resort) wait_for_freed();
+    if (u8* start = idle_.search_and_take(bytes)) return start;
+    const std::size_t largest_size = is_last_resort ? maximum_bytes_ : wanted_size();
+    if (supply_->grow({bytes, wanted_size(), largest_size, is_last_resort}, lock)) break;
+  }
+  if (u8* start = idle_.search_and_take(bytes)) return start;
+  const bool is_at_maximum = bytes > maximum_bytes_ - supply_->size();
+  fail(ErrorKind::out_of_memory, "the memory pool holds ", supply_->size(),
+       " bytes and cannot find ", bytes, " more: ",
+       is_at_maximum ? "that would pass its maximum_pool_size" : "its upstream has no more free");
 }
 
 // Only a near fit, so that a small, lasting buffer does not split a large block.
-u8* PoolMemoryResource::take_freed(const Stream* stream, std::size_t bytes) {
-  const auto entry = freed_.find(stream);
-  if (entry == freed_.end()) return nullptr;
-  const auto fit = std::ranges::find_if(entry->second, [bytes](const Freed& block) {
-    return block.bytes >= bytes && block.bytes / 2 <= bytes;
-  });
-  if (fit == entry->second.end()) return nullptr;
-  u8* start = fit->start;
-  fit->start += bytes;
-  fit->bytes -= bytes;
-  if (fit->bytes == 0) entry->second.erase(fit);
-  return start;
+u8* PoolMemoryResource::take_freed(const Stream* stream, std::size_t bytes,
+                                   std::size_t most_looks) {
+  const auto frees = std::ranges::find(freed_, stream, &StreamFrees::stream);
+  if (frees == freed_.end()) return nullptr;
+  std::deque<Freed>& blocks = frees->blocks;
+  const auto oldest = blocks.end() - static_cast<i64>(std::min(most_looks, blocks.size()));
+  for (auto freed = blocks.end(); freed != oldest;) {
+    Block& block = (--freed)->block;
+    if (block.bytes < bytes || block.bytes / 2 > bytes) continue;
+    u8* start = block.start;
+    block = {start + bytes, block.bytes - bytes};
+    if (block.bytes == 0) blocks.erase(freed);
+    return start;
+  }
+  return nullptr;
 }
 
 void PoolMemoryResource::collect_finished() {
-  for (auto entry = freed_.begin(); entry != freed_.end();) {
-    auto& [stream, blocks] = *entry;
+  for (auto& [stream, blocks] : freed_) {
     for (; !blocks.empty() && blocks.front().ticket <= stream->completed(); blocks.pop_front()) {
-      add_idle(blocks.front().start, blocks.front().bytes);
-    }
-    entry = blocks.empty() ? freed_.erase(entry) : std::next(entry);
-  }
-}
-
-// Blocks of neighbouring slabs stay apart, since CUDA does not let a copy span two allocations.
-void PoolMemoryResource::add_idle(u8* start, std::size_t bytes) {
-  const auto after = idle_by_address_.find(start + bytes);
-  if (after != idle_by_address_.end() && !slabs_.contains(after->first)) {
-    bytes += after->second;
-    remove_idle(after);
-  }
-  auto before = idle_by_address_.lower_bound(start);
-  if (before != idle_by_address_.begin() && !slabs_.contains(start)) {
-    --before;
-    if (before->first + before->second == start) {
-      start = before->first;
-      bytes += before->second;
-      remove_idle(before);
+      idle_.add(blocks.front().block);
     }
   }
-  idle_by_address_.emplace(start, bytes);
-  idle_by_size_.emplace(bytes, start);
+  std::erase_if(freed_, [](const StreamFrees& frees) { return frees.blocks.empty(); });
 }
 
-void PoolMemoryResource::remove_idle(std::map<u8*, std::size_t>::iterator block) {
-  idle_by_size_.erase({block->second, block->first});
-  idle_by_address_.erase(block);
+// It holds the lock, so that afterwards every free byte is idle.
+void PoolMemoryResource::wait_for_freed() {
+  for (const StreamFrees& frees : freed_) frees.stream->synchronize();
+  collect_finished();
 }
 
-bool PoolMemoryResource::grow(std::size_t bytes) {
-  if (bytes > maximum_bytes_ - size_) return false;
-  u8* start = nullptr;
+// All of the pool's memory is idle.
+void PoolMemoryResource::choose_supply(std::size_t page_bytes) {
+  if (supply_) supply_->shrink_to(0);
   try {
-    start = static_cast<u8*>(upstream_->allocate(*upstream_stream_, bytes));
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::out_of_memory) throw;
-    return false;
+    if (page_bytes != 0) {
+      supply_ = page_supply(idle_, device_, page_bytes, clip(unlimited));
+      return;
+    }
+  } catch (const Error&) {  // Such as a limit on the process's addresses.
+    smallest_page_ = 0;
   }
-  upstream_stream_->synchronize();
-  slabs_.emplace(start, bytes);
-  size_ += bytes;
-  add_idle(start, bytes);
-  return true;
+  supply_ = slab_supply(idle_, device_, upstream_);
 }
 
-void PoolMemoryResource::return_empty_slabs() {
-  std::erase_if(slabs_, [this](const auto& slab) {
-    const auto idle = idle_by_address_.find(slab.first);
-    if (idle == idle_by_address_.end() || idle->second != slab.second) return false;
-    remove_idle(idle);
-    upstream_->deallocate(*upstream_stream_, slab.first, slab.second);
-    size_ -= slab.second;
-    return true;
-  });
+std::size_t PoolMemoryResource::page_bytes_for(std::size_t limit) const {
+  if (smallest_page_ == 0) return 0;
+  const std::size_t bytes =
+      std::min(clip(limit) / pool_tuning::pages_per_limit, pool_tuning::most_page_bytes);
+  return smallest_page_ * std::max<std::size_t>(1, std::bit_floor(bytes / smallest_page_));
+}
+
+bool PoolMemoryResource::grow_to_initial_size(Lock& lock) {
+  const std::size_t unit = std::max(supply_->page_bytes(), allocation_alignment);
+  const std::size_t bytes =
+      std::min(divide_up(std::min(initial_bytes_, largest_request), unit), wanted_size() / unit) *
+      unit;
+  return bytes == 0 || supply_->grow({bytes, bytes, bytes, false}, lock);
+}
+
+// Managed memory may outgrow the device.
+std::size_t PoolMemoryResource::clip(std::size_t limit) const {
+  const std::size_t most = kind() == MemoryKind::device ? device_bytes_ : std::size_t{1} << 48;
+  return std::min({limit, maximum_bytes_, most});
+}
+
+std::size_t PoolMemoryResource::wanted_size() const {
+  return limits_ == 0 ? maximum_bytes_ : std::min(limits_, maximum_bytes_);
 }
 
 std::shared_ptr<PoolMemoryResource> default_pool(Device& device) {

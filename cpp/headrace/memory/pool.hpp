@@ -1,19 +1,22 @@
-// A stream-ordered, coalescing pool over another resource.
+// A stream-ordered, coalescing pool over another resource. Unless it has to grow, the time that it
+// takes does not depend on how many blocks it holds.
+//
 // A freed block is reused at once by the stream that freed it, and by any other only when the work
 // queued before the free is known to have run. So reuse never makes one stream wait for another,
-// unless the pool can grow no further.
+// unless the pool can grow no further. A stream must last as long as the pool that it frees to.
+//
+// Directly over a CudaMemoryResource, the pool takes the device's memory in pages, which it can
+// move and give back one by one. Over anything else it takes slabs.
 #pragma once
 
 #include <cstddef>
 #include <deque>
 #include <limits>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <set>
-#include <utility>
+#include <vector>
 
-#include "headrace/memory/resource.hpp"
+#include "headrace/memory/pool_supply.hpp"
 
 namespace headrace {
 
@@ -30,36 +33,56 @@ class PoolMemoryResource final : public MemoryResource {
 
   // The bytes taken from upstream.
   [[nodiscard]] std::size_t size() const;
+  // Gives back all that it can, after waiting for the streams that freed it.
+  void release();
+
+  // While it has limits, the pool keeps to their sum wherever moving or returning idle memory lets
+  // it. That is always so if each user leaves `slack_within` its limit unused: see
+  // `hard_limit.hpp`.
+  void add_limit(std::size_t bytes);
+  void remove_limit(std::size_t bytes) noexcept;
+  [[nodiscard]] std::size_t slack_within(std::size_t limit) const;
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
   struct Freed {
-    u8* start;
-    std::size_t bytes;
+    Block block;
     u64 ticket;  // Idle once its stream has completed this many operations.
+  };
+  struct StreamFrees {
+    Stream* stream;
+    std::deque<Freed> blocks;
   };
 
   void* do_allocate(Stream& stream, std::size_t bytes) override;
   void do_deallocate(Stream& stream, void* pointer, std::size_t bytes) noexcept override;
 
   u8* take(const Stream* stream, std::size_t bytes);
-  u8* take_idle(std::size_t bytes);
-  u8* take_freed(const Stream* stream, std::size_t bytes);
+  u8* take_slowly(const Stream* stream, std::size_t bytes, Lock& lock);
+  u8* take_freed(const Stream* stream, std::size_t bytes, std::size_t most_looks);
   void collect_finished();
-  void add_idle(u8* start, std::size_t bytes);
-  void remove_idle(std::map<u8*, std::size_t>::iterator block);
-  bool grow(std::size_t bytes);
-  void return_empty_slabs();
+  void wait_for_freed();
+  void choose_supply(std::size_t page_bytes);
+  [[nodiscard]] std::size_t page_bytes_for(std::size_t limit) const;
+  bool grow_to_initial_size(Lock& lock);
+  [[nodiscard]] std::size_t clip(std::size_t limit) const;
+  [[nodiscard]] std::size_t wanted_size() const;
 
+  Device& device_;
+  std::size_t device_bytes_;
   std::shared_ptr<MemoryResource> upstream_;
-  StreamLease upstream_stream_;
+  std::size_t initial_bytes_;
   std::size_t maximum_bytes_;
+  std::size_t smallest_page_ = 0;  // 0 for a pool of slabs.
 
+  // One thread grows the pool at a time. An upstream's callback may come back in.
+  std::recursive_mutex growth_mutex_;
   mutable std::mutex mutex_;
-  std::size_t size_ = 0;
-  std::map<u8*, std::size_t> slabs_;
-  std::map<u8*, std::size_t> idle_by_address_;
-  std::set<std::pair<std::size_t, u8*>> idle_by_size_;
-  std::map<Stream*, std::deque<Freed>, std::less<>> freed_;
+  FreeBlocks idle_;
+  std::vector<StreamFrees> freed_;
+  std::unique_ptr<PoolSupply> supply_;
+  std::size_t taken_bytes_ = 0;
+  std::size_t limits_ = 0;
 };
 
 // Pools that the whole process shares, and that keep their memory between queries.

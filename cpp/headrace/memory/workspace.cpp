@@ -35,6 +35,7 @@ class DeviceAllocation {
     if (std::uncaught_exceptions() > 0) stream_.device().synchronize_quietly();
     account_->resource->deallocate(stream_, data_, bytes_);
     account_->allocated_bytes -= reservation_.bytes();
+    account_->resource->cover_slack(reservation_);
   }
 
   [[nodiscard]] u8* data() const { return data_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/memory/hard_limit.hpp"
 #include "headrace/plan/rewrite.hpp"
 
 namespace headrace {
@@ -10,13 +11,20 @@ namespace {
 
 // A pipeline has about this many chunks, with their scratch, in flight.
 constexpr std::size_t chunks_per_budget = 32;
+// Managed memory may outgrow the card, but what one step reads at random must not.
+constexpr std::size_t partitions_per_card = 4;
 // A kernel cannot be interrupted, and the host device takes long over a large chunk.
 constexpr std::size_t largest_host_chunk = std::size_t{2} << 20;
 
 QuerySettings fit(QuerySettings settings, const Plan& plan, const Device& device,
-                  const Budget& budget) {
+                  const MemoryResource& resource, const Budget& budget) {
   expect(settings.rank >= 0 && settings.rank < settings.ranks, "a rank is one of the ranks");
   settings.chunk_bytes = std::min(settings.chunk_bytes, budget.limit() / chunks_per_budget);
+  if (resource.kind() == MemoryKind::managed) {
+    const std::size_t card = device.properties().total_bytes;
+    settings.chunk_bytes = std::min(settings.chunk_bytes, card / chunks_per_budget);
+    settings.partition_bytes = std::min(settings.partition_bytes, card / partitions_per_card);
+  }
   if (device.is_host()) settings.chunk_bytes = std::min(settings.chunk_bytes, largest_host_chunk);
   settings.scans = concurrent_scans(plan);
   return settings;
@@ -25,12 +33,13 @@ QuerySettings fit(QuerySettings settings, const Plan& plan, const Device& device
 }  // namespace
 
 Query::Query(const Plan& plan, std::vector<HostFrame> frames, Device& device,
-             std::shared_ptr<MemoryResource> resource, const std::shared_ptr<Budget>& budget,
+             const std::shared_ptr<MemoryResource>& resource, const std::shared_ptr<Budget>& budget,
              QuerySettings settings)
     : schema_(check_plan(plan)),
       plan_(rewrite(plan)),
       frames_(std::move(frames)),
-      context_(device, std::move(resource), budget, fit(settings, plan_, device, *budget)),
+      context_(device, with_hard_limit(resource, budget), budget,
+               fit(settings, plan_, device, *resource, *budget)),
       sink_(context_),
       stages_(context_, plan_, frames_) {
   const Runtime::Activity activity(context_.runtime());

@@ -18,7 +18,7 @@ class Query {
  public:
   // Starts at once. The chunk size shrinks to suit the budget.
   Query(const Plan& plan, std::vector<HostFrame> frames, Device& device,
-        std::shared_ptr<MemoryResource> resource, const std::shared_ptr<Budget>& budget,
+        const std::shared_ptr<MemoryResource>& resource, const std::shared_ptr<Budget>& budget,
         QuerySettings settings);
   // Cancels whatever still runs, and waits for it.
   ~Query();

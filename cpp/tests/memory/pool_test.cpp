@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <random>
 
+#include "headrace/memory/observers.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/test_device.hpp"
 
@@ -13,12 +14,20 @@ namespace {
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
-std::shared_ptr<PoolMemoryResource> pool_of(std::size_t initial, std::size_t maximum) {
-  return std::make_shared<PoolMemoryResource>(device(), std::make_shared<CudaMemoryResource>(),
-                                              initial, maximum);
-}
+// Directly over the device a pool takes pages, unless it is too small for them.
+class Pool : public testing::TestWithParam<bool> {
+ protected:
+  static std::shared_ptr<PoolMemoryResource> pool_of(std::size_t initial, std::size_t maximum) {
+    std::shared_ptr<MemoryResource> upstream = std::make_shared<CudaMemoryResource>();
+    if (!GetParam()) upstream = std::make_shared<StatisticsResourceAdaptor>(upstream);
+    return std::make_shared<PoolMemoryResource>(device(), upstream, initial, maximum);
+  }
+};
 
-TEST(Pool, FreedNeighboursCoalesce) {
+INSTANTIATE_TEST_SUITE_P(Supplies, Pool, testing::Bool(),
+                         [](const auto& test) { return test.param ? "Pages" : "Slabs"; });
+
+TEST_P(Pool, FreedNeighboursCoalesce) {
   const auto pool = pool_of(mebibyte, mebibyte);
   const StreamLease stream = device().lease_stream();
   std::vector<void*> blocks(16);
@@ -30,7 +39,7 @@ TEST(Pool, FreedNeighboursCoalesce) {
   EXPECT_EQ(pool->allocate(*stream, mebibyte), first);
 }
 
-TEST(Pool, OnlyTheFreeingStreamReusesABusyBlock) {
+TEST_P(Pool, OnlyTheFreeingStreamReusesABusyBlock) {
   const auto pool = pool_of(mebibyte, mebibyte);
   const StreamLease own = device().lease_stream();
   const StreamLease other = device().lease_stream();
@@ -41,7 +50,7 @@ TEST(Pool, OnlyTheFreeingStreamReusesABusyBlock) {
   EXPECT_EQ(pool->allocate(*own, 1024), busy);
 }
 
-TEST(Pool, AFullPoolWaitsForAnotherStreamsBlock) {
+TEST_P(Pool, AFullPoolWaitsForAnotherStreamsBlock) {
   const auto pool = pool_of(mebibyte, mebibyte);
   const StreamLease own = device().lease_stream();
   const StreamLease other = device().lease_stream();
@@ -52,14 +61,27 @@ TEST(Pool, AFullPoolWaitsForAnotherStreamsBlock) {
   EXPECT_EQ(own->completed(), own->submitted());
 }
 
-TEST(Pool, EmptySlabsMakeWayForALargerOne) {
+TEST_P(Pool, IdleMemoryMakesWayForALargerBlock) {
   const auto pool = pool_of(3 * mebibyte, 4 * mebibyte);
   const StreamLease stream = device().lease_stream();
   EXPECT_NE(pool->allocate(*stream, 4 * mebibyte), nullptr);
   EXPECT_EQ(pool->size(), 4 * mebibyte);
 }
 
-TEST(Pool, RandomUseOnSeveralStreamsNeverOverwritesALiveBuffer) {
+TEST_P(Pool, GivesBackAllButWhatIsInUse) {
+  const auto pool = pool_of(0, 256 * mebibyte);
+  const StreamLease stream = device().lease_stream();
+  pool->allocate(*stream, 1);
+  void* large = pool->allocate(*stream, 8 * mebibyte);
+  stream->fill(large, 1, 8 * mebibyte);
+  pool->deallocate(*stream, large, 8 * mebibyte);
+  EXPECT_GT(pool->size(), 8 * mebibyte);
+  pool->release();
+  EXPECT_GT(pool->size(), 0);
+  EXPECT_LE(pool->size(), 2 * mebibyte);
+}
+
+TEST_P(Pool, RandomUseOnSeveralStreamsNeverOverwritesALiveBuffer) {
   auto account = std::make_shared<MemoryAccount>();
   account->resource = pool_of(0, 4 * mebibyte);
   account->budget = std::make_shared<Budget>(4 * mebibyte);

@@ -1,6 +1,7 @@
 // The spiller's other direction: bringing chunks back.
 #include <utility>
 
+#include "headrace/flow/prefetch.hpp"
 #include "headrace/flow/spill/spiller.hpp"
 #include "headrace/flow/spill/tuning.hpp"
 
@@ -39,6 +40,7 @@ Task<Chunk> Spiller::fetch(EntryPtr entry, Workspace& workspace) {
   if (auto* packed = std::get_if<PackedChunk>(&*entry->resident)) {
     // While it is in no queue, nothing else touches it.
     lock.unlock();
+    prefetch_managed(context, workspace, packed->data);
     Chunk unpacked = unpack(workspace.stream(), *packed);
     co_await context.finish(workspace);
     lock.lock();
@@ -51,6 +53,8 @@ Task<Chunk> Spiller::fetch(EntryPtr entry, Workspace& workspace) {
     enqueue(entry, held_);
   }
   update_headroom();
+  lock.unlock();
+  prefetch_managed(context, workspace, chunk);
   co_return chunk;
 }
 
