@@ -69,6 +69,17 @@ def test_a_whole_run(data, tmp_path, capsys):
     assert results["zstd", "6"]["headrace"]["feed_bytes"] == chunk_bytes(lineitem, needed)
 
 
+def test_a_run_under_a_limit_stands_beside_the_one_without(data, tmp_path, capsys):
+    arguments = ["--resume", "--device-memory-limit", "256MiB", "--json", tmp_path / "out.json"]
+    assert bench(data, *arguments) == 0
+    _, table = capsys.readouterr().out.split("under a limit of 256MiB")
+    assert table.count(" ok\n") == 3
+    for result in json.loads((tmp_path / "out.json").read_text())["results"]:
+        limited = result["limited"]
+        assert limited["check"] == "ok"
+        assert 0 < limited["peak_device_bytes"] <= limited["driver_peak_bytes"]
+
+
 @pytest.mark.parametrize("codec", ["snappy", "zstd"])
 def test_the_files_are_as_their_writers_make_them(prepared, codec):
     (path,) = (prepared / "sf0.002" / codec / "sales").glob("*.parquet")

@@ -14,6 +14,7 @@ from headrace._bench.store import Record, Store
 from headrace._devices import DeviceChoice
 
 PEERS = {"polars": "Polars", "duckdb": "DuckDB"}
+LIMITED = "limited"  # Headrace under a device memory limit.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Settings:
     resume: bool  # Otherwise Headrace is timed afresh, since it is what changes between runs.
     device: DeviceChoice
     options: StreamingOptions
+    device_memory_limit: str | None = None
 
     @property
     def root(self) -> Path:
@@ -44,7 +46,7 @@ class Settings:
 
 
 class Case:
-    """An `engine` is a peer or "headrace". Its figures hold an "error" if it failed."""
+    """An `engine` is a peer, "headrace" or "limited". Its figures hold an "error" if it failed."""
 
     def __init__(self, settings: Settings, codec: str, name: str) -> None:
         self.codec = codec
@@ -53,6 +55,7 @@ class Case:
         self.tables = settings.tables(codec)
         self._store = Store(settings.root / "results")
         self._ours = {"device": settings.device, "chunk_size": settings.options.chunk_size}
+        self._limit = settings.device_memory_limit
 
     def build(self) -> pl.LazyFrame:
         return self.query.build(self.tables.database())
@@ -80,4 +83,6 @@ class Case:
         return f"{self.tables.name}-{self.name}-{engine}"
 
     def _conditions(self, engine: str) -> Record:
+        if engine == LIMITED:
+            return self._ours | {"device_memory_limit": self._limit}
         return self._ours if engine == "headrace" else {}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from headrace._bench.cases import PEERS, Case, Settings
+from headrace._bench.cases import LIMITED, PEERS, Case, Settings
 from headrace._bench.check import FLOAT_SUMS, ROUNDED_PRODUCTS, find_fault, with_polars_types
 from headrace._bench.store import Record
 from headrace._bench.worker import Task, run_tasks
@@ -26,6 +26,8 @@ def run(settings: Settings) -> Record:
                 settings.tables(codec).make(t for case in cases for t in case.query.tables)
         if "headrace" in settings.steps:
             _time(settings, "headrace", cases, keep=settings.resume)
+            if settings.device_memory_limit:
+                _time(settings, LIMITED, cases, keep=settings.resume)
         if "peers" in settings.steps:
             for peer in settings.peers:
                 _time(settings, peer, cases, keep=True)
@@ -35,6 +37,7 @@ def run(settings: Settings) -> Record:
             "polars_version": pl.__version__,
             "polars_threads": pl.thread_pool_size(),
             "chunk_size": settings.options.chunk_size,
+            "device_memory_limit": settings.device_memory_limit,
             "results": [_checked_figures(settings, case) for case in cases],
         }
 
@@ -78,11 +81,12 @@ def _time(settings: Settings, engine: str, cases: list[Case], *, keep: bool) -> 
 
 def _checked_figures(settings: Settings, case: Case) -> Record:
     """An engine whose result was compared has a "check", which is "ok" or says what is wrong."""
-    saved = {engine: case.figures(engine) for engine in (*PEERS, "headrace")}
-    answer, in_sql, ours = case.result("polars"), case.result("duckdb"), case.result("headrace")
+    saved = {engine: case.figures(engine) for engine in (*PEERS, "headrace", LIMITED)}
+    answer, in_sql = case.result("polars"), case.result("duckdb")
     db = case.tables.database()
-    if answer is not None and ours is not None:
-        saved["headrace"]["check"] = find_fault(case.query, db, ours, answer) or "ok"
+    for engine in ("headrace", LIMITED):
+        if answer is not None and (ours := case.result(engine)) is not None:
+            saved[engine]["check"] = find_fault(case.query, db, ours, answer) or "ok"
     if answer is not None and in_sql is not None:
         tolerance = ROUNDED_PRODUCTS if settings.money == "decimal" else FLOAT_SUMS
         fault = find_fault(case.query, db, with_polars_types(in_sql, answer), answer, tolerance)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from headrace._bench.cases import PEERS
+from headrace._bench.cases import LIMITED, PEERS
 from headrace._bench.measure import MIN_FEED_SHARE_OF_LINK
 from headrace._bench.store import Record
 from headrace._sizes import format_bytes
@@ -13,12 +13,19 @@ HEADER = (
     *("query", "Polars", "DuckDB", "first run", "Headrace", "feed"),
     *("vs Polars", "vs DuckDB", "over feed", "peak memory", "check"),
 )
+LIMITED_HEADER = (
+    *("query", "no limit", "limited", "ratio", "to host", "to disk"),
+    *("peak memory", "by driver", "check"),
+)
 
 
 def format_summary(summary: Record) -> str:
     parts = ["\n".join(describe(summary))]
     for codec, results in by_codec(summary).items():
         parts += [f"{codec} files\n{format_table(HEADER, rows(results))}", *notes(results)]
+        if limit := summary.get("device_memory_limit"):
+            table = format_table(LIMITED_HEADER, _limited_rows(results))
+            parts += [f"{codec} files, under a limit of {limit}\n{table}", *_limited_notes(results)]
     return "\n\n".join(parts)
 
 
@@ -91,8 +98,7 @@ def notes(results: list[Record]) -> list[str]:
     for result in results:
         for engine, name in ENGINES.items():
             if problem(figures := result.get(engine, {})):
-                why = figures.get("error") or f"the result differs from Polars': {figures['check']}"
-                lines.append(f"Query {result['query']} in {name}: {why}")
+                lines.append(f"Query {result['query']} in {name}: {_why(figures)}")
     return lines
 
 
@@ -119,6 +125,53 @@ def _row(label: str, results: list[Record]) -> list[str]:
         *(label, time("polars"), time("duckdb"), _seconds(first), time("headrace"), _seconds(feed)),
         *(_ratio(total("polars"), best), _ratio(total("duckdb"), best), over_feed, peak, check),
     ]
+
+
+def _limited_rows(results: list[Record]) -> list[list[str]]:
+    table = [_limited_row(result["query"], [result]) for result in results]
+    both = [r for r in results if figure(r, "headrace") and figure(r, LIMITED)]
+    if len(both) > 1:
+        label = "all" if len(both) == len(results) else f"{len(both)} of"
+        table.append(_limited_row(f"{label} {len(results)}", both))
+    return table
+
+
+def _limited_row(label: str, results: list[Record]) -> list[str]:
+    free = sum(figure(result, "headrace") or 0 for result in results) or None
+    runs = [result.get(LIMITED, {}) for result in results]
+    if figure(results[0], LIMITED) is None:
+        return [label, _seconds(free), problem(runs[0]) or "-", *["-"] * 6]
+    limited = sum(run["best_seconds"] for run in runs)
+    sizes = [
+        sum(run["spilled_host_bytes"] for run in runs),
+        sum(run["spilled_disk_bytes"] for run in runs),
+        max(run["peak_device_bytes"] for run in runs),
+        max(run["driver_peak_bytes"] - run["fixed_bytes"] for run in runs),
+    ]
+    return [
+        *(label, _seconds(free), _seconds(limited), _ratio(limited, free)),
+        *map(format_bytes, sizes),
+        "ok" if all("check" in run for run in runs) else "unchecked",
+    ]
+
+
+def _limited_notes(results: list[Record]) -> list[str]:
+    lines = []
+    if runs := [result[LIMITED] for result in results if figure(result, LIMITED)]:
+        peak = format_bytes(max(run["driver_peak_bytes"] for run in runs))
+        fixed = format_bytes(max(run["fixed_bytes"] for run in runs))
+        lines.append(
+            f"The driver counted at most {peak} as used. Its column leaves out the context's own"
+            f" share, which was at most {fixed}."
+        )
+    for result in results:
+        if problem(figures := result.get(LIMITED, {})):
+            lines.append(f"Query {result['query']} under the limit: {_why(figures)}")
+    return lines
+
+
+def _why(figures: Record) -> str:
+    return figures.get("error") or f"the result differs from Polars': {figures['check']}"
 
 
 def _feed_rate(runs: list[Record]) -> float:

@@ -13,7 +13,8 @@ from pathlib import Path
 from polars.exceptions import PanicException
 
 from headrace import UnsupportedError
-from headrace._bench.cases import Case, Settings
+from headrace._bench.cases import LIMITED, Case, Settings
+from headrace._bench.limited import LimitedTimer
 from headrace._bench.measure import HeadraceTimer, measure_duckdb, measure_polars
 
 
@@ -66,7 +67,7 @@ def _serve(settings: Settings, engine: str, tasks: list[Task], parent: Connectio
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # Short of memory, spare the parent.
     try:
-        timer = HeadraceTimer(settings.device, settings.options) if engine == "headrace" else None
+        timer = _timer(settings, engine)
     except (MemoryError, RuntimeError) as error:
         parent.send(str(error) or repr(error))
         return
@@ -84,12 +85,23 @@ def _serve(settings: Settings, engine: str, tasks: list[Task], parent: Connectio
             signal.alarm(0)
 
 
-def _run(settings: Settings, engine: str, task: Task, timer: HeadraceTimer | None) -> None:
+def _timer(settings: Settings, engine: str) -> HeadraceTimer | LimitedTimer | None:
+    if engine == LIMITED and settings.device_memory_limit:
+        return LimitedTimer(settings.device, settings.options, settings.device_memory_limit)
+    return HeadraceTimer(settings.device, settings.options) if engine == "headrace" else None
+
+
+def _run(
+    settings: Settings, engine: str, task: Task, timer: HeadraceTimer | LimitedTimer | None
+) -> None:
     case = task.case
     if timer is None:
         measure = measure_polars if engine == "polars" else measure_duckdb
         result, figures = measure(case, settings.peer_runs)
         case.save(engine, figures, result)
+    elif isinstance(timer, LimitedTimer):
+        rows, figures = timer.measure(case, settings.runs)
+        case.save(engine, figures, rows)
     elif not task.is_later_runs:
         result, figures = timer.first_run(case)
         case.save(engine, figures, result)

@@ -9,12 +9,13 @@ import math
 from pathlib import Path
 
 from headrace import StreamingOptions
-from headrace._bench.cases import PEERS, Settings
+from headrace._bench.cases import LIMITED, PEERS, Settings
 from headrace._bench.data import CODECS, MONEY, missing_package
 from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
 from headrace._bench.store import write_atomically
 from headrace._bench.summary import ENGINES, format_summary, problem
+from headrace._cli import bench_memory
 from headrace._cli.arguments import AddParser, add_device, positive_integer
 from headrace._sizes import parse_size
 
@@ -47,9 +48,11 @@ def add_command(add_parser: AddParser) -> None:
     add("--timeout", type=_seconds, help="seconds that an engine may spend on one query's runs")
     add("--resume", action="store_true", help="keep Headrace's saved times, like the peers'")
     add("--chunk-size", type=_size, default=StreamingOptions.chunk_size, help="Headrace's option")
+    add("--device-memory-limit", type=_size, help="also time Headrace under this limit")
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
     add_device(parser)
     parser.set_defaults(run=_run)
+    bench_memory.add_command(suites.add_parser)
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -72,6 +75,7 @@ def _run(arguments: argparse.Namespace) -> int:
         timeout=arguments.timeout,
         resume=arguments.resume,
         device=arguments.device,
+        device_memory_limit=arguments.device_memory_limit,
         options=StreamingOptions(
             chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
         ),
@@ -80,7 +84,8 @@ def _run(arguments: argparse.Namespace) -> int:
     print(format_summary(summary))
     if arguments.json:
         write_atomically(arguments.json, json.dumps(summary, indent=2).encode() + b"\n")
-    return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in ENGINES))
+    engines = [*ENGINES, LIMITED]
+    return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in engines))
 
 
 def _scale_factor(text: str) -> float:
