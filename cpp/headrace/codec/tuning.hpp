@@ -30,7 +30,7 @@ inline constexpr u32 literal_bits = 5;
 inline constexpr u32 least_saved_bits = 6;
 
 // The blocks that write Snappy or LZ4, and the most literals that a thread or a warp copies alone.
-inline constexpr int encoders_per_multiprocessor = 3;
+inline constexpr int byte_encoders_per_multiprocessor = 3;
 inline constexpr u32 literals_per_thread = 16;
 inline constexpr u32 literals_per_warp = 2048;
 

@@ -155,7 +155,7 @@ struct EncodeBytes {
   using Args = ByteEncoding;
   using Shared = EncoderShared;
   static constexpr u32 threads = tuning::writer_threads;
-  static constexpr int min_blocks = tuning::encoders_per_multiprocessor;
+  static constexpr int min_blocks = tuning::byte_encoders_per_multiprocessor;
 
   static HR_DEVICE void run(const Args& batch, Shared& shared) {
     const Chunk chunk = batch.chunks[block_index()];
