@@ -2,6 +2,10 @@
 
 #include <dlfcn.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 #include <cstdlib>
 #include <exception>
 
@@ -54,6 +58,9 @@ std::optional<std::string> decode_with_nvcomp(const Input& input) {
   const std::size_t input_bytes = input.bytes.size();
   std::size_t room = input.output_bytes;
   std::size_t size = 0;
+#ifdef __SANITIZE_ADDRESS__
+  const __lsan::ScopedDisabler nvcomp_leaks_its_decompressor;
+#endif
   try {
     nvcomp().decompress(&from, &input_bytes, 1, &to, &room, &size);
   } catch (const std::exception&) {

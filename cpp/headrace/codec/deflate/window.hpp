@@ -60,14 +60,13 @@ class Window {
 
   // It also clears the cells between `size` and the end of the last step.
   HR_DEVICE void fetch(const u8* output, u32 size) {
-    const u8* reach = output - Reach;
     for (u32 first = 0; first < size; first += fetched * Threads) {
       const u32 at = first + thread_index();
       u32 cells[fetched];
       HR_UNROLL
       for (u32 i = 0; i < fetched; ++i) {
         cells[i] = at + i * Threads < size ? cells_[at + i * Threads] : 0;
-        if (cells[i] - first_pointer < Reach) cells[i] = reach[cells[i] - first_pointer];
+        if (cells[i] - first_pointer < Reach) cells[i] = output[i64{cells[i]} - origin];
       }
       HR_UNROLL
       for (u32 i = 0; i < fetched; ++i) set(at + i * Threads, cells[i]);
