@@ -8,3 +8,5 @@ foreach(oracle header IN ZIP_LISTS oracles oracle_headers)
   target_link_libraries(codec_tests PRIVATE ${HEADRACE_${oracle}_LIBRARY})
   target_include_directories(codec_tests SYSTEM PRIVATE ${HEADRACE_${oracle}_INCLUDE})
 endforeach()
+
+include("${CMAKE_CURRENT_LIST_DIR}/api/Api.cmake")

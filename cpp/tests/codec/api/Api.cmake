@@ -1,0 +1,20 @@
+# The tests of the public interfaces: a client in plain C, and the examples of the reference page.
+
+enable_language(C)
+
+set(page "${PROJECT_SOURCE_DIR}/docs/codecs/api.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+file(READ "${page}" text)
+foreach(language c cpp)
+  if(NOT text MATCHES "```${language}\n([^`]*)```")
+    message(FATAL_ERROR "${page} has no ${language} example")
+  endif()
+  set(example "${CMAKE_MATCH_1}")
+  file(CONFIGURE OUTPUT "${CMAKE_CURRENT_BINARY_DIR}/codec_example.${language}"
+       CONTENT "@example@" @ONLY)
+endforeach()
+
+set(c_sources "${CMAKE_CURRENT_LIST_DIR}/c_client.c" "${CMAKE_CURRENT_BINARY_DIR}/codec_example.c")
+set_source_files_properties(${c_sources} PROPERTIES COMPILE_OPTIONS
+                            "-std=c99;-pedantic-errors;-Wall;-Wextra")
+target_sources(codec_tests PRIVATE ${c_sources} "${CMAKE_CURRENT_BINARY_DIR}/codec_example.cpp")
