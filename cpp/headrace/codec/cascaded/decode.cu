@@ -3,6 +3,7 @@
 #include "headrace/codec/cascaded/kernels.hpp"
 #include "headrace/codec/cascaded/tile_decoder.hpp"
 #include "headrace/codec/cascaded/tuning.hpp"
+#include "headrace/codec/container/summing_decoder.hpp"
 
 namespace headrace::codec::cascaded {
 namespace {
@@ -58,5 +59,6 @@ struct Decode {
 }  // namespace
 
 HR_BLOCK_KERNEL(cascaded_decode_kernel, Decode);
+HR_BLOCK_KERNEL(cascaded_summing_decode_kernel, container::Summing<Decode>);
 
 }  // namespace headrace::codec::cascaded

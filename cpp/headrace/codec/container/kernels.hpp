@@ -34,9 +34,16 @@ struct Source {
   Header expected;  // The buffer's own header is not trusted.
   const u8* container;
   u64 bytes;  // Enough for the header and the index.
-  // The body's checksum, as one part from each block that worked on it.
+  // The body's checksum, in parts: one for each block of the first kernel that works on it.
   u64* sums;
   u32 sum_count;
+};
+
+// What of the body's checksum the unpacking of a slice adds up.
+enum class Share : u8 {
+  nothing,
+  everything,
+  not_the_codecs,  // The slice's index entries and stored chunks.
 };
 
 struct Unpacking {
@@ -47,7 +54,7 @@ struct Unpacking {
   Chunk* chunks;
   u32* verdicts;
   const Status* statuses;
-  bool adds_up_body;
+  Share share;
   Status* status_so_far;
   u64* receipt;  // Gets the container's status.
 };

@@ -23,14 +23,17 @@ struct ListSlots {
   }
 };
 
-// A block copies a run of pieces, and adds them to the checksum on the way. It finds their place by
-// adding up the slice's earlier sizes itself, so no block waits for another.
+// A block takes a run of pieces, and finds their place by adding up the slice's earlier sizes
+// itself, so no block waits for another. Its warps take turns to copy one round of loads each,
+// adding it to the checksum on the way, so even small chunks keep many loads in flight.
 struct Pack {
   using Args = Packing;
   static constexpr u32 threads = tuning::threads;
   static constexpr int min_blocks = 4;
+  static constexpr u32 warps = threads / warp_lanes;
+  static constexpr u32 turn_bytes = 16 * warp_lanes * loads_in_flight;
   struct Shared {
-    u64 sums[threads / warp_lanes];
+    u64 sums[warps];
   };
 
   static HR_DEVICE u64* index_entry(const Args& args, u64 chunk) {
@@ -58,11 +61,10 @@ struct Pack {
       to[index] = vector;
       if (args.header.flags == has_checksum) sum += vector.checksum(offset + 16 * index);
     };
-    // The last warp has the least other work.
-    if (bytes % 16 != 0 && thread_index() == threads - 1) {
-      store(bytes / 16, load_partial(from + bytes / 16 * 16, bytes % 16));
-    }
-    for_each_vector(from, bytes / 16, store);
+    const bool has_tail = bytes % 16 != 0 && lane_index() == warp_lanes - 1;
+    const Vector tail = has_tail ? load_partial(from + bytes / 16 * 16, bytes % 16) : Vector{};
+    for_each_vector<warp_lanes>(from, bytes / 16, store);
+    if (has_tail) store(bytes / 16, tail);
     return sum;
   }
 
@@ -93,16 +95,19 @@ struct Pack {
     start = block_exclusive_sum(start, shared.sums).total;
 
     u64 sum = 0;
+    u32 turn = warp_index();  // This warp's next, counted from the piece's start.
     for (u32 piece = first; piece < end; ++piece) {
       const u64 number = slice.first + chunk;
       const u32 length = length_of(args, chunk);
-      const u32 skipped = part * tuning::piece_bytes;
-      if (skipped < length) {
+      const u32 skipped = lesser(length, part * tuning::piece_bytes);
+      const u32 turns = divide_up(lesser(length - skipped, tuning::piece_bytes), turn_bytes);
+      for (; turn < turns; turn += warps) {
         const bool stored = length == args.header.size_of(number);
         const u8* from = stored ? content_of(args, chunk) : slot_of(args, chunk);
-        sum += copy_padded(args, start + skipped, from + skipped,
-                           lesser(length - skipped, tuning::piece_bytes));
+        const u32 at = skipped + turn * turn_bytes;
+        sum += copy_padded(args, start + at, from + at, lesser(length - at, turn_bytes));
       }
+      turn -= turns;
       if (++part < slice.pieces_per_chunk) continue;
       if (thread_index() == 0) {
         *index_entry(args, number) = start + length;

@@ -4,9 +4,16 @@
 #include "headrace/codec/common/scratch_layout.hpp"
 #include "headrace/codec/container/header.hpp"
 #include "headrace/codec/container/kernels.hpp"
+#include "headrace/codec/container/summing_decoder.hpp"
 
 namespace headrace::codec::container {
 namespace {
+
+const Kernel<SummingBatch>* summing_decoder_of(Method method) {
+  if (method == Format::cascaded) return &cascaded::cascaded_summing_decode_kernel;
+  if (method == Format::ans) return &ans::ans_summing_decode_kernel;
+  return nullptr;
+}
 
 class Reader {
  public:
@@ -15,9 +22,17 @@ class Reader {
                  tuning::decompress_slice_chunks) {
     args_.source.expected = expected;
     const Slice first = slicing_.at(0);
+    const Method method = method_of(expected);
     if (expected.flags == has_checksum) {
+      summing_decoder_ = summing_decoder_of(method);
       const u64 multiprocessors = device.properties().multiprocessors;
-      adds_up_aside_ = expected.content_bytes >= multiprocessors * tuning::checksum_aside_bytes;
+      if (!method || summing_decoder_ != nullptr) {
+        args_.share = Share::not_the_codecs;
+      } else if (expected.content_bytes < multiprocessors * tuning::checksum_aside_bytes) {
+        args_.share = Share::everything;
+      } else {
+        adds_up_aside_ = true;
+      }
       args_.source.sum_count =
           slicing_.blocks(first, adds_up_aside_ ? tuning::checksum_blocks : tuning::unpack_blocks);
     }
@@ -25,7 +40,6 @@ class Reader {
     args_.chunks = scratch.take<Chunk>(first.count);
     args_.verdicts = scratch.take<u32>(first.count);
     args_.status_so_far = scratch.take<Status>(1);
-    const Method method = method_of(expected);
     if (!method || first.count == 0) {
       args_.statuses = reinterpret_cast<const Status*>(args_.verdicts);
       return;
@@ -48,10 +62,13 @@ class Reader {
     Stream* aside = adds_up_aside_ ? &workplace.side_stream(Priority::urgent) : nullptr;
     for (u64 i = 0; i < slicing_.count(); ++i) {
       args_.slice = slicing_.at(i);
-      args_.adds_up_body = i == 0 && args_.source.sum_count > 0 && aside == nullptr;
+      if (i > 0 && args_.share == Share::everything) args_.share = Share::nothing;
       launch(stream, unpack_kernel, slicing_.blocks(args_.slice, tuning::unpack_blocks), args_);
       const Marker listed = i == 0 && aside != nullptr ? stream.mark() : Marker();
-      if (codec_ != nullptr) {
+      if (summing_decoder_ != nullptr) {
+        launch(stream, *summing_decoder_, args_.slice.count,
+               {{args_.chunks, statuses_}, container, args_.source.sums, args_.source.sum_count});
+      } else if (codec_ != nullptr) {
         codec_->decompress(stream, shape_of(args_.slice), args_.chunks, statuses_, codec_scratch_);
       }
       if (i == 0 && aside != nullptr) {
@@ -75,6 +92,7 @@ class Reader {
   Unpacking args_{};
   bool adds_up_aside_ = false;
   const Codec* codec_ = nullptr;
+  const Kernel<SummingBatch>* summing_decoder_ = nullptr;
   Status* statuses_ = nullptr;
   u8* codec_scratch_ = nullptr;
 };

@@ -6,18 +6,21 @@
 namespace headrace::codec::container::tuning {
 
 inline constexpr u32 threads = 256;
-// The 16-byte loads that a thread has in flight.
-inline constexpr u32 loads_in_flight = 8;
 // A larger chunk is copied by several blocks.
 inline constexpr u32 piece_bytes = 64 << 10;
 
 // A slice is what a codec gets at once, so it bounds the scratch.
-inline constexpr u64 compress_slice_bytes = 2 << 20;
+inline constexpr u64 compress_slice_bytes = 1 << 20;
 inline constexpr u64 compress_slice_chunks = 128;
 inline constexpr u64 decompress_slice_bytes = 8 << 20;
 inline constexpr u64 decompress_slice_chunks = 256;
 
+// The slices that can be between their codec's start and the end of their packing.
+inline constexpr u64 slices_in_flight = 3;
+
 inline constexpr u64 pack_blocks = 4;
+// Few enough to leave the next slice's codec most of the GPU.
+inline constexpr u64 pack_blocks_beside_codec = 1;
 inline constexpr u64 unpack_blocks = 4;
 
 // From this much content, the checksum is verified beside the codec rather than before it.

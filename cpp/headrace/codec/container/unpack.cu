@@ -29,23 +29,20 @@ HR_DEVICE Bytes locate(const Source& source, u64 chunk) {
   const u64 start = padded(lesser(end_before(source, chunk), source.bytes));
   const u64 end = end_before(source, chunk + 1);
   const u32 size = source.expected.size_of(chunk);
-  if (end <= start || end > source.bytes || end - start > size) return {};
+  if (end <= start || end - start > size || padded(end) > source.bytes) return {};
   if (source.expected.format == stored_format && end - start != size) return {};
   return {source.container + start, static_cast<u32>(end - start)};
 }
 
 // The blocks take turns, so that they move through the body together.
-HR_DEVICE void add_up_body(const Source& source, Sums& shared) {
-  constexpr u64 step = 16 * block_threads * tuning::loads_in_flight;
+HR_DEVICE u64 add_up_body(const Source& source) {
+  constexpr u64 step = 16 * block_threads * loads_in_flight;
   const u64 end = lesser(header_of(source).container_bytes, source.bytes);
   u64 sum = 0;
   for (u64 at = sizeof(Header) + block_index() * step; at < end; at += block_count() * step) {
-    for_each_vector(
-        source.container + at, static_cast<u32>(lesser(step, end - at) / 16),
-        [&](u32 index, const Vector& vector) { sum += vector.checksum(at + 16 * index); });
+    sum += add_up<block_threads>(source.container, at, lesser(step, end - at));
   }
-  sum = block_exclusive_sum(sum, shared.sums).total;
-  if (thread_index() == 0) source.sums[block_index()] = sum;
+  return sum;
 }
 
 struct AddUpBody {
@@ -54,13 +51,18 @@ struct AddUpBody {
   static constexpr u32 threads = block_threads;
   static constexpr int min_blocks = 4;
 
-  static HR_DEVICE void run(const Args& args, Shared& shared) { add_up_body(args, shared); }
+  static HR_DEVICE void run(const Args& args, Shared& shared) {
+    const u64 sum = block_exclusive_sum(add_up_body(args), shared.sums).total;
+    if (thread_index() == 0) args.sums[block_index()] = sum;
+  }
 };
 
 // A block takes a run of pieces. Each thread lists a chunk, and then all copy the stored pieces.
 struct Unpack {
   using Args = Unpacking;
-  using Shared = Sums;
+  struct Shared : Sums {
+    bool any_stored[block_threads / warp_lanes];
+  };
   static constexpr u32 threads = block_threads;
   static constexpr int min_blocks = 4;
 
@@ -92,29 +94,53 @@ struct Unpack {
     const u32 edge = thread_index() < head ? thread_index() : thread_index() + 16 * vectors;
     if (edge < bytes) to[edge] = from[edge];
     auto* aligned = reinterpret_cast<Vector*>(to + head);
-    for_each_vector(from + head, vectors,
-                    [&](u32 index, const Vector& vector) { aligned[index] = vector; });
+    for_each_vector<threads>(from + head, vectors,
+                             [&](u32 index, const Vector& vector) { aligned[index] = vector; });
   }
 
-  static HR_DEVICE void copy_if_stored(const Args& args, u32 piece) {
+  // Returns this thread's part of the checksum.
+  static HR_DEVICE u64 copy_if_stored(const Args& args, u32 piece) {
+    const Source& source = args.source;
     const u64 number = args.slice.first + piece / args.slice.pieces_per_chunk;
     const u32 skipped = piece % args.slice.pieces_per_chunk * tuning::piece_bytes;
-    const Bytes input = locate(args.source, number);
-    if (input.size != args.source.expected.size_of(number) || skipped >= input.size) return;
-    copy(content_of(args, number) + skipped, input.data + skipped,
-         lesser(input.size - skipped, tuning::piece_bytes));
+    const Bytes input = locate(source, number);
+    if (input.size != source.expected.size_of(number) || skipped >= input.size) return 0;
+    const u32 bytes = lesser(input.size - skipped, tuning::piece_bytes);
+    copy(content_of(args, number) + skipped, input.data + skipped, bytes);
+    if (args.share != Share::not_the_codecs) return 0;
+    return add_up<threads>(source.container, input.data + skipped - source.container,
+                           padded(bytes));
+  }
+
+  // The last slice takes the index's padding too.
+  static HR_DEVICE u64 add_up_index(const Args& args) {
+    const u64 after = args.slice.first + args.slice.count;
+    const u64 end = args.slice.is_last ? data_offset(after) : index_offset(after);
+    u64 sum = 0;
+    for (u64 at = index_offset(args.slice.first + block_index() * threads + thread_index());
+         at < end; at += 8 * threads * block_count()) {
+      sum += checksum_term(load_word(args.source.container + at), at);
+    }
+    return sum;
   }
 
   static HR_DEVICE void run(const Args& args, Shared& shared) {
     const u32 first = args.slice.first_piece(block_index(), block_count());
     const u32 end = args.slice.first_piece(block_index() + 1, block_count());
-    u64 stored = 0;
-    for (u32 piece = first + thread_index(); piece < end; piece += threads) {
-      stored += list(args, piece) ? 1 : 0;
-    }
-    if (args.adds_up_body) add_up_body(args.source, shared);
-    if (block_exclusive_sum(stored, shared.sums).total == 0) return;
-    for (u32 piece = first; piece < end; ++piece) copy_if_stored(args, piece);
+    u64 sum = args.share == Share::not_the_codecs ? add_up_index(args) : 0;
+    bool stored = false;
+    for (u32 piece = first + thread_index(); piece < end; piece += threads)
+      stored |= list(args, piece);
+    if (args.share == Share::everything) sum = add_up_body(args.source);
+    stored = ballot(stored) != 0;
+    if (lane_index() == 0) shared.any_stored[warp_index()] = stored;
+    sync_block();
+    for (const bool other : shared.any_stored) stored |= other;
+    for (u32 piece = first; stored && piece < end; ++piece) sum += copy_if_stored(args, piece);
+    if (args.share == Share::nothing) return;
+    sum = block_exclusive_sum(sum, shared.sums).total;
+    u64& total = args.source.sums[block_index()];
+    if (thread_index() == 0) total = args.slice.first == 0 ? sum : total + sum;
   }
 };
 
@@ -126,18 +152,19 @@ struct Conclude {
   };
 
   // The whole container's faults explain those of its chunks, so they come first.
-  static HR_DEVICE Status judge(const Source& source, u64 checksum, Status of_chunks) {
-    const Header header = header_of(source);
+  static HR_DEVICE Status judge(const Source& source, const Header& header, u64 end, u64 checksum,
+                                Status of_chunks) {
     if (header.header_checksum != header.own_checksum()) return Status::wrong_checksum;
     if (!header.describes_same_content(source.expected)) return Status::corrupt;
     if (header.container_bytes > source.bytes) return Status::truncated;
     if (header.body_checksum != checksum) return Status::wrong_checksum;
-    if (header.container_bytes != padded(end_before(source, header.chunks())))
-      return Status::corrupt;
+    if (header.container_bytes != padded(end)) return Status::corrupt;
     return of_chunks;
   }
 
   static HR_DEVICE void run(const Args& args, Shared& shared) {
+    const Header header = header_of(args.source);
+    const u64 end = end_before(args.source, args.source.expected.chunks());
     if (thread_index() == 0)
       shared.worst = args.slice.first == 0 ? Status::ok : *args.status_so_far;
     sync_block();
@@ -155,7 +182,8 @@ struct Conclude {
     if (thread_index() != 0) return;
     *args.status_so_far = shared.worst;
     if (args.slice.is_last) {
-      atomic_store(args.receipt, static_cast<u64>(judge(args.source, checksum, shared.worst)));
+      atomic_store(args.receipt,
+                   static_cast<u64>(judge(args.source, header, end, checksum, shared.worst)));
     }
   }
 };

@@ -1,6 +1,7 @@
 #include "headrace/codec/container/writer.hpp"
 
 #include <array>
+#include <vector>
 
 #include "headrace/codec/codec.hpp"
 #include "headrace/codec/common/scratch_layout.hpp"
@@ -10,8 +11,8 @@
 namespace headrace::codec::container {
 namespace {
 
-// Slices take turns on two lanes, each with its own stream and scratch. So one slice's codec fills
-// the GPU while the other's drains and is packed.
+// Slices take turns on a few lanes of scratch and on two streams, and a third stream packs them. So
+// one slice's codec fills the GPU while the one before drains and is packed.
 class Writer {
  public:
   Writer(const Device& device, const Header& header, ScratchLayout& scratch)
@@ -27,10 +28,11 @@ class Writer {
     const std::size_t codec_bytes =
         greater(codec_->compress_scratch_bytes(shape),
                 codec_->compress_scratch_bytes(shape_of(slicing_.at(slicing_.count() - 1))));
-    for (u64 i = 0; i < lesser<u64>(lanes_.size(), slicing_.count()); ++i) {
-      lanes_.at(i) = {scratch.take<Chunk>(shape.chunks), scratch.take<u32>(shape.chunks),
-                      scratch.take<Status>(shape.chunks), scratch.take<u8>(shape.output_bytes),
-                      scratch.take<u8>(codec_bytes)};
+    lanes_.resize(lesser(tuning::slices_in_flight, slicing_.count()));
+    for (Lane& lane : lanes_) {
+      lane = {scratch.take<Chunk>(shape.chunks), scratch.take<u32>(shape.chunks),
+              scratch.take<Status>(shape.chunks), scratch.take<u8>(shape.output_bytes),
+              scratch.take<u8>(codec_bytes)};
     }
   }
 
@@ -40,16 +42,17 @@ class Writer {
     const std::array streams{&stream,
                              overlaps ? &workplace.side_stream(Priority::background) : &stream};
     Stream& packer = overlaps ? workplace.side_stream(Priority::urgent) : stream;
-    std::array<Marker, 2> lane_is_free;
+    std::vector<Marker> lane_is_free(lanes_.size());
     if (overlaps) lane_is_free[1] = stream.mark();
     if (codec_ == nullptr) stream.fill(totals_, 0, sizeof(Totals));
 
     for (u64 i = 0; i < slicing_.count(); ++i) {
-      const Lane& lane = lanes_.at(i % 2);
+      const Lane& lane = lanes_[i % lanes_.size()];
+      Marker& is_free = lane_is_free[i % lanes_.size()];
       Stream& compressor = *streams.at(i % 2);
       const Packing packing{header_,     slicing_.at(i), content,    container, lane.slots,
                             slot_bytes_, lane.chunks,    lane.sizes, totals_,   receipt};
-      compressor.wait_for(lane_is_free.at(i % 2));
+      compressor.wait_for(is_free);
       if (codec_ != nullptr) {
         launch(compressor, list_slots_kernel, packing.slice.count, packing);
         codec_->compress(compressor, shape_of(packing.slice),
@@ -57,8 +60,10 @@ class Writer {
                          lane.statuses, lane.codec_scratch);
       }
       if (overlaps) packer.wait_for(compressor.mark());
-      launch(packer, pack_kernel, slicing_.blocks(packing.slice, tuning::pack_blocks), packing);
-      if (overlaps) lane_is_free.at(i % 2) = packer.mark();
+      const u64 blocks = overlaps && !packing.slice.is_last ? tuning::pack_blocks_beside_codec
+                                                            : tuning::pack_blocks;
+      launch(packer, pack_kernel, slicing_.blocks(packing.slice, blocks), packing);
+      if (overlaps) is_free = packer.mark();
     }
     if (overlaps) stream.wait_for(packer.mark());
   }
@@ -82,7 +87,7 @@ class Writer {
   Totals* totals_;
   const Codec* codec_ = nullptr;
   u32 slot_bytes_ = 0;
-  std::array<Lane, 2> lanes_{};
+  std::vector<Lane> lanes_{Lane{}};
 };
 
 }  // namespace

@@ -45,6 +45,19 @@ TEST_F(DamagedContainer, EveryWordIsCovered) {
   }
 }
 
+TEST_F(DamagedContainer, EachWayToAddUpTheBodyCoversItToTheEnd) {
+  for (const Method method : {Method(), Method(Format::ans), Method(Format::snappy)}) {
+    FormatManager manager(method, stream(), {.chunk_bytes = 1024});
+    const std::string sound = compress(manager, mixture(3000, 1024));
+    EXPECT_EQ(decompress(manager, sound, 1).status, Status::ok);
+    for (const std::size_t at : {48UL, 79UL, 90UL, sound.size() / 2, sound.size() - 1}) {
+      std::string container = sound;
+      container[at] ^= 1;
+      EXPECT_EQ(decompress(manager, container).status, Status::wrong_checksum) << at;
+    }
+  }
+}
+
 TEST_F(DamagedContainer, ExchangedWordsAreNoticed) {
   std::string container = sound_;
   const std::size_t noise = spec::get(sound_, spec::index_entry(1)) - 16;

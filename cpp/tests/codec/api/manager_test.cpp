@@ -87,9 +87,15 @@ TEST_F(Managers, JoinSlicesIntoTheSameBytesEveryTime) {
 }
 
 TEST_F(Managers, VerifyALargeContainerBesideTheCodec) {
+  // The Snappy decoder leaves the checksum to others, and stored chunks spare the test its encoder.
   FormatManager manager({}, stream());
   const std::size_t bytes = multiprocessors() * container::tuning::checksum_aside_bytes;
-  std::string container = expect_round_trip(manager, sample("noise", bytes, random_));
+  const std::string content = sample("noise", bytes, random_);
+  std::string container =
+      spec::forged(compress(manager, content), spec::format, static_cast<u64>(Format::snappy));
+  const Outcome outcome = decompress(manager, container);
+  EXPECT_EQ(outcome.status, Status::ok);
+  EXPECT_TRUE(outcome.bytes == content);
   container[bytes] ^= 1;
   EXPECT_EQ(decompress(manager, container).status, Status::wrong_checksum);
 }
