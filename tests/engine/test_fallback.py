@@ -113,28 +113,28 @@ def test_a_lazy_sink_runs_in_polars(make_engine, totals, tmp_path):
 
 
 @pytest.fixture
-def with_gzip_file(sales_files, tmp_path):
+def with_brotli_file(sales_files, tmp_path):
     """Only the running scan finds out that the last file has a codec that it lacks."""
-    pl.read_parquet(sales_files[0]).write_parquet(tmp_path / "last.parquet", compression="gzip")
+    pl.read_parquet(sales_files[0]).write_parquet(tmp_path / "last.parquet", compression="brotli")
     return pl.scan_parquet([*sales_files, tmp_path / "last.parquet"]).filter(pl.col("amount") > 300)
 
 
-def test_polars_reruns_a_query_whose_data_is_unsupported(make_engine, with_gzip_file, tmp_path):
-    expected = with_gzip_file.collect()
+def test_polars_reruns_a_query_whose_data_is_unsupported(make_engine, with_brotli_file, tmp_path):
+    expected = with_brotli_file.collect()
     engine = make_engine(fallback_mode="silent")
     for run in (
-        lambda: with_gzip_file.collect(engine=engine),
-        lambda: in_polars(with_gzip_file).collect(engine=engine),
-        lambda: pl.concat(with_gzip_file.collect_batches(engine=engine)),
+        lambda: with_brotli_file.collect(engine=engine),
+        lambda: in_polars(with_brotli_file).collect(engine=engine),
+        lambda: pl.concat(with_brotli_file.collect_batches(engine=engine)),
         lambda: (
-            with_gzip_file.sink_ipc(tmp_path / "out", engine=engine)
+            with_brotli_file.sink_ipc(tmp_path / "out", engine=engine)
             or pl.read_ipc(tmp_path / "out")
         ),
     ):
         assert_frame_equal(run(), expected)
-        assert "gzip" in engine.last_report.fallbacks[-1].reason.lower()
-    with pytest.raises(hr.UnsupportedError, match="(?i)gzip"):
-        with_gzip_file.collect(engine=make_engine())
+        assert "brotli" in engine.last_report.fallbacks[-1].reason.lower()
+    with pytest.raises(hr.UnsupportedError, match="(?i)brotli"):
+        with_brotli_file.collect(engine=make_engine())
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ LAYOUTS = {
     "uncompressed": {"compression": "none"},
     "snappy": {"compression": "snappy", "data_page_version": "2.0"},
     "zstd": {"compression": "zstd", "use_dictionary": False},
+    "lz4": {"compression": "lz4"},
+    "gzip": {"compression": "gzip", "use_dictionary": False},
     "deltas": {"compression": "none", "use_dictionary": False, "column_encoding": DELTAS},
 }
 

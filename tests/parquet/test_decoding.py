@@ -16,7 +16,7 @@ from support.engines import sample
 from support.parquet import assert_scan_matches, checked_report, encodings_in, write
 
 TYPES = [dtype for dtype in ALL_TYPES if dtype != pl.Int128]
-CODECS = ["none", "snappy", "zstd"]
+CODECS = ["none", "snappy", "zstd", "lz4", "gzip"]
 NULLS = ["some", "none", "most"]
 PHYSICAL_TYPES_OF = {
     "PLAIN": None,
@@ -72,7 +72,7 @@ def test_encodings(tmp_path, encoding, version, codec, nulls):
         checked_report(pl.scan_parquet(path), pl.from_arrow(table), chunk_size=chunk_size)
 
 
-@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "zstd"])
+@pytest.mark.parametrize("codec", ["uncompressed", "snappy", "zstd", "lz4", "gzip"])
 @pytest.mark.parametrize("statistics", [True, False])
 def test_files_that_polars_writes(tmp_path, codec, statistics):
     frame = frame_of([*TYPES, pl.Null()], 500)
@@ -95,6 +95,12 @@ def test_pages_of_the_usual_size(tmp_path, codec):
     checked_report(pl.scan_parquet(tmp_path / "polars.parquet"), frame)
     write(tmp_path / "pyarrow.parquet", frame, compression=codec)
     checked_report(pl.scan_parquet(tmp_path / "pyarrow.parquet"), frame)
+
+
+def test_a_codec_for_each_column(tmp_path):
+    frame = pl.select(**{codec: pl.int_range(3000) % 700 for codec in CODECS})
+    path = write(tmp_path / "file.parquet", frame, compression={codec: codec for codec in CODECS})
+    checked_report(pl.scan_parquet(path), frame)
 
 
 def test_required_columns(tmp_path):

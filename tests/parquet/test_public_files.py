@@ -49,7 +49,7 @@ def test_file(path):
     metadata = pq.read_metadata(path)
     halves = {column.path for column in metadata.schema if column.logical_type.type == "FLOAT16"}
     flat = [name for name in flat if name not in halves]
-    has_our_codecs = codecs_of(metadata) <= {"UNCOMPRESSED", "SNAPPY", "ZSTD"}
+    has_our_codecs = codecs_of(metadata).isdisjoint({"BROTLI", "LZO"})
     if has_our_codecs and flat == expected.columns:
         checked_report(query, expected)
         checked_report(query.slice(expected.height // 3, 100), chunk_size=4096)

@@ -151,9 +151,8 @@ def test_missing_columns_that_are_allowed(tmp_path):
     assert_falls_back(query, "no column 'b'")
 
 
-@pytest.mark.parametrize("codec", ["gzip", "brotli", "lz4"])
-def test_other_codecs_matter_only_where_they_are_read(tmp_path, codec):
-    compression = {"row": "snappy", "text": codec}
+def test_other_codecs_matter_only_where_they_are_read(tmp_path):
+    compression = {"row": "snappy", "text": "brotli"}
     scan = pl.scan_parquet(
         write(tmp_path / "file.parquet", numbered(0, 9), compression=compression)
     )

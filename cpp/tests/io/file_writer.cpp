@@ -13,9 +13,29 @@ Bytes zigzag(i64 value) {
   return varint(static_cast<u64>(value) << 1 ^ static_cast<u64>(value >> 63));
 }
 
-// Both formats can hold bytes as they are. Real compression is the business of the codec's tests.
-Bytes compress(CompressionCodec codec, const Bytes& bytes) {
+Bytes lz4_block(const Bytes& bytes) {
+  if (bytes.size() < 15) return little_endian(bytes.size() << 4, 1) + bytes;
+  const std::size_t rest = bytes.size() - 15;
+  return '\xf0' + Bytes(rest / 255, '\xff') + little_endian(rest % 255, 1) + bytes;
+}
+
+Bytes hadoop_frames(const Bytes& bytes, std::size_t frame_bytes) {
+  Bytes frames;
+  for (std::size_t at = 0; at < bytes.size(); at += frame_bytes) {
+    const Bytes part = bytes.substr(at, frame_bytes);
+    const Bytes block = lz4_block(part);
+    const Bytes sizes = little_endian(part.size() << 32 | block.size(), 8);
+    frames += Bytes(sizes.rbegin(), sizes.rend()) + block;
+  }
+  return frames;
+}
+
+// These formats can hold bytes as they are. Real compression is the business of the codec's tests.
+Bytes compress(CompressionCodec codec, const Bytes& bytes, std::size_t hadoop_frame_bytes) {
   if (codec == CompressionCodec::uncompressed || bytes.empty()) return bytes;
+  if (codec == CompressionCodec::lz4) {
+    return hadoop_frame_bytes == 0 ? lz4_block(bytes) : hadoop_frames(bytes, hadoop_frame_bytes);
+  }
   if (codec == CompressionCodec::snappy) {
     return varint(bytes.size()) + '\xfc' + little_endian(bytes.size() - 1, 4) + bytes;
   }
@@ -27,7 +47,7 @@ Bytes page_bytes(const TestPage& page, CompressionCodec codec) {
   const bool is_v2 = page.type == PageType::data_page_v2;
   const Bytes outside = is_v2 ? page.levels : "";
   const Bytes inside = (is_v2 || page.levels.empty() ? "" : with_size(page.levels)) + page.values;
-  const Bytes body = outside + compress(codec, inside);
+  const Bytes body = outside + compress(codec, inside, page.hadoop_frame_bytes);
   ThriftStruct header;
   header.integer(1, static_cast<i64>(page.type))
       .integer(2, page.stated_size.value_or(std::ssize(outside) + std::ssize(inside)))

@@ -165,10 +165,42 @@ TEST(Reader, RefusesPagesThatLie) {
   expect_refusal(file, ErrorKind::corrupt_data, "dictionary page is missing");
 }
 
+TEST(Reader, ReadsLz4WithAndWithoutHadoopFrames) {
+  for (const auto type : {parquet::PageType::data_page, parquet::PageType::data_page_v2}) {
+    for (const std::size_t frame_bytes : {0, 13, 8000}) {
+      TestFile file = counting_file(2, 3, 20);
+      file.codec = CompressionCodec::lz4;
+      file.optional = true;
+      for (TestGroup& group : file.groups) {
+        for (TestPage& page : group.pages) {
+          page.type = type;
+          page.levels = hybrid_runs(std::vector<u64>(20, 1), 1);
+          page.hadoop_frame_bytes = frame_bytes;
+        }
+      }
+      EXPECT_EQ(scan(file, int64).rows, numbers(0, 120)) << frame_bytes;
+      for (const i64 size : {100, 200}) {
+        file.groups[1].pages[1].stated_size = size;
+        expect_refusal(file, ErrorKind::corrupt_data, "cannot be decompressed");
+      }
+      file.groups[1].pages[1].stated_size = 1'000'000;
+      expect_refusal(file, ErrorKind::corrupt_data, "impossible size");
+    }
+  }
+}
+
+TEST(Reader, FindsHadoopFramesFarIntoAChunk) {
+  constexpr i64 rows = Staging::piece_bytes / sizeof(i64) + 20'000;
+  TestFile file = counting_file(1, 1, rows);
+  file.codec = CompressionCodec::lz4;
+  file.groups[0].pages[0].hadoop_frame_bytes = 100'000;
+  EXPECT_EQ(scan(file, int64, {RowSlice{-3, 3}}).rows, numbers(rows - 3, rows));
+}
+
 TEST(Reader, HandsBackWhatItCannotRead) {
   TestFile file = counting_file(1, 1, 10);
-  file.codec = CompressionCodec::gzip;
-  expect_refusal(file, ErrorKind::unsupported, "gzip");
+  file.codec = CompressionCodec::brotli;
+  expect_refusal(file, ErrorKind::unsupported, "Brotli");
   file.codec = CompressionCodec::uncompressed;
   file.groups[0].pages[0].encoding = Encoding::delta_byte_array;
   expect_refusal(file, ErrorKind::unsupported, "encoding 7");

@@ -6,6 +6,7 @@
 #include <functional>
 #include <utility>
 
+#include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/pruning.hpp"
 
 namespace headrace::parquet {
@@ -25,11 +26,10 @@ void check_readable(const ColumnChunk& chunk) {
   constexpr std::array codec_names{"none",   "Snappy", "gzip", "LZO",
                                    "Brotli", "LZ4",    "Zstd", "LZ4_RAW"};
   const CompressionCodec codec = chunk.codec;
-  if (codec != CompressionCodec::uncompressed && codec != CompressionCodec::snappy &&
-      codec != CompressionCodec::zstd) {
+  if (codec != CompressionCodec::uncompressed && !find_page_codec(codec)) {
     const auto number = static_cast<std::size_t>(codec);
     unsupported("its codec is ", number < codec_names.size() ? codec_names[number] : "unknown",
-                ", and Headrace decodes only Snappy and Zstd");
+                ", and Headrace decodes only Snappy, Zstd, LZ4 and gzip");
   }
   if (chunk.encodings >> static_cast<u32>(Encoding::byte_stream_split) > 1) {
     unsupported("it has an unknown encoding");

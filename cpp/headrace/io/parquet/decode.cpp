@@ -52,10 +52,9 @@ class BatchDecoder {
   Task<std::optional<Chunk>> run() {
     co_await reserve(work_.reservation() + pass_.sequel_reservation);
     Chunk chunk = work_.allocate(workspace_);
-    u64 compressed_pages = 0;
-    for (const Decompression& work : work_.decompressions()) compressed_pages += work.shape.chunks;
-    status_ = workspace_.allocate_zeroed(codec_status_offset() +
-                                         compressed_pages * sizeof(codec::Status));
+    u64 blocks = 0;
+    for (const Decompression& work : work_.decompressions()) blocks += work.shape.chunks;
+    status_ = workspace_.allocate_zeroed(codec_status_offset() + blocks * sizeof(codec::Status));
     upload_pages();
     queue_decompression();
     queue_decoding();
@@ -73,7 +72,7 @@ class BatchDecoder {
   }
 
  private:
-  // The status buffer is a DecodeStatus, a word for each column and one for each compressed page.
+  // The status buffer is a DecodeStatus, a word for each column and one for each compressed block.
   [[nodiscard]] std::size_t codec_status_offset() const {
     return sizeof(DecodeStatus) + batch_.columns.size() * sizeof(u32);
   }
@@ -115,13 +114,13 @@ class BatchDecoder {
            {copies.as<codec::Chunk>()});
     scratch_.push_back(copies);
     codec::Status* statuses = codec_statuses(status_);
-    for (std::size_t i = 0; i < codec_formats.size(); ++i) {
+    for (std::size_t i = 0; i < page_codecs.size(); ++i) {
       const Decompression& work = work_.decompressions()[i];
       if (work.chunks.empty()) continue;
       const Buffer chunks = workspace_.upload(work.chunks);
       const Buffer scratch = workspace_.allocate(
-          codec::codec_of(codec_formats[i]).decompress_scratch_bytes(work.shape));
-      codec::codec_of(codec_formats[i])
+          codec::codec_of(page_codecs[i].format).decompress_scratch_bytes(work.shape));
+      codec::codec_of(page_codecs[i].format)
           .decompress(workspace_.stream(), work.shape, chunks.as<codec::Chunk>(), statuses,
                       scratch.data());
       scratch_.insert(scratch_.end(), {chunks, scratch});

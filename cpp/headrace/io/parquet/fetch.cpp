@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/io/parquet/page_codec.hpp"
+
 namespace headrace::parquet {
 namespace {
 
@@ -10,6 +12,7 @@ namespace {
 struct Source {
   FileRange range;
   std::size_t column = 0;
+  CompressionCodec codec = CompressionCodec::uncompressed;
   const u8* on_device = nullptr;
   std::vector<PageHeader> headers{};
 };
@@ -17,10 +20,8 @@ struct Source {
 // Keeps a lying header from causing a vast allocation.
 void check_sizes(const FetchedPage& page, const ColumnChunk& chunk, const ValueFormat& format) {
   const PageHeader& header = page.header;
-  // Snappy makes at most 64 bytes of 3, and Zstd 128 KiB of 4.
-  u64 greatest_ratio = 1;
-  if (page.codec == CompressionCodec::snappy) greatest_ratio = 22;
-  if (page.codec == CompressionCodec::zstd) greatest_ratio = u64{1} << 15;
+  const std::optional<std::size_t> codec = find_page_codec(page.codec);
+  const u64 greatest_ratio = codec ? page_codecs[*codec].greatest_ratio : 1;
   if (header.uncompressed_bytes > header.compressed_bytes * greatest_ratio) {
     damaged("a page states an impossible size");
   }
@@ -35,8 +36,9 @@ void check_sizes(const FetchedPage& page, const ColumnChunk& chunk, const ValueF
   }
 }
 
-FetchedPage locate(const PageHeader& header, const Source& source, const ColumnChunk& chunk) {
-  FetchedPage page{header, source.on_device + header.body_offset(), source.range.file, chunk.codec};
+FetchedPage locate(const PageHeader& header, const Source& source) {
+  FetchedPage page{header, source.on_device + header.body_offset(), source.range.file,
+                   source.codec};
   if (!header.is_compressed) page.codec = CompressionCodec::uncompressed;
   if (page.codec == CompressionCodec::uncompressed) {
     page.header.uncompressed_bytes = header.compressed_bytes;
@@ -50,7 +52,7 @@ void list_pages(const ColumnPart& part, i64 first_row, i64 rows, std::span<const
   bool has_dictionary = false;
   for (const Source& source : sources) {
     for (const PageHeader& header : source.headers) {
-      FetchedPage page = locate(header, source, part.chunk);
+      FetchedPage page = locate(header, source);
       check_sizes(page, part.chunk, format);
       if (header.is_data()) {
         const i64 begin = std::clamp<i64>(part.skip - position, 0, header.values);
@@ -85,8 +87,9 @@ class Fetcher {
     for (const Segment& segment : segments) {
       const auto first = std::ssize(order_);
       for (std::size_t column = 0; column < segment.parts.size(); ++column) {
-        add_source(segment.parts[column].dictionary, column);
-        add_source(segment.parts[column].pages, column);
+        const ColumnPart& part = segment.parts[column];
+        add_source({part.dictionary, column, part.chunk.codec});
+        add_source({part.pages, column, part.chunk.codec});
       }
       std::ranges::sort(order_.begin() + first, order_.end(), {},
                         [&](std::size_t source) { return sources_[source].range.offset; });
@@ -105,8 +108,12 @@ class Fetcher {
       Source& source = sources_[order_[range]];
       naming(source.range.file, source.column, [&] {
         PageWalker walker(inputs_.files, source.range, head);
-        while (const std::optional<PageHeader> page = walker.next())
-          source.headers.push_back(*page);
+        while (std::optional<PageHeader> page = walker.next()) {
+          if (source.codec == CompressionCodec::lz4 && page->is_compressed) {
+            page->blocks = find_hadoop_blocks(inputs_.files, source.range, head, *page);
+          }
+          source.headers.push_back(std::move(*page));
+        }
       });
     };
     return upload_jobs(inputs_.files, ranges_, target, inspector_);
@@ -136,10 +143,10 @@ class Fetcher {
  private:
   static constexpr std::size_t sources_of_part = 2;
 
-  void add_source(const FileRange& range, std::size_t column) {
-    if (range.size > 0) order_.push_back(sources_.size());
-    sources_.push_back({range, column});
-    bytes_ += range.size;
+  void add_source(const Source& source) {
+    if (source.range.size > 0) order_.push_back(sources_.size());
+    sources_.push_back(source);
+    bytes_ += source.range.size;
   }
 
   template <class Work>

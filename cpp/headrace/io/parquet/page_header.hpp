@@ -13,6 +13,13 @@
 
 namespace headrace::parquet {
 
+// A part of a page's values that is compressed by itself.
+struct PageBlock {
+  u32 offset;  // In the page's body.
+  u32 compressed_bytes;
+  u32 uncompressed_bytes;
+};
+
 struct PageHeader {
   PageType type = PageType::index_page;
   Encoding encoding = Encoding::plain;
@@ -26,11 +33,14 @@ struct PageHeader {
   bool is_compressed = true;
 
   u32 header_bytes = 0;
-  u64 offset = 0;  // Of the header, in its range.
+  u64 offset = 0;                   // Of the header, in its range.
+  std::vector<PageBlock> blocks{};  // Only if the values are framed, and the page was fetched.
 
   [[nodiscard]] bool is_data() const {
     return type == PageType::data_page || type == PageType::data_page_v2;
   }
+  [[nodiscard]] u32 level_bytes() const { return repetition_bytes + definition_bytes; }
+  [[nodiscard]] u32 value_bytes() const { return uncompressed_bytes - level_bytes(); }
   [[nodiscard]] u64 body_offset() const { return offset + header_bytes; }
   [[nodiscard]] u64 end_offset() const { return body_offset() + compressed_bytes; }
 };

@@ -7,24 +7,20 @@
 namespace headrace::parquet {
 namespace {
 
-u32 level_bytes(const PageHeader& header) {
-  return header.repetition_bytes + header.definition_bytes;
-}
-
-u32 value_bytes(const PageHeader& header) {
-  return header.uncompressed_bytes - level_bytes(header);
-}
-
 // The decompressors write fastest to aligned memory.
-u64 room_for(const PageHeader& header) { return round_up<u64>(value_bytes(header), 16); }
+u64 room_for(const PageHeader& header) { return round_up<u64>(header.value_bytes(), 16); }
 
 // Writers may leave out the compressed form of no bytes.
 bool is_compressed(const FetchedPage& page) {
-  return page.codec != CompressionCodec::uncompressed && value_bytes(page.header) > 0;
+  return page.codec != CompressionCodec::uncompressed && page.header.value_bytes() > 0;
 }
 
-std::size_t format_index(const FetchedPage& page) {
-  return page.codec == CompressionCodec::snappy ? 0 : 1;
+template <class Visit>
+void for_each_block(const PageHeader& header, const Visit& visit) {
+  for (const PageBlock& block : header.blocks) visit(block);
+  if (!header.blocks.empty()) return;
+  visit(
+      {header.level_bytes(), header.compressed_bytes - header.level_bytes(), header.value_bytes()});
 }
 
 std::optional<Decoder> decoder_for(const PageHeader& header, PhysicalType physical) {
@@ -107,7 +103,7 @@ bool PageWork::holds_strings(const FetchedPage& page, u32 column) const {
 }
 
 bool PageWork::must_unpack(const FetchedPage& page, u32 column) const {
-  return page.unpacked == nullptr && value_bytes(page.header) > 0 &&
+  return page.unpacked == nullptr && page.header.value_bytes() > 0 &&
          (is_compressed(page) || holds_strings(page, column));
 }
 
@@ -123,10 +119,11 @@ void PageWork::measure(u32 column) {
     if (!must_unpack(page, column)) continue;
     (holds_strings(page, column) ? needs.string_page_bytes : needs.other_page_bytes) +=
         room_for(header);
-    if (is_compressed(page)) {
-      decompressions_[format_index(page)].shape.add(header.compressed_bytes - level_bytes(header),
-                                                    value_bytes(header));
-    }
+    if (!is_compressed(page)) continue;
+    codec::BatchShape& shape = decompressions_[find_page_codec(page.codec).value()].shape;
+    for_each_block(header, [&](const PageBlock& block) {
+      shape.add(block.compressed_bytes, block.uncompressed_bytes);
+    });
   }
 }
 
@@ -149,14 +146,16 @@ u64 PageWork::reservation() const {
       if (!pass_.wanted.is_all()) bytes += reserved_size(output_rows);
     }
   }
-  for (std::size_t i = 0; i < codec_formats.size(); ++i) {
+  u64 blocks = 0;
+  for (std::size_t i = 0; i < page_codecs.size(); ++i) {
     const codec::BatchShape& shape = decompressions_[i].shape;
     if (shape.chunks == 0) continue;
-    bytes += reserved_size(codec::codec_of(codec_formats[i]).decompress_scratch_bytes(shape)) +
+    blocks += shape.chunks;
+    bytes += reserved_size(codec::codec_of(page_codecs[i].format).decompress_scratch_bytes(shape)) +
              reserved_size(shape.chunks * sizeof(codec::Chunk));
   }
   const u64 status_bytes =
-      sizeof(DecodeStatus) + needs_.size() * sizeof(u32) + pages * sizeof(codec::Status);
+      sizeof(DecodeStatus) + needs_.size() * sizeof(u32) + blocks * sizeof(codec::Status);
   return bytes + reserved_size(pages * sizeof(Page)) + reserved_size(pages * sizeof(codec::Chunk)) +
          reserved_size(status_bytes);
 }
@@ -173,16 +172,20 @@ void PageWork::place_pages(Workspace& workspace, u32 column) {
     if (!must_unpack(page, column)) continue;
     const PageHeader& header = page.header;
     u8*& free = holds_strings(page, column) ? free_for_strings : free_for_others;
-    const codec::Chunk chunk{page.body + level_bytes(header), free,
-                             header.compressed_bytes - level_bytes(header), value_bytes(header)};
-    page.unpacked = std::exchange(free, free + room_for(header));
-    if (is_compressed(page)) {
-      Decompression& work = decompressions_[format_index(page)];
-      work.chunks.push_back(chunk);
-      work.origins.push_back({page.file, column});
-    } else {
-      copies_.push_back(chunk);
-    }
+    u8* target = std::exchange(free, free + room_for(header));
+    page.unpacked = target;
+    for_each_block(header, [&](const PageBlock& block) {
+      const codec::Chunk chunk{page.body + block.offset, target, block.compressed_bytes,
+                               block.uncompressed_bytes};
+      target += block.uncompressed_bytes;
+      if (is_compressed(page)) {
+        Decompression& work = decompressions_[find_page_codec(page.codec).value()];
+        work.chunks.push_back(chunk);
+        work.origins.push_back({page.file, column});
+      } else {
+        copies_.push_back(chunk);
+      }
+    });
   }
 }
 
@@ -190,8 +193,8 @@ Page PageWork::describe(const FetchedPage& source, u32 column, u8*& free_spare) 
   const PageHeader& header = source.header;
   const ColumnType& type = inputs_.catalog.types[source.file][column];
   Page page{};
-  page.values = source.unpacked != nullptr ? source.unpacked : source.body + level_bytes(header);
-  page.values_bytes = value_bytes(header);
+  page.values = source.unpacked != nullptr ? source.unpacked : source.body + header.level_bytes();
+  page.values_bytes = header.value_bytes();
   page.levels = source.body + header.repetition_bytes;
   page.levels_bytes = header.definition_bytes;
   page.skip = source.skip;

@@ -8,6 +8,7 @@
 #include "headrace/codec/codec.hpp"
 #include "headrace/column/column.hpp"
 #include "headrace/io/parquet/kernels/page.hpp"
+#include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/pass.hpp"
 
 namespace headrace::parquet {
@@ -25,14 +26,12 @@ enum class Decoder : u8 {
 };
 inline constexpr std::size_t decoder_count = 8;
 
-inline constexpr std::array codec_formats{codec::Format::snappy, codec::Format::zstd};
-
 struct PageOrigin {
   u32 file;
   u32 column;
 };
 
-// The compressed pages of one format.
+// The compressed pages of one of `page_codecs`.
 struct Decompression {
   codec::BatchShape shape;
   std::vector<codec::Chunk> chunks;
@@ -80,7 +79,7 @@ class PageWork {
   const Pass& pass_;
   std::vector<ColumnNeeds> needs_;
   std::array<std::vector<Page>, decoder_count> pages_;
-  std::array<Decompression, codec_formats.size()> decompressions_;
+  std::array<Decompression, page_codecs.size()> decompressions_;
   std::vector<codec::Chunk> copies_;
   std::vector<Buffer> scratch_;
   bool has_levels_ = false;

@@ -1,12 +1,14 @@
 #include "headrace/io/parquet/segment.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <optional>
 #include <utility>
 
 #include "headrace/codec/codec.hpp"
 #include "headrace/column/column.hpp"
+#include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/page_header.hpp"
 #include "headrace/io/parquet/tuning.hpp"
 
@@ -23,9 +25,13 @@ u64 scratch_per_kib(codec::Format format) {
 }
 
 u64 scratch_estimate(CompressionCodec codec, u64 page_bytes) {
-  static const u64 snappy = scratch_per_kib(codec::Format::snappy);
-  static const u64 zstd = scratch_per_kib(codec::Format::zstd);
-  return (page_bytes >> 10) * (codec == CompressionCodec::zstd ? zstd : snappy);
+  static const auto per_kib = [] {
+    std::array<u64, page_codecs.size()> all{};
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = scratch_per_kib(page_codecs[i].format);
+    return all;
+  }();
+  const std::optional<std::size_t> index = find_page_codec(codec);
+  return index ? (page_bytes >> 10) * per_kib[*index] : 0;
 }
 
 // The pages of a column chunk, as far as they are wanted.

@@ -1,0 +1,44 @@
+// The codecs whose pages the device decompresses.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "headrace/codec/batch.hpp"
+#include "headrace/io/parquet/page_header.hpp"
+
+namespace headrace::parquet {
+
+struct PageCodec {
+  CompressionCodec codec;
+  codec::Format format;
+  u64 greatest_ratio;
+};
+
+// Snappy makes at most 64 bytes of 3, Zstd 128 KiB of 4, LZ4 255 of 1, and gzip 258 of 2 bits.
+inline constexpr std::array page_codecs{
+    PageCodec{CompressionCodec::snappy, codec::Format::snappy, 22},
+    PageCodec{CompressionCodec::zstd, codec::Format::zstd, u64{1} << 15},
+    PageCodec{CompressionCodec::lz4_raw, codec::Format::lz4, 255},
+    PageCodec{CompressionCodec::lz4, codec::Format::lz4, 255},
+    PageCodec{CompressionCodec::gzip, codec::Format::gzip, 1032},
+};
+
+// Its index in `page_codecs`.
+constexpr std::optional<std::size_t> find_page_codec(CompressionCodec codec) {
+  for (std::size_t i = 0; i < page_codecs.size(); ++i) {
+    if (page_codecs[i].codec == codec) return i;
+  }
+  return std::nullopt;
+}
+
+// The LZ4 blocks of a page in Hadoop's framing, which puts two sizes before each. Older writers put
+// one bare block under the same codec, so there are none unless the sizes add up to the page's.
+// `head` is as many of the range's first bytes as the caller has.
+std::vector<PageBlock> find_hadoop_blocks(FileSet& files, const FileRange& range,
+                                          std::span<const u8> head, const PageHeader& page);
+
+}  // namespace headrace::parquet
