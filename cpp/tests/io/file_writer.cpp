@@ -19,23 +19,35 @@ Bytes lz4_block(const Bytes& bytes) {
   return '\xf0' + Bytes(rest / 255, '\xff') + little_endian(rest % 255, 1) + bytes;
 }
 
-Bytes hadoop_frames(const Bytes& bytes, std::size_t frame_bytes) {
-  Bytes frames;
-  for (std::size_t at = 0; at < bytes.size(); at += frame_bytes) {
-    const Bytes part = bytes.substr(at, frame_bytes);
-    const Bytes block = lz4_block(part);
-    const Bytes sizes = little_endian(part.size() << 32 | block.size(), 8);
-    frames += Bytes(sizes.rbegin(), sizes.rend()) + block;
+Bytes hadoop_frame(const Bytes& bytes) {
+  const Bytes block = lz4_block(bytes);
+  const Bytes sizes = little_endian(bytes.size() << 32 | block.size(), 8);
+  return Bytes(sizes.rbegin(), sizes.rend()) + block;
+}
+
+Bytes gzip_member(const Bytes& bytes) {
+  u32 crc = ~0U;
+  for (const char byte : bytes) {
+    crc ^= static_cast<u8>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0xedb88320U;
   }
-  return frames;
+  return "\x1f\x8b\x08" + Bytes(7, '\0') + '\1' + little_endian(bytes.size(), 2) +
+         little_endian(~bytes.size(), 2) + bytes + little_endian(~crc, 4) +
+         little_endian(bytes.size(), 4);
 }
 
 // These formats can hold bytes as they are. Real compression is the business of the codec's tests.
-Bytes compress(CompressionCodec codec, const Bytes& bytes, std::size_t hadoop_frame_bytes) {
+Bytes compress(CompressionCodec codec, const Bytes& bytes, std::size_t part_bytes) {
   if (codec == CompressionCodec::uncompressed || bytes.empty()) return bytes;
-  if (codec == CompressionCodec::lz4) {
-    return hadoop_frame_bytes == 0 ? lz4_block(bytes) : hadoop_frames(bytes, hadoop_frame_bytes);
+  if (part_bytes > 0) {
+    const auto wrap = codec == CompressionCodec::lz4 ? hadoop_frame : gzip_member;
+    Bytes parts;
+    for (std::size_t at = 0; at < bytes.size(); at += part_bytes) {
+      parts += wrap(bytes.substr(at, part_bytes));
+    }
+    return parts;
   }
+  if (codec == CompressionCodec::lz4) return lz4_block(bytes);
   if (codec == CompressionCodec::snappy) {
     return varint(bytes.size()) + '\xfc' + little_endian(bytes.size() - 1, 4) + bytes;
   }
@@ -47,7 +59,7 @@ Bytes page_bytes(const TestPage& page, CompressionCodec codec) {
   const bool is_v2 = page.type == PageType::data_page_v2;
   const Bytes outside = is_v2 ? page.levels : "";
   const Bytes inside = (is_v2 || page.levels.empty() ? "" : with_size(page.levels)) + page.values;
-  const Bytes body = outside + compress(codec, inside, page.hadoop_frame_bytes);
+  const Bytes body = outside + compress(codec, inside, page.part_bytes);
   ThriftStruct header;
   header.integer(1, static_cast<i64>(page.type))
       .integer(2, page.stated_size.value_or(std::ssize(outside) + std::ssize(inside)))

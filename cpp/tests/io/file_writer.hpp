@@ -43,7 +43,7 @@ struct TestPage {
   Bytes values{};
   Bytes levels{};  // Hybrid runs, for an optional column.
   std::optional<i64> stated_size{};
-  std::size_t hadoop_frame_bytes = 0;  // For LZ4, where 0 makes a bare block.
+  std::size_t part_bytes = 0;  // Of each gzip member or Hadoop frame. With 0, LZ4 has no frames.
 };
 
 struct TestGroup {

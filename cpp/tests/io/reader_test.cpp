@@ -166,7 +166,7 @@ TEST(Reader, RefusesPagesThatLie) {
 }
 
 TEST(Reader, ReadsLz4WithAndWithoutHadoopFrames) {
-  for (const auto type : {parquet::PageType::data_page, parquet::PageType::data_page_v2}) {
+  for (const auto type : {PageType::data_page, PageType::data_page_v2}) {
     for (const std::size_t frame_bytes : {0, 13, 8000}) {
       TestFile file = counting_file(2, 3, 20);
       file.codec = CompressionCodec::lz4;
@@ -175,7 +175,7 @@ TEST(Reader, ReadsLz4WithAndWithoutHadoopFrames) {
         for (TestPage& page : group.pages) {
           page.type = type;
           page.levels = hybrid_runs(std::vector<u64>(20, 1), 1);
-          page.hadoop_frame_bytes = frame_bytes;
+          page.part_bytes = frame_bytes;
         }
       }
       EXPECT_EQ(scan(file, int64).rows, numbers(0, 120)) << frame_bytes;
@@ -193,8 +193,16 @@ TEST(Reader, FindsHadoopFramesFarIntoAChunk) {
   constexpr i64 rows = Staging::piece_bytes / sizeof(i64) + 20'000;
   TestFile file = counting_file(1, 1, rows);
   file.codec = CompressionCodec::lz4;
-  file.groups[0].pages[0].hadoop_frame_bytes = 100'000;
+  file.groups[0].pages[0].part_bytes = 100'000;
   EXPECT_EQ(scan(file, int64, {RowSlice{-3, 3}}).rows, numbers(rows - 3, rows));
+}
+
+TEST(Reader, ReadsGzipPagesOfSeveralMembers) {
+  TestFile file = counting_file(1, 2, 20);
+  file.codec = CompressionCodec::gzip;
+  file.groups[0].pages[0].part_bytes = 13;
+  file.groups[0].pages[1].part_bytes = 160;
+  EXPECT_EQ(scan(file, int64).rows, numbers(0, 40));
 }
 
 TEST(Reader, HandsBackWhatItCannotRead) {
