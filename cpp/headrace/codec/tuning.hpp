@@ -18,6 +18,8 @@ inline constexpr u32 bytes_resolved_together = 4;
 inline constexpr u32 hash_bits = 14;
 inline constexpr u32 link_warps = 4;
 inline constexpr u32 link_rows = 8;
+inline constexpr u32 voting_link_rows = 5;
+inline constexpr int linkers_per_multiprocessor = 6;
 
 // The block that chooses a segment's matches, and how much of every candidate it compares.
 inline constexpr u32 chooser_threads = 512;

@@ -43,13 +43,6 @@ HR_DEVICE u32 pick_bytes(u32 low, u32 high, u32 choice) {
 #endif
 }
 
-// Four valid bytes at any alignment, little-endian.
-HR_DEVICE u32 load_unaligned_word(const u8* bytes) {
-  const u32 skew = misalignment(bytes, 4);
-  const u32* words = reinterpret_cast<const u32*>(bytes - skew);
-  return funnel_right(words[0], words[skew == 0 ? 0 : 1], 8 * skew);
-}
-
 // Tells the compiler what a pointer that was read from memory points to, so that it may reorder
 // its accesses with those to shared memory.
 template <class T>

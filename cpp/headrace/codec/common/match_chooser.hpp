@@ -69,38 +69,54 @@ class MatchChooser {
 
  private:
   static constexpr u32 probe_bytes = 4 * tuning::probe_words;
+  static_assert(probe_bytes < warp_lanes);
   // The last two lanes only look ahead.
   static constexpr u32 choosing_lanes = warp_lanes - 2;
 
   struct Candidate {
-    u32 offset = 0;
-    u32 length = 0;
-    u32 saving = 0;
+    u32 offset;
+    u32 length;
+    u32 saving;
   };
   using Probe = u32[tuning::probe_words];
 
-  HR_DEVICE void consider(Candidate& best, const Probe& own, u32 position, u32 offset,
-                          u32 offset_bits) const {
-    const bool is_allowed = offset - 1 < lesser(position, rules_.max_offset);
-    const u32 common = segment_.common_bytes(own, is_allowed ? position - offset : position);
-    const u32 length = lesser(common, piece_.end - position);
-    const u32 saving = length * tuning::literal_bits - (rules_.prices_offsets ? offset_bits : 0);
-    if (is_allowed && length >= rules_.min_length && saving > best.saving) {
-      best = {offset, length, saving};
-    }
+  // What a whole window has in common with the bytes at one offset, which is the stride or reaches
+  // no further back than the segment. On a GPU a lane compares two bytes, and the warp votes.
+  [[nodiscard]] HR_DEVICE u32 common_bytes_at([[maybe_unused]] const Probe& own, u32 position,
+                                              u32 offset) const {
+    const u32 source = position - lesser(offset, position);
+#ifdef __CUDACC__
+    const u8* bytes = reinterpret_cast<const u8*>(segment_.words) + segment_.skew;
+    const u32 ahead = position + warp_lanes;
+    const u32 near = ballot(bytes[position] != bytes[source]);
+    const u32 far = ballot(bytes[ahead] != bytes[ahead - offset]);
+    return trailing_zeros(funnel_right(near, far, lane_index()) | 1U << probe_bytes);
+#else
+    return segment_.common_bytes(own, source);
+#endif
   }
 
   [[nodiscard]] HR_DEVICE Candidate best_at(u32 position) const {
-    Candidate best;
-    if (position >= piece_.starts_end) return best;
-    const u32 link = links_[position];
+    const bool may_start = position < piece_.starts_end;
+    const u32 link = may_start ? links_[position] : 0;
+    const u32 reach = may_start ? lesser(position, rules_.max_offset) : 0;
+    Candidate best{0, 0, tuning::least_saved_bits - 1};
+    const auto consider = [&](u32 offset, u32 common, u32 offset_bits) {
+      const u32 length = lesser(common, piece_.end - position);
+      const u32 saving = length * tuning::literal_bits - offset_bits;
+      if (offset - 1 < reach && length >= rules_.min_length && saving > best.saving) {
+        best = {offset, length, saving};
+      }
+    };
     Probe own;
     segment_.read(position, own);
-    best.saving = tuning::least_saved_bits - 1;
-    consider(best, own, position, stride_, 0);
-    if (last_offset_ != stride_) consider(best, own, position, last_offset_, 1);
-    consider(best, own, position, link, highest_bit(link | 1) + 2);
-    if (best.length == 0) best.saving = 0;
+    consider(stride_, common_bytes_at(own, position, stride_), 0);
+    if (last_offset_ != stride_) {
+      consider(last_offset_, common_bytes_at(own, position, last_offset_),
+               rules_.prices_offsets ? 1 : 0);
+    }
+    consider(link, segment_.common_bytes(own, position - link),
+             rules_.prices_offsets ? highest_bit(link | 1) + 2 : 0);
     return best;
   }
 

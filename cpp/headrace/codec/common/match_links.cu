@@ -12,9 +12,11 @@ constexpr u32 rows = tuning::link_rows;
 constexpr u32 turn_positions = rows * warp_lanes;
 constexpr u32 round_positions = tuning::link_warps * turn_positions;
 
-// A vote per bit takes a fixed time, while the GPU's own instruction loops over distinct values.
-HR_DEVICE u32 lanes_with_same(u32 hash) {
-#if defined(__CUDACC__) && !defined(LZ_MATCH_ANY)
+// The GPU's own instruction loops over the distinct values, and is slower than a vote per bit. But
+// the two keep different units busy, so the rows are shared between them.
+HR_DEVICE u32 lanes_with_same(u32 hash, [[maybe_unused]] u32 row) {
+#ifdef __CUDACC__
+  if (row >= tuning::voting_link_rows) return match_any(hash);
   u32 lanes = all_lanes;
   HR_UNROLL
   for (u32 bit = 0; bit < tuning::hash_bits; ++bit) {
@@ -94,7 +96,7 @@ class Linker {
     words = load<NearEnd>(first + round_positions);
     if (!is_idle) {
       HR_UNROLL
-      for (u32 row = 0; row < rows; ++row) peers[row] = lanes_with_same(hashes[row]);
+      for (u32 row = 0; row < rows; ++row) peers[row] = lanes_with_same(hashes[row], row);
     }
     HR_NO_UNROLL
     for (u32 turn = 0; turn < tuning::link_warps; ++turn) {
@@ -132,7 +134,7 @@ class Linker {
 struct LinkPositions {
   using Args = MatchSearch;
   static constexpr u32 threads = tuning::link_warps * warp_lanes;
-  static constexpr int min_blocks = 6;
+  static constexpr int min_blocks = tuning::linkers_per_multiprocessor;
   struct Shared {
     alignas(16) u16 last_seen[1U << tuning::hash_bits];
   };
