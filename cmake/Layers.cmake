@@ -13,6 +13,9 @@ if(HEADRACE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_compile_options(headrace_options INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${sanitizers}>")
   target_link_options(headrace_options INTERFACE ${sanitizers})
+  # GCC defines this itself.
+  target_compile_definitions(headrace_options INTERFACE
+                             "$<$<CXX_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>")
 endif()
 
 # Adds a folder's sources to a target. Each .cu file is compiled for the GPU and, through a

@@ -9,6 +9,8 @@
 
 namespace headrace {
 
+using WithoutGil = nanobind::call_guard<nanobind::gil_scoped_release>;
+
 // Python holds handles, so that dropping the last owner on one of our threads needs no GIL.
 struct ResourceHandle {
   std::shared_ptr<MemoryResource> resource;
@@ -19,6 +21,8 @@ struct BudgetHandle {
 };
 
 void bind_memory_resources(nanobind::module_& module);
+void bind_device_queue(nanobind::module_& module);
+void bind_codecs(nanobind::module_& module);
 void bind_query(nanobind::module_& module);
 void bind_arrow_stream(nanobind::module_& module);
 

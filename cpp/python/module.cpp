@@ -17,8 +17,6 @@ using nb::literals::operator""_a;
 namespace headrace {
 namespace {
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
-
 // A message may quote a path or a name from a damaged file, which need not be UTF-8.
 nb::object decode_leniently(const std::string& text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
@@ -113,4 +111,6 @@ NB_MODULE(_core, module) {
   headrace::bind_measurements(module);
   headrace::bind_query(module);
   headrace::bind_arrow_stream(module);
+  headrace::bind_device_queue(module);
+  headrace::bind_codecs(module);
 }

@@ -178,3 +178,136 @@ def feed(device: Device, paths: Sequence[str | bytes], columns: Sequence[str]) -
 
 def link_rate(device: Device) -> float:
     """Bytes per second from pinned memory to the device."""
+
+class Allocation:
+    @property
+    def address(self) -> int: ...
+    def share(self) -> None:
+        """Others may now use it on any stream, so freeing it waits for the device."""
+
+class DeviceQueue:
+    """A stream. It checks no address, and restores the current CUDA device when it goes."""
+
+    def __init__(self, ordinal: int) -> None:
+        """-1 is the host device."""
+
+    @property
+    def native_stream(self) -> int: ...
+    def allocate(self, size: int) -> Allocation: ...
+    def upload(self, address: int, sources: Sequence[memoryview], offsets: Sequence[int]) -> None:
+        """The offsets ascend, and the gaps between the sources get any bytes."""
+
+    def download(
+        self, address: int, offsets: Sequence[int], sizes: Sequence[int]
+    ) -> list[bytes]: ...
+    def copy(self, to: int, source: int, size: int) -> None: ...
+    def clear(self, address: int, size: int) -> None: ...
+    def compare(self, left: int, right: int, size: int, differs: int) -> None:
+        """Sets the 32-bit word at `differs` to 1 unless the two ranges are equal."""
+
+    def wait_for_stream(self, native_stream: int) -> None: ...
+    def synchronize(self) -> None: ...
+
+class ForeignArray:
+    def __init__(self, capsule: object) -> None:
+        """Takes over a DLPack capsule."""
+
+    @property
+    def address(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def is_contiguous(self) -> bool: ...
+
+def export_device_bytes(owner: object, address: int, size: int, ordinal: int) -> Any:
+    """An object with `__dlpack__`."""
+
+def gpu_holding(address: int) -> int | None: ...
+def describe_chunk_status(status: int) -> str: ...
+def compress_bound(format: int, size: int) -> int: ...
+
+class CodecBatch:
+    """The calls of `codec/c_api.h`. Arrays are addresses, and scratch is an address and a size."""
+
+    def __init__(
+        self, format: int, chunks: int, largest_size: int, total_size: int, element_size: int = 0
+    ) -> None: ...
+    @property
+    def compress_scratch(self) -> int: ...
+    @property
+    def measure_scratch(self) -> int: ...
+    @property
+    def decompress_scratch(self) -> int: ...
+    def compress(
+        self,
+        queue: DeviceQueue,
+        inputs: int,
+        input_sizes: int,
+        outputs: int,
+        room: int,
+        sizes: int,
+        statuses: int,
+        scratch: tuple[int, int],
+        /,
+    ) -> None: ...
+    def measure(
+        self,
+        queue: DeviceQueue,
+        inputs: int,
+        input_sizes: int,
+        sizes: int,
+        statuses: int,
+        scratch: tuple[int, int],
+        /,
+    ) -> None: ...
+    def decompress(
+        self,
+        queue: DeviceQueue,
+        inputs: int,
+        input_sizes: int,
+        outputs: int,
+        sizes: int,
+        statuses: int,
+        scratch: tuple[int, int],
+        /,
+    ) -> None: ...
+
+class CompressionConfig:
+    @property
+    def room(self) -> int: ...
+    @property
+    def scratch(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+
+class DecompressionConfig:
+    @property
+    def size(self) -> int: ...
+    @property
+    def scratch(self) -> int: ...
+    @property
+    def problem(self) -> str | None: ...
+
+class CodecManager:
+    """The calls of `codec/manager.hpp`."""
+
+    def set_scratch(self, address: int, size: int, /) -> None: ...
+    def configure_compression(self, size: int, /) -> CompressionConfig: ...
+    def compress(self, data: int, container: int, config: CompressionConfig, /) -> None: ...
+    def configure_decompression(
+        self, container: int, size: int, limit: int, /
+    ) -> DecompressionConfig: ...
+    def decompress(
+        self, container: int, size: int, output: int, config: DecompressionConfig, /
+    ) -> None: ...
+
+def codec_manager(
+    queue: DeviceQueue,
+    format: int | None = None,
+    chunk_size: int = ...,
+    element_size: int = 0,
+    checksums: bool = True,
+    goal: int = 0,
+    link_rate: float = 0.0,
+) -> CodecManager:
+    """Without a format it chooses one by the goal, which is a `Goal::Kind`."""

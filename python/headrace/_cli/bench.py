@@ -15,7 +15,7 @@ from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
 from headrace._bench.store import write_atomically
 from headrace._bench.summary import ENGINES, format_summary, problem
-from headrace._cli import bench_memory
+from headrace._cli import bench_codecs, bench_memory
 from headrace._cli.arguments import AddParser, add_device, positive_integer
 from headrace._sizes import parse_size
 
@@ -24,6 +24,7 @@ def add_command(add_parser: AddParser) -> None:
     suites = add_parser("bench", help="run a benchmark").add_subparsers(
         required=True, metavar="suite"
     )
+    bench_codecs.add_command(suites.add_parser)
     parser = suites.add_parser(
         "pdsh",
         help="time Headrace, Polars, DuckDB and the feed on PDS-H data",

@@ -1,0 +1,35 @@
+// Fuzzes all that reads a Parquet footer: Thrift, both schemas, and statistics.
+#include "fuzz/parquet_columns.hpp"
+#include "headrace/io/parquet/pruning.hpp"
+
+namespace headrace::fuzz {
+namespace {
+
+constexpr u64 data_end = u64{1} << 32;
+
+void run(std::span<const u8> bytes) {
+  for (const Field& field : readable_columns(bytes, data_end)) {
+    const Schema schema{field};
+    const parquet::Footer footer =
+        parquet::parse_footer({bytes.begin(), bytes.end()}, data_end, std::span(&field.name, 1));
+    const std::vector<parquet::ColumnType> types = parquet::resolve_types(footer, schema);
+    const std::size_t width = field.type.id == TypeId::decimal ? 16 : width_of(field.type);
+    const PruningCondition condition{PruningCondition::Test::equal, 0, std::string(width, '\1')};
+    for (const parquet::RowGroup& group : footer.row_groups) {
+      parquet::value_range(0, field.type, footer, types[0], group);
+      parquet::may_match(condition, schema, footer, types, group);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace headrace::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {
+  try {
+    headrace::fuzz::run({data, size});
+  } catch (const headrace::Error& error) {
+    if (!headrace::fuzz::blames_input(error)) throw;
+  }
+  return 0;
+}
