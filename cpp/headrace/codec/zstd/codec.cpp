@@ -34,7 +34,9 @@ u64 max_tasks(const BatchShape& shape) {
                 shape.chunks * divide_up<u64>(shape.largest_input, segment_bytes));
 }
 
-u64 encoders(const BatchShape& shape) { return lesser(max_tasks(shape), tuning::max_encoders); }
+u64 encoders(const BatchShape& shape) {
+  return lesser(max_tasks(shape), zstd::encoder_tuning::max_encoders);
+}
 
 zstd::EncodeBatch lay_out_encoding(ScratchLayout& scratch, const BatchShape& shape) {
   zstd::EncodeBatch batch{};

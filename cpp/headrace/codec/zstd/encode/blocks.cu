@@ -126,7 +126,7 @@ struct Encode {
   using Args = EncodeBatch;
   using Shared = EncodeShared;
   static constexpr u32 threads = encoder_threads;
-  static constexpr int min_blocks = tuning::encoders_per_multiprocessor;
+  static constexpr int min_blocks = encoder_tuning::encoders_per_multiprocessor;
 
   static HR_DEVICE void run(const Args& batch, Shared& shared) {
     shared.ring.clear();

@@ -34,7 +34,8 @@ class LiteralsEncoder {
     }
     const u32 own_bits = counts[thread_index()] * lengths_[thread_index()];
     const u32 bytes = block_exclusive_sum(own_bits, ring.scan).total / 8 + tree_bytes_;
-    if (tree_bytes_ == 0 || bytes + framing_bytes + count / tuning::least_huffman_gain >= count) {
+    if (tree_bytes_ == 0 ||
+        bytes + framing_bytes + count / encoder_tuning::least_huffman_gain >= count) {
       return uncoded(LiteralsType::raw, count, literals);
     }
     assign_code();

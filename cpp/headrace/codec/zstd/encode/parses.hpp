@@ -27,7 +27,7 @@ HR_DEVICE Parse paying_matches(Parse found, u32 literal_price, Match* kept, Scan
     for (u32 i = 0; i < each; ++i) {
       const Match match = found.matches[lesser(first + i, found.count - 1)];
       const u32 offset_bits = match.offset == previous_offset ? 0 : highest_bit(match.offset);
-      const u32 price = (offset_bits + tuning::match_overhead_bits) * price_of_bit;
+      const u32 price = (offset_bits + encoder_tuning::match_overhead_bits) * price_of_bit;
       paying |= u32{first + i < found.count && price < match.length * literal_price} << i;
       previous_offset = match.offset;
       matches[i] = match;
@@ -89,17 +89,17 @@ class StrideParser {
   }
 
   HR_DEVICE u32 best_stride(Bytes segment) {
-    constexpr u32 strides = tuning::longest_stride;
+    constexpr u32 strides = encoder_tuning::longest_stride;
     static_assert(encoder_threads % strides == 0);
     const u32 thread = thread_index();
     if (thread < strides) scores_[thread] = 0;
     if (thread == 0) best_ = 0;
     sync_block();
     u32 score = 0;
-    for (u32 sample = thread / strides; sample < tuning::stride_samples;
+    for (u32 sample = thread / strides; sample < encoder_tuning::stride_samples;
          sample += encoder_threads / strides) {
       // An odd step meets a record at all of its fields.
-      const u32 position = sample * (segment.size / tuning::stride_samples | 1);
+      const u32 position = sample * (segment.size / encoder_tuning::stride_samples | 1);
       const u32 repeats = repeating_bytes(segment, position, 1 + thread % strides);
       score += count_ones(repeats & repeats >> 1 & repeats >> 2);
     }
@@ -109,7 +109,7 @@ class StrideParser {
     sync_block();
     const u32 best = best_;
     sync_block();
-    return best / strides < tuning::least_stride_score ? 0 : strides - best % strides;
+    return best / strides < encoder_tuning::least_stride_score ? 0 : strides - best % strides;
   }
 
   [[nodiscard]] HR_DEVICE u32 run_starts(u32 word) const {
@@ -128,7 +128,7 @@ class StrideParser {
   }
 
   u32 repeats_[segment_bytes / 32 + 1];
-  u32 scores_[tuning::longest_stride];
+  u32 scores_[encoder_tuning::longest_stride];
   u32 best_;
 };
 

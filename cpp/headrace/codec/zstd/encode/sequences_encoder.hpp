@@ -26,7 +26,8 @@ struct FieldEncoder {
       description_bytes = 1;
     } else {
       mode = TableMode::fse_compressed;
-      const u32 wanted = highest_bit(greater(total >> tuning::sequences_per_state_log, 4 * used));
+      const u32 wanted =
+          highest_bit(greater(total >> encoder_tuning::sequences_per_state_log, 4 * used));
       fit_distribution(counts, symbols, total,
                        lesser<u32>(greater(wanted, min_accuracy_log), rules.max_accuracy_log),
                        distribution_);

@@ -3,7 +3,7 @@
 
 #include "headrace/device/portable.hpp"
 
-namespace headrace::codec::tuning {
+namespace headrace::codec::zstd::encoder_tuning {
 
 // Blocks of the encoding kernel. Each has working memory of its own, so they are no more than a
 // large GPU runs at once.
@@ -25,4 +25,4 @@ inline constexpr u32 least_huffman_gain = 64;
 // An FSE table has one state for about 2^this sequences.
 inline constexpr u32 sequences_per_state_log = 3;
 
-}  // namespace headrace::codec::tuning
+}  // namespace headrace::codec::zstd::encoder_tuning
