@@ -115,26 +115,16 @@ Column flatten(Workspace& workspace, const Column& column) {
   return result;
 }
 
-Column concatenate(Workspace& workspace, const std::vector<Chunk>& chunks, std::size_t column) {
-  if (chunks.size() == 1) return flatten(workspace, chunks.front().columns[column]);
-  i64 rows = 0;
-  bool nullable = false;
-  for (const Chunk& chunk : chunks) {
-    rows += chunk.rows;
-    nullable = nullable || chunk.columns[column].is_nullable();
+void copy_into(Stream& stream, const Chunk& part, Chunk& whole, i64 first_row) {
+  for (std::size_t i = 0; i < part.columns.size(); ++i) {
+    const Column& from = part.columns[i];
+    Column& to = whole.columns[i];
+    const std::size_t width = to.row_width();
+    copy_rows(stream, from.view(), width, part.rows,
+              {to.data.data() + (first_row * width),
+               to.validity.empty() ? nullptr : to.validity.data() + first_row});
+    to.heaps.insert(to.heaps.end(), from.string_heaps().begin(), from.string_heaps().end());
   }
-  Column result = allocate_column(workspace, chunks.front().columns[column].type, rows, nullable);
-  i64 offset = 0;
-  for (const Chunk& chunk : chunks) {
-    const Column& part = chunk.columns[column];
-    const std::size_t width = result.row_width();
-    copy_rows(workspace.stream(), part.view(), width, part.size,
-              {result.data.data() + (offset * width),
-               nullable ? result.validity.data() + offset : nullptr});
-    result.heaps.insert(result.heaps.end(), part.string_heaps().begin(), part.string_heaps().end());
-    offset += part.size;
-  }
-  return result;
 }
 
 #endif

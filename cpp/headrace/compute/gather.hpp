@@ -25,7 +25,7 @@ void copy_rows(Stream& stream, ColumnView source, std::size_t width, i64 count,
 // The same values with no dictionary and no selection.
 Column flatten(Workspace& workspace, const Column& column);
 
-// One flat column from column number `column` of each chunk.
-Column concatenate(Workspace& workspace, const std::vector<Chunk>& chunks, std::size_t column);
+// Fills in some rows of flat columns, which then keep the part's strings alive.
+void copy_into(Stream& stream, const Chunk& part, Chunk& whole, i64 first_row);
 
 }  // namespace headrace

@@ -140,6 +140,29 @@ std::string emit_source(const std::vector<std::string>& parts, const std::vector
   return source + "  }\n";
 }
 
+// A thread turns a row into the partial group that a table of only that row would emit.
+std::string rows_as_groups_source(const std::vector<std::string>& parts, const GroupCode& code,
+                                  bool numbers_rows) {
+  std::string source =
+      "struct RowsAsGroups : Group {\n"
+      "  struct Args { u8* keep; Rows::Inputs inputs; MutableColumnView out[output_count + 1]; };\n"
+      "  static HR_DEVICE void run(const Args& args, i64 index) {\n"
+      "    Rows::Row row;\n"
+      "    const bool kept = Rows::evaluate(args.inputs, index, row);\n"
+      "    args.keep[index] = kept;\n"
+      "    if (!kept) return;\n"
+      "    u64 slot[state_end] = {};\n"
+      "    Accumulators::start(row, 0, slot);\n";
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    std::string value = parts[i] + "::result(slot, {args.inputs.header.fault, 0})";
+    if (code.copied_arguments[i] >= 0) value = output_name(code.copied_arguments[i]) + "::of(row)";
+    if (numbers_rows && i + 1 == parts.size()) value = "RowNumber::of(row)";
+    source += join_text("    store<", stored_type_name(code.output_types[i]), ">(args.out[", i,
+                        "], index, ", value, ");\n");
+  }
+  return source + "  }\n};\nHR_EXPORT HR_MAP_ENTRY(rows_as_groups, RowsAsGroups)\n";
+}
+
 }  // namespace
 
 GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
@@ -156,20 +179,25 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
     outputs.push_back(is_floating(output_types[key])
                           ? accumulators.pick(output_name(key), output_types[key], "first")
                           : keys.fields[key]);
+    copied_arguments.push_back(key);
   }
   for (const Aggregate& aggregate : aggregation.aggregates) {
     const u32 first_word = accumulators.state_end();
+    const u32 kept_words = accumulators.kept_words();
     outputs.push_back(accumulators.add(aggregate, aggregation.program));
+    copied_arguments.push_back(accumulators.kept_words() > kept_words ? aggregate.argument : -1);
     if (output == GroupOutput::results) continue;
     output_types[outputs.size() - 1] = partial_type(aggregate);
     if (!checks_overflow(aggregate, aggregation.program)) continue;
     outputs.back() = join_text("IntegerSum<EveryRow, ", first_word, ", 2>");
     output_types.insert(output_types.begin() + std::ssize(outputs), {TypeId::int64});
     outputs.push_back(join_text("IntegerSum<EveryRow, ", first_word + 2, ", 1>"));
+    copied_arguments.push_back(-1);
   }
   if (aggregation.maintain_order) {
     output_types.push_back({TypeId::uint64});
     outputs.push_back(accumulators.pick("RowNumber", output_types.back(), "first"));
+    copied_arguments.push_back(-1);
   }
 
   state_end = accumulators.state_end();
@@ -195,10 +223,15 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
       ", slot_words = ", slot_words, ";\n  using Key = GroupKey<", keys.words, ", ", keys.strings,
       ">;\n  using Keys = Each<", key_list, ">;\n  using Accumulators = Each<", accumulators.list(),
       ">;\n", emit_source(outputs, output_types), "};\n",
+      "HR_EXPORT HR_MAP_ENTRY(emit_groups, EmitGroups<Group>)\n");
+  if (output == GroupOutput::partials) {
+    source += rows_as_groups_source(outputs, *this, aggregation.maintain_order);
+    return;
+  }
+  source +=
       "HR_EXPORT HR_BLOCK_ENTRY(accumulate_groups, Accumulate<Group>)\n"
       "HR_EXPORT HR_MAP_ENTRY(rehash_groups, Rehash<Group>)\n"
-      "HR_EXPORT HR_MAP_ENTRY(mark_groups, MarkGroups<Group>)\n"
-      "HR_EXPORT HR_MAP_ENTRY(emit_groups, EmitGroups<Group>)\n");
+      "HR_EXPORT HR_MAP_ENTRY(mark_groups, MarkGroups<Group>)\n";
   if (picks_rows || keys.strings > 0) {
     source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
   }

@@ -12,7 +12,8 @@ namespace headrace {
 // Of key and state together: a block's cache must hold a few groups.
 inline constexpr u32 max_group_words = 1000;
 
-// Partial groups are for merging later: see partial_aggregation.hpp. The slots are the same.
+// Partial groups are for merging later: see partial_aggregation.hpp. The slots are the same, and
+// the only kernels are those that make partial groups.
 enum class GroupOutput : u8 { results, partials };
 
 struct GroupCode {
@@ -22,6 +23,8 @@ struct GroupCode {
   std::string source;
   // The keys, the aggregates and, to maintain order, the number of each group's first row.
   std::vector<DataType> output_types;
+  // For each of those, the program's output that it equals in a group of one row, or -1.
+  std::vector<int> copied_arguments;
   u32 state_end = 0;
   u32 slot_words = 0;
   bool picks_rows = false;        // Every chunk needs settling.

@@ -14,7 +14,6 @@ constexpr u64 least_probe_limit = 64;
 constexpr u64 most_probe_limit = 512;
 constexpr u64 slots_per_probe = 1 << 16;
 constexpr u64 least_capacity = 16;
-constexpr u64 most_capacity = generated::no_slot;
 constexpr std::size_t first_table_bytes = std::size_t{1} << 20;
 // A small table may grow by a large factor, which saves passes over the deferred rows.
 constexpr std::size_t small_table_bytes = std::size_t{256} << 20;
@@ -217,6 +216,24 @@ Chunk GroupTable::emit(Workspace& workspace, const Buffer& slot_indexes, const G
       .add(slot_indexes.data())
       .add_outputs(result.columns)
       .launch(workspace.stream(), map_kernel_of(module, "emit_groups"), result.rows);
+  return result;
+}
+
+Chunk GroupTable::rows_as_groups(Workspace& workspace, const Chunk& chunk,
+                                 const GroupCode& partials, const Module& module, Selection& kept) {
+  Chunk result{chunk.rows};
+  for (const DataType& type : partials.output_types) {
+    const int argument = partials.copied_arguments[result.columns.size()];
+    result.columns.push_back(allocate_column(workspace, type, result.rows, true));
+    if (holds_views(type)) result.columns.back().heaps = code_.rows.heaps_of(argument, chunk);
+  }
+  const Buffer marks = workspace.allocate(chunk.rows);
+  KernelArguments()
+      .add(marks.data())
+      .add(inputs(chunk))
+      .add_outputs(result.columns)
+      .launch(workspace.stream(), map_kernel_of(module, "rows_as_groups"), chunk.rows);
+  kept = select_marked(workspace, marks, chunk.rows);
   return result;
 }
 

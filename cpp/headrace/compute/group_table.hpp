@@ -22,6 +22,8 @@ struct StringPlan {
 
 class GroupTable {
  public:
+  static constexpr u64 most_capacity = generated::no_slot;
+
   GroupTable(const Aggregation& aggregation, u64 hash_mask);
 
   [[nodiscard]] const GroupCode& code() const { return code_; }
@@ -32,6 +34,7 @@ class GroupTable {
   // The present capacity, unless the table is too full.
   [[nodiscard]] u64 next_capacity(const GroupStatus& status) const;
   [[nodiscard]] std::size_t reservation(u64 capacity) const;
+  [[nodiscard]] std::size_t slot_bytes() const { return code_.slot_words * sizeof(u64); }
   [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
 
   void prepare(Workspace& workspace, const Module& module);
@@ -64,6 +67,9 @@ class GroupTable {
   Chunk emit(Workspace& workspace, const Buffer& slot_indexes, const GroupCode& code,
              const Module& module);
   void check_results(const GroupStatus& status) const;
+  // A partial group for each row, of which only those that pass the filters are set and `kept`.
+  Chunk rows_as_groups(Workspace& workspace, const Chunk& chunk, const GroupCode& partials,
+                       const Module& module, Selection& kept);
 
  private:
   [[nodiscard]] generated::GroupSlots slots() const;

@@ -1,6 +1,7 @@
 #include "headrace/compute/join_filter.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "headrace/compute/key_columns.hpp"
 #include "headrace/device/kernel.hpp"
@@ -65,6 +66,7 @@ HR_MAP_KERNEL(reject_rows, RejectRows);
 namespace {
 
 constexpr i64 bloom_bits_per_key = 16;
+constexpr i64 least_bloom_bits_per_key = 4;
 // Being exact is worth a few times the memory, and a bitmap of this size stays in the L2 cache.
 constexpr i64 bitmap_bits_per_key = 128;
 constexpr i64 cached_bitmap_bits_per_key = 4096;
@@ -86,9 +88,10 @@ std::optional<i128> bias_of(const DataType& type) {
   }
 }
 
-u64 words_for(i64 keys, const std::optional<KeyRange>& range) {
-  const i128 bits =
-      range && JoinFilter::is_exact_for(keys, range) ? range->size() : keys * bloom_bits_per_key;
+u64 words_for(i64 keys, const std::optional<KeyRange>& range, std::size_t spare_bytes) {
+  const i128 bits = range && JoinFilter::is_exact_for(keys, range, spare_bytes)
+                        ? range->size()
+                        : keys * bloom_bits_per_key;
   return static_cast<u64>(bits / 32) + 1;
 }
 
@@ -99,8 +102,9 @@ OrderedRange ordered_range(const KeyRange& range, const DataType& type) {
           static_cast<u64>(range.size() - 1)};
 }
 
-bool JoinFilter::is_exact_for(i64 keys, const std::optional<KeyRange>& range) {
-  return range &&
+bool JoinFilter::is_exact_for(i64 keys, const std::optional<KeyRange>& range,
+                              std::size_t spare_bytes) {
+  return range && range->size() <= (keys * bloom_bits_per_key) + (i128{spare_bytes} * 8) &&
          range->size() <= std::max(keys * bitmap_bits_per_key,
                                    std::min(cached_bitmap_bits, keys * cached_bitmap_bits_per_key));
 }
@@ -121,23 +125,52 @@ std::optional<KeyRange> JoinFilter::range_in(const Buffer& measured, const DataT
   return KeyRange{i128{~extremes.inverted_least} - *bias, i128{extremes.greatest} - *bias};
 }
 
-JoinFilter::JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range)
-    : range_(range), words_(workspace.allocate_zeroed(words_for(keys.size, range) * sizeof(u32))) {
-  set_ = {words_.as<u32>(),
-          words_.size() / sizeof(u32),
-          {},
-          range.has_value(),
-          is_exact_for(keys.size, range)};
-  if (range && range->size() > 0) set_.range = ordered_range(*range, keys.type);
+JoinFilter::JoinFilter(Buffer words, const DataType& type, std::optional<KeyRange> range,
+                       bool is_exact)
+    : range_(range), words_(std::move(words)) {
+  set_ = {words_.as<u32>(), words_.size() / sizeof(u32), {}, range.has_value(), is_exact};
+  if (range && range->size() > 0) set_.range = ordered_range(*range, type);
+}
+
+JoinFilter::JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range,
+                       std::size_t spare_bytes)
+    : JoinFilter(workspace.allocate_zeroed(words_for(keys.size, range, spare_bytes) * sizeof(u32)),
+                 keys.type, range, is_exact_for(keys.size, range, spare_bytes)) {
   launch(workspace.stream(), insert_filter_keys, keys.size, {set_, key_column(keys)});
 }
 
-std::size_t JoinFilter::reservation(i64 keys, std::optional<KeyRange> range) {
-  return reserved_size(words_for(keys, range) * sizeof(u32));
+std::size_t JoinFilter::reservation(i64 keys, std::optional<KeyRange> range,
+                                    std::size_t spare_bytes) {
+  return reserved_size(words_for(keys, range, spare_bytes) * sizeof(u32));
 }
 
 void JoinFilter::reject(Stream& stream, const Column& column, u8* keep) const {
   launch(stream, reject_rows, column.size, {set_, key_column(column), keep});
+}
+
+std::size_t GrowingFilter::bytes_for(i64 keys, std::size_t most_bytes) {
+  const std::size_t words =
+      std::min<u64>(words_for(keys, std::nullopt, 0), most_bytes / sizeof(u32));
+  return std::cmp_less(words * 32, keys * least_bloom_bits_per_key) ? 0 : words * sizeof(u32);
+}
+
+GrowingFilter::GrowingFilter(Workspace& workspace, DataType type, std::size_t bytes)
+    : type_(std::move(type)),
+      words_(workspace.allocate_zeroed(bytes)),
+      extremes_(workspace.allocate_zeroed(bias_of(type_) ? sizeof(Extremes) : 0)) {}
+
+void GrowingFilter::add(Workspace& workspace, const Column& keys) {
+  const KeyBitSet set{words_.as<u32>(), words_.size() / sizeof(u32), {}, false, false};
+  launch(workspace.stream(), insert_filter_keys, keys.size, {set, key_column(keys)});
+  if (extremes_.empty()) return;
+  launch(workspace.stream(), measure_key_range, std::min(keys.size, MeasureRange::most_threads),
+         {key_column(keys), keys.size, extremes_.as<Extremes>()});
+  measured_ = workspace.download(extremes_);
+}
+
+std::shared_ptr<const JoinFilter> GrowingFilter::finished() const {
+  return std::make_shared<const JoinFilter>(
+      JoinFilter(words_, type_, JoinFilter::range_in(measured_, type_), false));
 }
 
 #endif

@@ -32,10 +32,15 @@ class JoinFilter {
   // Nothing if the column is not of integers. Without valid values, `least` exceeds `greatest`.
   static std::optional<KeyRange> range_in(const Buffer& measured, const DataType& type);
 
-  // An exact bitmap if the range is narrow enough, and otherwise a Bloom filter.
-  JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range);
-  static bool is_exact_for(i64 keys, const std::optional<KeyRange>& range);
-  static std::size_t reservation(i64 keys, std::optional<KeyRange> range);
+  // An exact bitmap if the range is narrow enough, and that takes at most `spare_bytes` more than
+  // the Bloom filter that it is otherwise.
+  static constexpr std::size_t any_size = ~std::size_t{0};
+  JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range,
+             std::size_t spare_bytes = any_size);
+  static bool is_exact_for(i64 keys, const std::optional<KeyRange>& range,
+                           std::size_t spare_bytes = any_size);
+  static std::size_t reservation(i64 keys, std::optional<KeyRange> range,
+                                 std::size_t spare_bytes = any_size);
 
   [[nodiscard]] const std::optional<KeyRange>& range() const { return range_; }
   [[nodiscard]] const KeyBitSet& set() const { return set_; }
@@ -44,9 +49,30 @@ class JoinFilter {
   void reject(Stream& stream, const Column& column, u8* keep) const;
 
  private:
+  friend class GrowingFilter;
+  JoinFilter(Buffer words, const DataType& type, std::optional<KeyRange> range, bool is_exact);
+
   std::optional<KeyRange> range_;
   Buffer words_;
   KeyBitSet set_{};
+};
+
+// A Bloom filter and a range, of keys that come a column at a time.
+class GrowingFilter {
+ public:
+  // Zero if a filter that fits would pass too many rows to be of use.
+  static std::size_t bytes_for(i64 keys, std::size_t most_bytes);
+  GrowingFilter(Workspace& workspace, DataType type, std::size_t bytes);
+
+  void add(Workspace& workspace, const Column& keys);
+  // Once some keys have been added, and the stream has finished.
+  [[nodiscard]] std::shared_ptr<const JoinFilter> finished() const;
+
+ private:
+  DataType type_;
+  Buffer words_;
+  Buffer extremes_;
+  Buffer measured_;
 };
 
 // The filters that have reached one scan so far. They may arrive at any time, from any thread.

@@ -23,12 +23,15 @@ Kind choose_kind(const Chunk& keys, const JoinTable::Use& use,
   if (use.comparisons[0] != Join::Comparison::equal) return Kind::sorted;
   if (keys.columns.size() > 1 || use.nulls_equal || !range || range->size() == 0)
     return Kind::hashed;
+  const i128 affordable_bytes = (i128{keys.rows} * 2 * sizeof(u64)) + use.spare_bytes;
   const bool asks_only_presence =
       (use.yield == ProbeYield::once_if_matched || use.yield == ProbeYield::once_if_unmatched) &&
       !use.checks_uniqueness;
-  if (asks_only_presence && JoinFilter::is_exact_for(keys.rows, range)) return Kind::bitmap;
-  return range->size() <= i128{keys.rows} * most_direct_entries_per_row ? Kind::direct
-                                                                        : Kind::hashed;
+  if (asks_only_presence && JoinFilter::is_exact_for(keys.rows, range)) {
+    if (range->size() / 8 <= affordable_bytes) return Kind::bitmap;
+  }
+  const bool is_dense = range->size() <= i128{keys.rows} * most_direct_entries_per_row;
+  return is_dense && range->size() * sizeof(u32) <= affordable_bytes ? Kind::direct : Kind::hashed;
 }
 
 }  // namespace
@@ -54,6 +57,13 @@ bool JoinTable::yields_build_rows() const {
 
 std::size_t JoinTable::entry_bytes() const {
   return index_.capacity * (kind() == Kind::hashed ? sizeof(u64) : sizeof(u32));
+}
+
+std::size_t JoinTable::bytes() const {
+  const std::size_t bitmap = bitmap_ ? JoinFilter::reservation(keys_.rows, range_) : 0;
+  const std::size_t marking = use_.tracks_matched_rows ? keys_.rows * (sizeof(u32) + 1) : 0;
+  return bitmap + marking + entries_.size() + leader_of_row_.size() + leader_was_matched_.size() +
+         listed_rows_.size() + run_of_leader_.size();
 }
 
 std::size_t JoinTable::index_reservation() const {
@@ -119,22 +129,24 @@ std::size_t JoinTable::probe_reservation(i64 rows) {
   return reserved_size(rows * sizeof(u64)) + selection_reservation(rows, rows);
 }
 
-Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk,
-                         const std::vector<int>& keys) const {
+Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys,
+                         ProbeYield yield) const {
+  const bool yields_several = yields_several_ && yield == use_.yield;
   Matches matches{chunk.rows};
-  if (yields_build_rows()) matches.begins = workspace.allocate_array<u32>(chunk.rows);
+  if (yields_build_rows() && yield == use_.yield)
+    matches.begins = workspace.allocate_array<u32>(chunk.rows);
   Buffer marks;
-  if (yields_several_) {
+  if (yields_several) {
     matches.offsets = workspace.allocate_array<u64>(chunk.rows + 1);
     matches.total = matches.offsets.slice(chunk.rows * sizeof(u64), sizeof(u64));
     workspace.stream().fill(matches.total.data(), 0, sizeof(u64));
-  } else if (use_.yield != ProbeYield::nothing) {
+  } else if (yield != ProbeYield::nothing) {
     marks = workspace.allocate(chunk.rows);
   }
   JoinProbeArgs args{index_,
                      {},
                      nullptr,
-                     use_.yield,
+                     yield,
                      leader_was_matched_.data(),
                      matches.begins.as<u32>(),
                      marks.data(),
@@ -149,7 +161,7 @@ Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk,
   }
   launch(workspace.stream(), probe_join_keys, chunk.rows, args);
 
-  if (yields_several_) {
+  if (yields_several) {
     exclusive_sum(workspace, matches.offsets);
   } else if (marks.empty()) {
     matches.total = workspace.allocate_zeroed(sizeof(u64));

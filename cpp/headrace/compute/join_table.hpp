@@ -36,12 +36,21 @@ class JoinTable {
     bool tracks_matched_rows = false;
     bool checks_uniqueness = false;
     u64 hash_mask = ~u64{0};
+    // How much larger than a hash table a faster index may be.
+    std::size_t spare_bytes = JoinFilter::any_size;
   };
 
   // `keys` has flat columns. `range` is that of the first, if it has one.
   JoinTable(Chunk keys, Use use, std::optional<KeyRange> range);
 
   [[nodiscard]] JoinIndex::Kind kind() const { return index_.kind; }
+  // Besides the keys, and with what `build_rows` takes.
+  [[nodiscard]] std::size_t bytes() const;
+  // The most that it takes while it is built, without the spare bytes. Listing rows sorts them.
+  static constexpr std::size_t peak_bytes_per_row(bool has_keys, bool lists_rows) {
+    if (!has_keys) return 10;
+    return lists_rows ? 46 : 26;
+  }
 
   // Returns a u32 that, once the stream has finished, says whether keys repeat.
   [[nodiscard]] std::size_t index_reservation() const;
@@ -51,7 +60,12 @@ class JoinTable {
   void list_rows(Workspace& workspace, bool keys_repeat);
 
   [[nodiscard]] static std::size_t probe_reservation(i64 rows);
-  Matches probe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys) const;
+  Matches probe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys) const {
+    return probe(workspace, chunk, keys, use_.yield);
+  }
+  // Any table can also say which rows are matched, or are not.
+  Matches probe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys,
+                ProbeYield yield) const;
   [[nodiscard]] static std::size_t pairs_reservation(i64 count);
   RowPairs pairs(Workspace& workspace, const Matches& matches, i64 first, i64 count) const;
 

@@ -110,4 +110,9 @@ Chunk unpack(Stream& stream, PackedChunk& packed) {
   return chunk;
 }
 
+bool may_have_packed_heap(const Column& column) {
+  return !column.heaps.empty() &&
+         column.heaps.front().data() == column.data.data() + column.data.size();
+}
+
 }  // namespace headrace

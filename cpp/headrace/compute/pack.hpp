@@ -59,5 +59,8 @@ class Packer {
 // The columns are views of the buffer, whose string addresses are mended in place if it has moved.
 // A string column has at most one heap.
 Chunk unpack(Stream& stream, PackedChunk& packed);
+// True of every column with a heap that `unpack` gives, unless it has a dictionary, and of few
+// others.
+bool may_have_packed_heap(const Column& column);
 
 }  // namespace headrace

@@ -80,16 +80,6 @@ HR_MAP_KERNEL(mark_rows_before, MarkRowsBefore);
 
 namespace {
 
-std::vector<KeyColumn> sort_columns(const Chunk& chunk, const std::vector<SortKey>& keys) {
-  std::vector<KeyColumn> columns;
-  for (const SortKey& key : keys) {
-    KeyColumn& column = columns.emplace_back(key_column(chunk.columns[key.column]));
-    column.descending = key.descending;
-    column.nulls_last = key.nulls_last;
-  }
-  return columns;
-}
-
 // Least significant first.
 std::vector<RadixWord> radix_words(const std::vector<KeyColumn>& keys) {
   std::vector<RadixWord> words;

@@ -1,215 +1,145 @@
 #include "headrace/operators/group_by.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 #include <utility>
 
-#include "headrace/compute/group_table.hpp"
 #include "headrace/compute/partial_aggregation.hpp"
+#include "headrace/operators/grouper.hpp"
 #include "headrace/operators/partitions.hpp"
-#include "headrace/operators/steps.hpp"
+#include "headrace/operators/tuning.hpp"
 
 namespace headrace {
 namespace {
 
-constexpr int partition_count = 16;
-constexpr std::size_t unlimited = ~std::size_t{0};
-
-// Takes a chunk of groups, and says whether more are wanted.
-using GroupSink = std::function<Task<bool>(Chunk)>;
-
-// One table, filled a chunk at a time. Past `most_bytes` it grows only to finish a chunk.
-class Grouper {
+// Feeds rows to a table, and empties it into partitions whenever it is full.
+class Overflow {
  public:
-  Grouper(Context& context, Workspace& workspace, const Aggregation& aggregation,
-          std::size_t most_bytes)
+  Overflow(Context& context, Workspace& workspace, Grouper& grouper, int key_count, int level)
       : context_(context),
         workspace_(workspace),
-        aggregation_(aggregation),
-        table_(aggregation, context.settings().hash_mask),
-        most_bytes_(most_bytes),
-        next_capacity_(
-            table_.first_capacity(std::min(context.settings().chunk_bytes, most_bytes))) {}
+        grouper_(grouper),
+        key_count_(key_count),
+        level_(level),
+        set_aside_([this](Chunk chunk) { return set_aside(std::move(chunk)); }) {}
 
-  Task<> start() {
-    const Module* module = co_await context_.compile(table_.code().source);
-    table_.prepare(workspace_, *module);
-    co_await resize(next_capacity_);
-  }
+  // Nothing unless the table has been emptied.
+  std::optional<Partitions>& partitions() { return partitions_; }
 
-  Task<> add(const Chunk& chunk) {
-    if (table_.capacity() == 0) co_await resize(next_capacity_);
-    co_await accumulate(chunk);
-    if (table_.needs_settling(status_)) co_await settle(chunk);
-    if (table_.has_wasteful_heaps()) co_await compact_heaps();
-    table_.end_chunk(chunk);
-  }
-
-  [[nodiscard]] bool is_full() const {
-    return status_.groups > 0 && !fits(table_.next_capacity(status_));
-  }
-
-  // Gives the groups away in chunks, and frees the table.
-  Task<> drain(GroupOutput output, const GroupSink& sink) {
-    if (table_.capacity() == 0) co_return;
-    if (output == GroupOutput::partials && !partials_) partials_.emplace(aggregation_, output);
-    const GroupCode& code = output == GroupOutput::partials ? *partials_ : table_.code();
-    const Module* module = co_await context_.compile(code.source);
-
-    const Buffer slots = co_await list_groups();
-    const std::size_t step =
-        rows_per_chunk(context_, row_bytes_of(code.output_types)) * sizeof(u32);
-    bool wanted = true;
-    for (std::size_t start = 0; start < slots.size() && wanted; start += step) {
-      const Buffer part = slots.slice(start, std::min(step, slots.size() - start));
-      const auto rows = static_cast<i64>(part.size() / sizeof(u32));
-      co_await context_.reserve(workspace_, columns_reservation(code.output_types, rows));
-      Chunk chunk = table_.emit(workspace_, part, code, *module);
-      const GroupStatus status = co_await context_.read<GroupStatus>(workspace_, table_.status());
-      table_.check_results(status);
-      wanted = co_await sink(std::move(chunk));
+  Task<> add(Chunk chunk) {
+    while (rows_to_bypass_ <= 0) {
+      const i64 taken = co_await grouper_.add(chunk);
+      rows_in_table_ += taken;
+      const bool is_too_large =
+          level_ == 0 && key_count_ > 0 && grouper_.bytes() > context_.settings().partition_bytes;
+      const bool is_full = taken < chunk.rows;
+      chunk = chunk.slice(taken, chunk.rows - taken);
+      if (is_full || is_too_large) co_await empty_table();
+      if (!is_full) co_return;
     }
-    clear();
+    rows_to_bypass_ -= chunk.rows;
+    co_await grouper_.bypass(chunk, set_aside_);
+  }
+
+  Task<> finish() {
+    co_await empty_table();
+    co_await partitions_->flush(workspace_);
   }
 
  private:
-  [[nodiscard]] bool fits(u64 capacity) const {
-    return table_.reservation(capacity) + table_.heap_bytes() <= most_bytes_;
-  }
-
-  // The next groups are likely to be as many, so their table starts about as large.
-  void clear() {
-    const u64 least = table_.first_capacity(0);
-    next_capacity_ = table_.capacity();
-    while (next_capacity_ > least && !fits(next_capacity_)) {
-      next_capacity_ = std::max(next_capacity_ / 2, least);
+  // A table that merges hardly any rows only hashes them once more. The rows may change, though.
+  Task<> empty_table() {
+    if (!partitions_) {
+      partitions_.emplace(context_, first_columns(key_count_), partition_count(context_), level_);
     }
-    table_.clear(workspace_);
-    status_ = {};
-  }
-
-  Task<> resize(u64 capacity) {
-    co_await context_.reserve(workspace_, table_.reservation(capacity));
-    table_.resize(workspace_, capacity);
-  }
-
-  Task<> accumulate(const Chunk& chunk) {
-    co_await context_.reserve(workspace_, reserved_size(chunk.rows));
-    const Buffer deferred = workspace_.allocate(chunk.rows);
-    for (bool retry = false;; retry = true) {
-      table_.accumulate(workspace_, chunk, deferred, retry);
-      status_ = co_await context_.read<GroupStatus>(workspace_, table_.status());
-      table_.check_rows(status_);
-      const bool is_done = status_.deferred_rows == 0;
-      const u64 capacity = table_.next_capacity(status_);
-      if (capacity != table_.capacity() && (!is_done || fits(capacity))) {
-        co_await resize(capacity);
-      } else if (!is_done) {
-        table_.probe_further();
-      }
-      if (is_done) break;
+    if (grouper_.groups() * 100 >= rows_in_table_ * tuning::unreduced_percent) {
+      rows_to_bypass_ = rows_in_table_ * tuning::bypassed_tables;
     }
+    rows_in_table_ = 0;
+    co_await grouper_.drain(GroupOutput::partials, set_aside_);
   }
 
-  Task<u64> reserve_heap(const StringPlan& plan) {
-    u64 words = 0;
-    if (!plan.heap_words.empty()) words = co_await context_.read<u64>(workspace_, plan.heap_words);
-    co_await context_.reserve(workspace_, reserved_size((words + 1) * sizeof(u64)));
-    co_return words;
-  }
-
-  Task<> settle(const Chunk& chunk) {
-    co_await context_.reserve(workspace_, table_.settling_reservation(chunk.rows));
-    const StringPlan plan = table_.plan_settling(workspace_, chunk);
-    const u64 words = co_await reserve_heap(plan);
-    table_.settle(workspace_, chunk, plan, words);
-    co_await context_.finish(workspace_);
-  }
-
-  Task<> compact_heaps() {
-    co_await context_.reserve(workspace_, table_.compacting_reservation());
-    const StringPlan plan = table_.plan_compacting(workspace_);
-    const u64 words = co_await reserve_heap(plan);
-    table_.compact_heaps(workspace_, plan, words);
-  }
-
-  Task<Buffer> list_groups() {
-    const auto capacity = static_cast<i64>(table_.capacity());
-    co_await context_.reserve(
-        workspace_, reserved_size(capacity) +
-                        selection_reservation(capacity, static_cast<i64>(status_.groups)));
-    co_return table_.list_groups(workspace_, status_.groups);
+  Task<bool> set_aside(Chunk chunk) {
+    co_await partitions_->add(workspace_, std::move(chunk));
+    co_return true;
   }
 
   Context& context_;
   Workspace& workspace_;
-  const Aggregation& aggregation_;
-  GroupTable table_;
-  std::optional<GroupCode> partials_;
-  std::size_t most_bytes_;
-  u64 next_capacity_;  // For when the table has been freed.
-  GroupStatus status_{};
+  Grouper& grouper_;
+  int key_count_;
+  int level_;
+  ChunkSink set_aside_;
+  std::optional<Partitions> partitions_;
+  i64 rows_in_table_ = 0;
+  i64 rows_to_bypass_ = 0;
 };
 
-Task<bool> set_aside(Partitions& partitions, Workspace& workspace, Chunk chunk) {
-  co_await partitions.add(workspace, std::move(chunk));
-  co_return true;
-}
+// Merges partial groups. What overflows is partial groups of the same form again.
+struct Merger {
+  Context& context;
+  Workspace& workspace;
+  Grouper& grouper;
+  int key_count;
+  const Channel& output;
+  const ChunkSink& send;
 
-Task<> merge_partitions(Context& context, Workspace& workspace, const Aggregation& aggregation,
-                        Partitions& partitions, const Channel& output, const GroupSink& send) {
-  const Aggregation merge = merge_of(aggregation);
-  Grouper grouper(context, workspace, merge, unlimited);
-  co_await grouper.start();
-  for (int partition = 0; partition < partitions.count() && !output.abandoned(); ++partition) {
-    std::vector<Chunk> pieces = partitions.take(workspace, partition);
-    for (Chunk& piece : pieces) {
-      co_await grouper.add(piece);
-      piece = {};
+  Task<> merge_each(Partitions& partitions, int level) {
+    i64 rows = 0;
+    for (int i = 0; i < partitions.count(); ++i) rows += partitions[i].rows();
+    for (int i = 0; i < partitions.count() && !output.abandoned(); ++i) {
+      if (partitions[i].empty()) continue;
+      // One key may have most rows, but then they merge. So only colliding hashes do this twice.
+      const bool may_split = level == 0 || !is_unsplit(partitions[i].rows(), rows);
+      co_await merge(std::move(partitions[i]), level + 1, may_split);
     }
-    co_await grouper.drain(GroupOutput::results, send);
   }
-}
 
-std::vector<int> key_positions(const Aggregation& aggregation) {
-  std::vector<int> keys(aggregation.key_count);
-  std::iota(keys.begin(), keys.end(), 0);
-  return keys;
-}
+  Task<> merge(RowStore partials, int level, bool may_split) {
+    grouper.expect_groups(partials.rows(), grouper.holds_strings() ? partials.bytes() : 0,
+                          may_split);
+    Overflow overflow(context, workspace, grouper, key_count, level);
+    while (!partials.empty() && !output.abandoned()) {
+      std::optional<Chunk> chunk = co_await partials.take(workspace);
+      co_await overflow.add(std::move(*chunk));
+    }
+    if (output.abandoned()) co_return;
+    if (overflow.partitions()) {
+      co_await overflow.finish();
+      co_await merge_each(*overflow.partitions(), level);
+    } else {
+      co_await grouper.drain(GroupOutput::results, send);
+    }
+  }
+};
 
 }  // namespace
 
 Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input, Channel& output) {
   Workspace workspace = context.workspace();
-  Grouper grouper(context, workspace, aggregation,
-                  aggregation.key_count > 0 ? context.settings().partition_bytes : unlimited);
+  Allowance allowance(context);
+  Grouper grouper(context, workspace, allowance, aggregation);
   co_await grouper.start();
 
-  Partitions partitions(context, key_positions(aggregation), partition_count);
-  const GroupSink keep = [&](Chunk chunk) {
-    return set_aside(partitions, workspace, std::move(chunk));
-  };
-  bool is_partitioned = false;
+  Overflow overflow(context, workspace, grouper, aggregation.key_count, 0);
   while (!output.abandoned()) {
     std::optional<Message> message = co_await input.receive();
     if (!message) break;
-    co_await grouper.add(message->chunk);
-    message.reset();
-    if (!grouper.is_full()) continue;
-    is_partitioned = true;
-    co_await grouper.drain(GroupOutput::partials, keep);
+    co_await overflow.add(std::move(message->chunk));
   }
   if (output.abandoned()) co_return;
 
-  u64 sequence = 0;
-  const GroupSink send = [&](Chunk chunk) { return output.send(sequence++, std::move(chunk)); };
-  if (is_partitioned) {
-    co_await grouper.drain(GroupOutput::partials, keep);
-    co_await merge_partitions(context, workspace, aggregation, partitions, output, send);
-  } else {
+  const ChunkSink send = sink_into(output);
+  if (!overflow.partitions()) {
+    allowance.settle(grouper.bytes());
     co_await grouper.drain(GroupOutput::results, send);
+    co_return;
   }
+  co_await overflow.finish();
+  const Aggregation merge = merge_of(aggregation);
+  Grouper merging(context, workspace, allowance, merge);
+  co_await merging.start();
+  Merger merger{context, workspace, merging, aggregation.key_count, output, send};
+  co_await merger.merge_each(*overflow.partitions(), 0);
 }
 
 }  // namespace headrace

@@ -9,8 +9,8 @@ namespace headrace {
 // Groups come in no particular order. To maintain order, a last column numbers each one's first
 // row.
 //
-// A table that outgrows the settings' `partition_bytes` is emptied into hash partitions, which are
-// merged one at a time at the end. That happens between chunks, so one chunk may take it past them.
+// A table that fills its allowance is emptied into hash partitions, which are merged one at a time
+// at the end, and split again if they too are too large.
 Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input, Channel& output);
 
 }  // namespace headrace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
+#include "headrace/flow/spillable.hpp"
 
 namespace headrace {
 namespace {
@@ -12,9 +13,11 @@ namespace {
 // One input, and the rows that it has delivered and that have not yet been passed on.
 class Side {
  public:
-  explicit Side(TypedInput input) : input_(std::move(input)) {}
+  Side(Context& context, TypedInput input) : context_(context), input_(std::move(input)) {}
 
-  [[nodiscard]] i64 rows_ready() const { return chunks_.empty() ? 0 : chunks_.front().rows; }
+  [[nodiscard]] i64 rows_ready() const {
+    return chunks_.empty() ? 0 : chunks_.front().rows() - taken_;
+  }
   [[nodiscard]] bool repeats() const { return repeated_.rows > 0; }
   [[nodiscard]] bool has_run_out() const { return chunks_.empty() && !repeats(); }
 
@@ -30,10 +33,10 @@ class Side {
     co_return chunks_.size() == 1;
   }
 
-  void repeat_only_row() { repeated_ = take(1); }
+  Task<> repeat_only_row(Workspace& workspace) { repeated_ = co_await take(workspace, 1); }
 
-  Task<> repeat_nulls(Context& context, Workspace& workspace) {
-    co_await context.reserve(workspace, columns_reservation(input_.types, 1));
+  Task<> repeat_nulls(Workspace& workspace) {
+    co_await context_.reserve(workspace, columns_reservation(input_.types, 1));
     repeated_.rows = 1;
     for (const DataType& type : input_.types) {
       repeated_.columns.push_back(
@@ -41,47 +44,49 @@ class Side {
     }
   }
 
-  Task<Chunk> repeat(Context& context, Workspace& workspace, i64 rows) {
+  Task<Chunk> repeat(Workspace& workspace, i64 rows) {
     const std::size_t index_bytes = rows * sizeof(u32);
-    co_await context.reserve(workspace,
-                             reserved_size(index_bytes) + select_rows_reservation(repeated_, rows));
+    co_await context_.reserve(
+        workspace, reserved_size(index_bytes) + select_rows_reservation(repeated_, rows));
     Chunk part = select_rows(workspace, repeated_, workspace.allocate_zeroed(index_bytes));
-    co_await context.finish(workspace);
+    co_await context_.finish(workspace);
     co_return part;
   }
 
-  Chunk take(i64 rows) {
-    Chunk& front = chunks_.front();
-    Chunk part = front.slice(0, rows);
-    front = front.slice(rows, front.rows - rows);
-    if (front.rows == 0) chunks_.pop_front();
-    return part;
+  Task<Chunk> take(Workspace& workspace, i64 rows) {
+    const Chunk front = co_await chunks_.front().peek(workspace);
+    Chunk part = front.slice(taken_, rows);
+    taken_ = (taken_ + rows) % front.rows;
+    if (taken_ == 0) chunks_.pop_front();
+    co_return part;
   }
 
  private:
   Task<> receive() {
     std::optional<Message> message = co_await input_.channel->receive();
-    if (message) chunks_.push_back(std::move(message->chunk));
+    if (message) chunks_.emplace_back(context_, std::move(message->chunk));
   }
 
+  Context& context_;
   TypedInput input_;
-  std::deque<Chunk> chunks_;
+  std::deque<Spillable> chunks_;
+  i64 taken_ = 0;  // Rows of the first chunk.
   Chunk repeated_;
 };
 
 // If every input has one row, none repeats.
-Task<> find_broadcasts(std::vector<Side>& sides) {
+Task<> find_broadcasts(Workspace& workspace, std::deque<Side>& sides) {
   std::vector<Side*> single_rows;
   for (Side& side : sides) {
     const bool has_one_row = co_await side.has_one_row();
     if (has_one_row) single_rows.push_back(&side);
   }
   if (single_rows.size() == sides.size()) co_return;
-  for (Side* side : single_rows) side->repeat_only_row();
+  for (Side* side : single_rows) co_await side->repeat_only_row(workspace);
 }
 
 // The most rows that every input which still has some can give. Zero at the end.
-Task<i64> next_height(std::vector<Side>& sides) {
+Task<i64> next_height(std::deque<Side>& sides) {
   i64 rows = 0;
   for (Side& side : sides) {
     co_await side.refill();
@@ -95,8 +100,9 @@ Task<i64> next_height(std::vector<Side>& sides) {
 Task<> horizontal_concat(Context& context, std::vector<TypedInput> inputs, bool broadcasts,
                          const std::optional<Failure>& if_heights_differ, Channel& output) {
   Workspace workspace = context.workspace();
-  std::vector<Side> sides(inputs.begin(), inputs.end());
-  if (broadcasts) co_await find_broadcasts(sides);
+  std::deque<Side> sides;
+  for (TypedInput& input : inputs) sides.emplace_back(context, std::move(input));
+  if (broadcasts) co_await find_broadcasts(workspace, sides);
   for (u64 sequence = 0;; ++sequence) {
     const i64 rows = co_await next_height(sides);
     // Inputs are cut short once the output is abandoned, and their heights then mean nothing.
@@ -105,13 +111,13 @@ Task<> horizontal_concat(Context& context, std::vector<TypedInput> inputs, bool 
     for (Side& side : sides) {
       if (side.has_run_out()) {
         if (if_heights_differ) throw Error(if_heights_differ->kind, if_heights_differ->message);
-        co_await side.repeat_nulls(context, workspace);
+        co_await side.repeat_nulls(workspace);
       }
       Chunk part;
       if (side.repeats()) {
-        part = co_await side.repeat(context, workspace, rows);
+        part = co_await side.repeat(workspace, rows);
       } else {
-        part = side.take(rows);
+        part = co_await side.take(workspace, rows);
       }
       std::ranges::move(part.columns, std::back_inserter(result.columns));
     }

@@ -5,52 +5,13 @@
 #include <memory>
 #include <utility>
 
-#include "headrace/operators/join_pass.hpp"
-#include "headrace/operators/partitions.hpp"
+#include "headrace/flow/signal.hpp"
+#include "headrace/operators/large_join.hpp"
+#include "headrace/operators/tuning.hpp"
+#include "headrace/operators/unique_keys.hpp"
 
 namespace headrace {
 namespace {
-
-constexpr std::size_t most_partitions = 64;
-
-int partition_count(const Context& context, const Join& join, const JoinInput& build) {
-  if (join.left.keys.empty() || join.comparison != Join::Comparison::equal ||
-      join.order != Join::Order::none) {
-    return 1;
-  }
-  const std::size_t for_bytes = build.collected_bytes() / context.settings().partition_bytes;
-  // Twice as many as would just do, since partitions are not even.
-  const auto for_rows = static_cast<std::size_t>(build.collected_rows() / max_chunk_rows * 2);
-  return static_cast<int>(std::min(std::max(for_bytes, for_rows) + 1, most_partitions));
-}
-
-Task<> scatter(Workspace& workspace, JoinInput& input, Partitions& partitions) {
-  for (;;) {
-    std::optional<Chunk> chunk = co_await input.next();
-    if (!chunk) break;
-    co_await partitions.add(workspace, std::move(*chunk));
-  }
-}
-
-Task<> join_by_partition(Context& context, Workspace& workspace, const Join& join, JoinInput& build,
-                         JoinInput& probe, int count, JoinOutput& output) {
-  Partitions build_partitions(context, build.role().keys, count);
-  Partitions probe_partitions(context, probe.role().keys, count);
-  co_await scatter(workspace, build, build_partitions);
-  co_await scatter(workspace, probe, probe_partitions);
-  for (int partition = 0; partition < count && !output.channel.abandoned(); ++partition) {
-    JoinInput build_part(build.role(), {nullptr, build.source().types});
-    JoinInput probe_part(probe.role(), {nullptr, probe.source().types});
-    for (Chunk& chunk : build_partitions.take(workspace, partition))
-      build_part.add(std::move(chunk));
-    for (Chunk& chunk : probe_partitions.take(workspace, partition))
-      probe_part.add(std::move(chunk));
-    co_await context.finish(workspace);
-    JoinPass pass(context, join, build_part, probe_part, output);
-    co_await pass.build(workspace);
-    co_await pass.probe(workspace);
-  }
-}
 
 // Both inputs are collected side by side, neither far ahead of the other, until one ends. That one
 // is the smaller, or nearly. It is indexed at once, and its filters sent, even though the other
@@ -60,8 +21,10 @@ class Joiner {
   Joiner(Context& context, const Join& join, JoinSource left, JoinSource right, Channel& output)
       : context_(context),
         join_(join),
-        inputs_{{{join.left, std::move(left)}, {join.right, std::move(right)}}},
-        output_{output},
+        work_{context, join, {left.types, right.types}, sink_into(output), output},
+        allowance_(context),
+        inputs_{{{context, left.channel}, {context, right.channel}}},
+        filter_targets_{std::move(left.filter_targets), std::move(right.filter_targets)},
         progress_(context.runtime()) {}
 
   Task<> run() {
@@ -71,17 +34,30 @@ class Joiner {
     }
     co_await context_.run_all(std::move(collectors));
     if (!build_side_) co_return;
-    Workspace workspace = context_.workspace();
-    if (pass_) {
-      co_await pass_->probe(workspace);
-    } else {
-      JoinInput& build = inputs_[*build_side_];
-      co_await join_by_partition(context_, workspace, join_, build, inputs_[1 - *build_side_],
-                                 partition_count(context_, join_, build), output_);
+    const std::size_t probe_side = 1 - *build_side_;
+    JoinInput& probe = inputs_[probe_side];
+    if (!pass_) {
+      co_await large_join(work_, allowance_, *build_side_, inputs_[*build_side_], probe);
+      co_return;
     }
+    Workspace workspace = context_.workspace();
+    probe.end_partitions();
+    if (work_.role(probe_side).if_keys_repeat) {
+      co_await check_unique_keys(work_, workspace, probe_side, probe);
+    }
+    const ChunkSource source = [&probe](Workspace& own) { return probe.next(own); };
+    co_await pass_->probe(workspace, source, probe_workers());
   }
 
  private:
+  [[nodiscard]] int probe_workers() const {
+    if (join_.order != Join::Order::none) return 1;
+    const std::size_t chunks = context_.memory().budget->limit() /
+                               std::max<std::size_t>(context_.settings().chunk_bytes, 1);
+    return static_cast<int>(std::clamp<std::size_t>(
+        chunks / tuning::chunks_per_probe_worker / allowance_.holders(), 1, tuning::probe_workers));
+  }
+
   Task<> collect(std::size_t side) {
     // However this ends, the other collector must not wait for it.
     const auto stop = [](Joiner* self) { self->stop_collecting(std::nullopt); };
@@ -91,24 +67,56 @@ class Joiner {
     while (!input.has_ended()) {
       const bool may_go_on = co_await wait_for_turn(side);
       if (!may_go_on) co_return;
-      co_await input.collect_one(context_, workspace);
+      if (must_be_partitioned(input.stored())) {
+        input.start_partitions(work_.role(side).keys, partition_count(context_), 0);
+        co_await input.partitions()->add_all(workspace, input.stored());
+      }
+      co_await input.collect_one(workspace);
     }
-    if (output_.channel.abandoned() || !stop_collecting(side)) co_return;
-    if (partition_count(context_, join_, input) > 1) co_return;
-    pass_.emplace(context_, join_, input, inputs_[1 - side], output_);
-    co_await pass_->build(workspace);
+    if (work_.output.abandoned() || !stop_collecting(side)) co_return;
+    co_await build(workspace, side);
+  }
+
+  // Rows that are split as they come spill only once.
+  [[nodiscard]] bool must_be_partitioned(const RowStore& rows) const {
+    return joins_by_hash(join_) && join_.order == Join::Order::none && !join_.left.if_keys_repeat &&
+           !join_.right.if_keys_repeat &&
+           rows.bytes(work_.index_bytes_per_row()) > allowance_.ceiling();
+  }
+
+  Task<> build(Workspace& workspace, std::size_t side) {
+    RowStore& rows = inputs_[side].stored();
+    const std::vector<FilterTarget>& targets = filter_targets_[1 - side];
+    const std::size_t bytes = rows.bytes(work_.index_bytes_per_row());
+    const bool fits =
+        !inputs_[side].partitions() && rows.rows() <= max_chunk_rows &&
+        (rows.rows() <= 1 || (bytes <= allowance_.ceiling() && allowance_.try_hold(bytes)));
+    if (fits) {
+      const std::size_t available = allowance_.available();
+      const std::size_t spare = (available - std::min(available, bytes)) / 2;
+      pass_.emplace(work_, side);
+      co_await pass_->build(workspace, std::move(rows), spare, targets);
+      allowance_.settle(pass_->bytes());
+    } else if (!targets.empty()) {
+      filter_allowance_.emplace(context_);
+      const std::size_t most = filter_allowance_->available() / tuning::large_filter_divisor;
+      filter_allowance_->hold(most);
+      const std::size_t taken =
+          co_await send_large_filters(work_, workspace, side, inputs_[side], targets, most);
+      filter_allowance_->settle(taken);
+    }
   }
 
   Task<bool> wait_for_turn(std::size_t side) {
     std::unique_lock lock(mutex_);
-    bytes_[side] = inputs_[side].collected_bytes();
+    bytes_[side] = inputs_[side].collected_weight();
     progress_.notify_all();
     const std::size_t lead = context_.settings().chunk_bytes;
     while (!stopped_ && !forced_build_side(join_) && bytes_[side] > bytes_[1 - side] &&
            bytes_[side] - bytes_[1 - side] > lead) {
       co_await progress_.wait(lock);
     }
-    co_return !stopped_ && !output_.channel.abandoned();
+    co_return !stopped_ && !work_.output.abandoned();
   }
 
   // Only the first call counts, and says so.
@@ -122,8 +130,11 @@ class Joiner {
 
   Context& context_;
   const Join& join_;
+  JoinWork work_;
+  Allowance allowance_;
+  std::optional<Allowance> filter_allowance_;  // Only without a pass.
   std::array<JoinInput, 2> inputs_;
-  JoinOutput output_;
+  std::array<std::vector<FilterTarget>, 2> filter_targets_;
   std::optional<JoinPass> pass_;
 
   std::mutex mutex_;

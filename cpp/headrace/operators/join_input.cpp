@@ -2,59 +2,68 @@
 
 #include <utility>
 
+#include "headrace/compute/row_numbers.hpp"
 #include "headrace/operators/steps.hpp"
 
 namespace headrace {
 
-void JoinInput::add(Chunk chunk) {
-  rows_ += chunk.rows;
-  // Indexing a row costs about as much as these bytes.
-  bytes_ += chunk.device_bytes() + (chunk.rows * 2 * sizeof(u64));
-  collected_.push_back(std::move(chunk));
+Task<std::optional<Chunk>> JoinInput::receive(Workspace& workspace) {
+  if (has_ended()) co_return std::nullopt;
+  std::optional<Message> message = co_await channel_->receive();
+  if (!message) co_return std::nullopt;
+  if (next_number_) co_await add_numbers(workspace, message->chunk);
+  co_return std::move(message->chunk);
 }
 
-Task<> JoinInput::collect_one(Context& context, Workspace& workspace) {
-  std::optional<Message> message = co_await source_.channel->receive();
-  if (!message) {
-    source_.channel = nullptr;
+Task<> JoinInput::add_numbers(Workspace& workspace, Chunk& chunk) {
+  co_await context_.reserve(workspace, reserved_size(chunk.rows * sizeof(u64)));
+  chunk.columns.push_back(row_numbers(workspace, *next_number_, chunk.rows));
+  *next_number_ += chunk.rows;
+  co_await context_.finish(workspace);
+}
+
+Task<> JoinInput::collect_one(Workspace& workspace) {
+  std::optional<Chunk> chunk = co_await receive(workspace);
+  if (!chunk) {
+    channel_ = nullptr;
     co_return;
   }
-  Chunk chunk = co_await detach(context, workspace, std::move(message->chunk));
-  add(std::move(chunk));
+  chunk = co_await detach(context_, workspace, std::move(*chunk));
+  // Indexing a row costs about as much as these bytes.
+  weight_ += chunk->device_bytes() + (chunk->rows * 2 * sizeof(u64));
+  if (partitions_) {
+    co_await partitions_->add(workspace, std::move(*chunk));
+  } else {
+    stored_.add(std::move(*chunk));
+  }
 }
 
-Task<> JoinInput::collect_all(Context& context, Workspace& workspace) {
-  while (!has_ended()) co_await collect_one(context, workspace);
+Task<> JoinInput::collect_all(Workspace& workspace) {
+  while (!has_ended()) co_await collect_one(workspace);
 }
 
-Task<Chunk> JoinInput::merge(Context& context, Workspace& workspace, std::vector<int> columns,
-                             bool consumes) {
-  if (rows_ > max_chunk_rows) {
-    fail(ErrorKind::unsupported, "a join would have to index more than ", max_chunk_rows, " rows");
-  }
-  std::vector<Chunk> parts(collected_.begin(), collected_.end());
-  if (consumes) collected_.clear();
-  Chunk all{rows_};
-  for (const DataType& type : source_.types) all.columns.push_back({type});
-  for (const int column : columns) {
-    if (all.columns[column].size == rows_) continue;
-    all.columns[column] = co_await merge_column(context, workspace, parts, column);
-  }
-  co_return all;
+void JoinInput::start_partitions(const std::vector<int>& keys, int count, int level) {
+  if (!partitions_) partitions_.emplace(context_, keys, count, level);
 }
 
-Task<std::optional<Chunk>> JoinInput::next() {
-  std::optional<Chunk> chunk;
-  {
-    const std::lock_guard lock(mutex_);
-    if (!collected_.empty()) {
-      chunk = std::move(collected_.front());
-      collected_.pop_front();
-    }
+void JoinInput::end_partitions() {
+  if (partitions_) stored_.append(partitions_->take_all());
+  partitions_.reset();
+}
+
+Task<> JoinInput::number_rows(Workspace& workspace) {
+  next_number_ = 0;
+  RowStore plain = std::exchange(stored_, RowStore(context_));
+  while (!plain.empty()) {
+    std::optional<Chunk> chunk = co_await plain.take(workspace);
+    co_await add_numbers(workspace, *chunk);
+    stored_.add(std::move(*chunk));
   }
-  if (chunk || has_ended()) co_return chunk;
-  std::optional<Message> message = co_await source_.channel->receive();
-  if (message) chunk = std::move(message->chunk);
+}
+
+Task<std::optional<Chunk>> JoinInput::next(Workspace& workspace) {
+  std::optional<Chunk> chunk = co_await stored_.take(workspace);
+  if (!chunk) chunk = co_await receive(workspace);
   co_return chunk;
 }
 

@@ -1,14 +1,13 @@
-// One input of a join: the chunks that it has collected, followed by those still to come.
+// One input of a join: the rows that it has collected, followed by those still to come.
 #pragma once
 
-#include <deque>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "headrace/compute/join.hpp"
 #include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
+#include "headrace/operators/partitions.hpp"
 
 namespace headrace {
 
@@ -27,34 +26,41 @@ struct JoinSource {
 
 class JoinInput {
  public:
-  JoinInput(const Join::Input& role, JoinSource source) : role_(role), source_(std::move(source)) {}
+  JoinInput(Context& context, Channel* channel)
+      : context_(context), channel_(channel), stored_(context) {}
+  JoinInput(Context& context, RowStore rows)
+      : context_(context), channel_(nullptr), stored_(std::move(rows)) {}
 
-  [[nodiscard]] const Join::Input& role() const { return role_; }
-  [[nodiscard]] const JoinSource& source() const { return source_; }
-  [[nodiscard]] bool has_ended() const { return source_.channel == nullptr; }
-  [[nodiscard]] i64 collected_rows() const { return rows_; }
-  [[nodiscard]] std::size_t collected_bytes() const { return bytes_; }
+  [[nodiscard]] bool has_ended() const { return channel_ == nullptr; }
+  // Grows with the cost of indexing what has been collected.
+  [[nodiscard]] std::size_t collected_weight() const { return weight_; }
+  // Collected rows are in one of these two.
+  RowStore& stored() { return stored_; }
+  std::optional<Partitions>& partitions() { return partitions_; }
 
-  void add(Chunk chunk);
   // Collects one more chunk, or finds that the input has ended.
-  Task<> collect_one(Context& context, Workspace& workspace);
-  Task<> collect_all(Context& context, Workspace& workspace);
+  Task<> collect_one(Workspace& workspace);
+  Task<> collect_all(Workspace& workspace);
 
-  // All collected rows as one chunk, in which just these columns are filled in. With `consumes`,
-  // each column of the collected chunks is freed as soon as it has been copied.
-  Task<Chunk> merge(Context& context, Workspace& workspace, std::vector<int> columns,
-                    bool consumes);
+  // Rows that are collected from now on go to these partitions. Stored ones stay where they are.
+  void start_partitions(const std::vector<int>& keys, int count, int level);
+  void end_partitions();
+  // Gives each row a last column with its number.
+  Task<> number_rows(Workspace& workspace);
 
-  // Several coroutines may call this at once.
-  Task<std::optional<Chunk>> next();
+  // The next rows that are not in partitions. Several coroutines may call this at once.
+  Task<std::optional<Chunk>> next(Workspace& workspace);
 
  private:
-  const Join::Input& role_;
-  JoinSource source_;
-  std::mutex mutex_;
-  std::deque<Chunk> collected_;
-  i64 rows_ = 0;
-  std::size_t bytes_ = 0;
+  Task<std::optional<Chunk>> receive(Workspace& workspace);
+  Task<> add_numbers(Workspace& workspace, Chunk& chunk);
+
+  Context& context_;
+  Channel* channel_;
+  RowStore stored_;
+  std::optional<Partitions> partitions_;
+  std::optional<u64> next_number_;
+  std::size_t weight_ = 0;
 };
 
 }  // namespace headrace

@@ -5,27 +5,13 @@
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
-#include "headrace/operators/steps.hpp"
+#include "headrace/operators/tuning.hpp"
 
 namespace headrace {
 namespace {
 
 using Kind = Join::Kind;
 using Ranges = std::vector<std::optional<KeyRange>>;
-
-constexpr int probe_workers = 3;
-
-Chunk columns_of(const Chunk& chunk, const std::vector<int>& columns) {
-  Chunk chosen{chunk.rows};
-  for (const int column : columns) chosen.columns.push_back(chunk.columns[column]);
-  return chosen;
-}
-
-bool filters_left_rows(Kind kind) { return kind == Kind::semi || kind == Kind::anti; }
-
-bool keeps_unmatched(Kind kind, bool of_left) {
-  return kind == Kind::full || kind == (of_left ? Kind::left : Kind::right);
-}
 
 Join::Comparison mirrored(Join::Comparison comparison) {
   using enum Join::Comparison;
@@ -51,7 +37,34 @@ Task<Ranges> measure_ranges(Context& context, Workspace& workspace, const Chunk&
   co_return ranges;
 }
 
-// Returns whether keys repeat, unless the input forbids that.
+Chunk no_rows_of(const std::vector<DataType>& types) {
+  Chunk chunk;
+  for (const DataType& type : types) chunk.columns.push_back({type});
+  return chunk;
+}
+
+// Each of a probe's arrays has a value for each row, so they can rest beside the rows as columns.
+Chunk with_matches(Chunk chunk, const Matches& matches) {
+  const auto add = [&](const Buffer& values, TypeId type) {
+    if (values.empty()) return;
+    chunk.columns.push_back(Column{{type}, chunk.rows, {}, values}.slice(0, chunk.rows));
+  };
+  add(matches.begins, TypeId::uint32);
+  add(matches.offsets, TypeId::uint64);
+  add(matches.selected, TypeId::uint32);
+  return chunk;
+}
+
+}  // namespace
+
+bool JoinWork::keeps_unmatched(std::size_t side) const {
+  return join.kind == Kind::full || join.kind == (side == 0 ? Kind::left : Kind::right);
+}
+
+std::size_t JoinWork::index_bytes_per_row() const {
+  return JoinTable::peak_bytes_per_row(!join.left.keys.empty(), !filters_left_rows());
+}
+
 Task<bool> index_keys(Context& context, Workspace& workspace, JoinTable& table,
                       const Join::Input& role) {
   co_await context.reserve(workspace, table.index_reservation());
@@ -63,151 +76,194 @@ Task<bool> index_keys(Context& context, Workspace& workspace, JoinTable& table,
   co_return keys_repeat != 0;
 }
 
-}  // namespace
-
-JoinPass::JoinPass(Context& context, const Join& join, JoinInput& build, JoinInput& probe,
-                   JoinOutput& output)
-    : context_(context),
-      join_(join),
-      build_(build),
-      probe_(probe),
-      output_(output),
-      builds_left_(&build.role() == &join.left) {
-  const std::vector<DataType>& left = (builds_left_ ? build : probe).source().types;
-  const std::vector<DataType>& right = (builds_left_ ? probe : build).source().types;
-  chunk_rows_ = rows_per_chunk(context, row_bytes_of(checked_types(join, left, right)));
-}
-
-Task<> JoinPass::probe(Workspace& workspace) {
-  if (probe_.role().if_keys_repeat) co_await check_probe_keys(workspace);
-  const std::function<Task<>()> worker = [this] { return probe_chunks(); };
-  co_await run_workers(context_, join_.order == Join::Order::none ? probe_workers : 1, worker);
-  if (table_use().tracks_matched_rows && build_outputs_.rows > 0)
-    co_await send_build_rows(workspace);
-}
+JoinPass::JoinPass(const JoinWork& work, std::size_t build_side, bool is_block)
+    : work_(work),
+      context_(work.context),
+      build_side_(build_side),
+      probe_side_(1 - build_side),
+      is_block_(is_block),
+      result_row_bytes_(row_bytes_of(checked_types(work.join, work.types[0], work.types[1]))) {}
 
 JoinTable::Use JoinPass::table_use() const {
+  const Join& join = work_.join;
   JoinTable::Use use{
-      .comparisons = {join_.comparison, join_.second_comparison.value_or(join_.comparison)},
-      .nulls_equal = join_.nulls_equal,
-      .checks_uniqueness = build_.role().if_keys_repeat.has_value(),
+      .comparisons = {join.comparison, join.second_comparison.value_or(join.comparison)},
+      .nulls_equal = join.nulls_equal,
+      .checks_uniqueness = work_.role(build_side_).if_keys_repeat.has_value(),
       .hash_mask = context_.settings().hash_mask};
-  if (builds_left_) std::ranges::transform(use.comparisons, use.comparisons.begin(), mirrored);
-  if (!filters_left_rows(join_.kind)) {
-    use.yield = keeps_unmatched(join_.kind, !builds_left_) ? ProbeYield::matches_or_once
-                                                           : ProbeYield::matches;
-    use.tracks_matched_rows = keeps_unmatched(join_.kind, builds_left_);
-  } else if (builds_left_) {
+  if (build_side_ == 0) std::ranges::transform(use.comparisons, use.comparisons.begin(), mirrored);
+  if (!work_.filters_left_rows()) {
+    use.yield = work_.keeps_unmatched(probe_side_) && !is_block_ ? ProbeYield::matches_or_once
+                                                                 : ProbeYield::matches;
+    use.tracks_matched_rows = work_.keeps_unmatched(build_side_);
+  } else if (build_side_ == 0) {
     use.tracks_matched_rows = true;
   } else {
     use.yield =
-        join_.kind == Kind::semi ? ProbeYield::once_if_matched : ProbeYield::once_if_unmatched;
+        join.kind == Kind::semi ? ProbeYield::once_if_matched : ProbeYield::once_if_unmatched;
   }
   return use;
 }
 
-Task<> JoinPass::check_probe_keys(Workspace& workspace) {
-  co_await probe_.collect_all(context_, workspace);
-  const Chunk all = co_await probe_.merge(context_, workspace, probe_.role().keys, false);
-  JoinTable table(columns_of(all, probe_.role().keys),
-                  {.nulls_equal = join_.nulls_equal, .hash_mask = context_.settings().hash_mask},
-                  std::nullopt);
-  co_await index_keys(context_, workspace, table, probe_.role());
-}
-
-Task<> JoinPass::build(Workspace& workspace) {
-  const Join::Input& role = build_.role();
-  std::vector<int> needed = role.keys;
-  needed.insert(needed.end(), role.outputs.begin(), role.outputs.end());
-  const Chunk all = co_await build_.merge(context_, workspace, std::move(needed), true);
+Task<> JoinPass::build(Workspace& workspace, RowStore rows, std::size_t spare_bytes,
+                       const std::vector<FilterTarget>& filter_targets) {
+  const Join::Input& role = work_.role(build_side_);
+  bytes_ = rows.bytes();
+  Chunk all = no_rows_of(work_.types[build_side_]);
+  if (!rows.empty()) all = co_await rows.take_all(workspace);
   build_outputs_ = columns_of(all, role.outputs);
+  result_row_bytes_ += string_bytes(build_outputs_) / std::max<i64>(all.rows, 1);
   const Chunk keys = columns_of(all, role.keys);
 
   const Ranges ranges = co_await measure_ranges(context_, workspace, keys);
-  co_await send_filters(workspace, keys, ranges);
+  co_await send_filters(workspace, keys, ranges, filter_targets, spare_bytes / 2);
 
-  table_ =
-      std::make_unique<JoinTable>(keys, table_use(), ranges.empty() ? std::nullopt : ranges[0]);
+  JoinTable::Use use = table_use();
+  use.spare_bytes = spare_bytes / 2;
+  table_ = std::make_unique<JoinTable>(keys, use, ranges.empty() ? std::nullopt : ranges[0]);
   const bool keys_repeat = co_await index_keys(context_, workspace, *table_, role);
   co_await context_.reserve(workspace, table_->list_reservation(keys_repeat));
   table_->list_rows(workspace, keys_repeat);
   workspace.release_reservation();
   co_await context_.finish(workspace);
+  bytes_ += table_->bytes();
 }
 
-Task<> JoinPass::send_filters(Workspace& workspace, const Chunk& keys, const Ranges& ranges) {
+Task<> JoinPass::send_filters(Workspace& workspace, const Chunk& keys, const Ranges& ranges,
+                              const std::vector<FilterTarget>& targets, std::size_t spare_bytes) {
   std::map<int, std::shared_ptr<const JoinFilter>> filters;
-  for (const FilterTarget& target : probe_.source().filter_targets) {
+  for (const FilterTarget& target : targets) {
     std::shared_ptr<const JoinFilter>& filter = filters[target.key];
     if (!filter) {
-      co_await context_.reserve(workspace, JoinFilter::reservation(keys.rows, ranges[target.key]));
-      filter =
-          std::make_shared<JoinFilter>(workspace, keys.columns[target.key], ranges[target.key]);
+      const std::size_t spare = spare_bytes / keys.columns.size();
+      const std::size_t bytes = JoinFilter::reservation(keys.rows, ranges[target.key], spare);
+      co_await context_.reserve(workspace, bytes);
+      filter = std::make_shared<JoinFilter>(workspace, keys.columns[target.key], ranges[target.key],
+                                            spare);
       co_await context_.finish(workspace);
+      bytes_ += bytes;
     }
     target.scan->add({target.column, filter});
   }
 }
 
-Task<> JoinPass::probe_chunks() {
+Task<> JoinPass::probe(Workspace& workspace, const ChunkSource& source, int workers) {
+  const std::function<Task<>()> worker = [this, &source] { return probe_chunks(source); };
+  co_await run_workers(context_, workers, worker);
+  if (table_use().tracks_matched_rows && build_outputs_.rows > 0) {
+    co_await send_build_rows(workspace);
+  }
+}
+
+Task<> JoinPass::probe_chunks(const ChunkSource& source) {
   Workspace workspace = context_.workspace();
-  while (!output_.channel.abandoned()) {
-    std::optional<Chunk> chunk = co_await probe_.next();
+  while (!work_.output.abandoned()) {
+    std::optional<Chunk> chunk = co_await source(workspace);
     if (!chunk) break;
     co_await probe_chunk(workspace, std::move(*chunk));
   }
 }
 
+// A chunk that yields no more rows than it has stays whole, unless they are far too wide for that.
+i64 JoinPass::rows_per_result(const Chunk& probe_outputs) const {
+  const std::size_t affordable =
+      context_.memory().budget->limit() / tuning::whole_result_divisor / result_row_bytes_;
+  return std::max(rows_per_chunk(context_, result_row_bytes_),
+                  static_cast<i64>(std::min<std::size_t>(probe_outputs.rows, affordable)));
+}
+
+// While it waits to send, it holds nothing that cannot spill.
 Task<> JoinPass::probe_chunk(Workspace& workspace, Chunk chunk) {
+  const Join::Input& role = work_.role(probe_side_);
   co_await context_.reserve(workspace, JoinTable::probe_reservation(chunk.rows));
-  const Matches matches = table_->probe(workspace, chunk, probe_.role().keys);
+  Matches matches = table_->probe(workspace, chunk, role.keys);
   workspace.release_reservation();
   const i64 total = co_await context_.read<i64>(workspace, matches.total);
-  const Chunk outputs = columns_of(chunk, probe_.role().outputs);
-  // A chunk that yields no more rows than it has stays whole.
-  const i64 step = std::max(chunk_rows_, chunk.rows);
-  for (i64 first = 0; first < total && !output_.channel.abandoned(); first += step) {
-    const i64 count = std::min(step, total - first);
-    co_await context_.reserve(
-        workspace, JoinTable::pairs_reservation(count) + select_rows_reservation(outputs, count));
-    RowPairs rows = table_->pairs(workspace, matches, first, count);
-    co_await send(workspace, outputs, std::move(rows), count, false);
+  if (total == 0) co_return;
+  chunk = columns_of(chunk, role.outputs);
+  const i64 step = rows_per_result(chunk);
+  if (total <= step) {
+    Chunk result = co_await matched_rows(workspace, std::move(chunk), std::move(matches), 0, total);
+    co_await work_.sink(std::move(result));
+    co_return;
   }
+
+  const bool has_begins = !matches.begins.empty();
+  const bool has_offsets = !matches.offsets.empty();
+  Spillable resting(context_, with_matches(std::move(chunk), std::exchange(matches, {})));
+  for (i64 first = 0; first < total && !work_.output.abandoned(); first += step) {
+    chunk = co_await resting.peek(workspace);
+    matches.probe_rows = chunk.rows;
+    if (has_begins) matches.begins = chunk.columns[role.outputs.size()].data;
+    (has_offsets ? matches.offsets : matches.selected) = chunk.columns.back().data;
+    chunk.columns.resize(role.outputs.size());
+    Chunk result = co_await matched_rows(workspace, std::move(chunk), std::move(matches), first,
+                                         std::min(step, total - first));
+    chunk = {};
+    matches = {};
+    co_await work_.sink(std::move(result));
+  }
+}
+
+Task<Chunk> JoinPass::matched_rows(Workspace& workspace, Chunk probe_outputs, Matches matches,
+                                   i64 first, i64 count) {
+  co_await context_.reserve(workspace, JoinTable::pairs_reservation(count) +
+                                           select_rows_reservation(probe_outputs, count));
+  RowPairs rows = table_->pairs(workspace, matches, first, count);
+  Chunk result = co_await result_of(workspace, probe_outputs, std::move(rows), count, false);
+  co_return result;
+}
+
+Task<RowStore> JoinPass::unmatched(Workspace& workspace, RowStore rows) {
+  RowStore rest(context_);
+  while (!rows.empty() && !work_.output.abandoned()) {
+    const std::optional<Chunk> chunk = co_await rows.take(workspace);
+    co_await context_.reserve(workspace, JoinTable::probe_reservation(chunk->rows) +
+                                             select_rows_reservation(*chunk, chunk->rows));
+    const Matches matches = table_->probe(workspace, *chunk, work_.role(probe_side_).keys,
+                                          ProbeYield::once_if_unmatched);
+    const i64 total = co_await context_.read<i64>(workspace, matches.total);
+    Chunk part = select_rows(workspace, *chunk, matches.selected.slice(0, total * sizeof(u32)));
+    co_await rest.keep(workspace, std::move(part));
+  }
+  workspace.release_reservation();
+  co_return rest;
 }
 
 Task<> JoinPass::send_build_rows(Workspace& workspace) {
   const i64 rows = build_outputs_.rows;
   co_await context_.reserve(workspace, reserved_size(rows) + selection_reservation(rows, rows));
-  const Selection wanted = table_->build_rows(workspace, join_.kind == Kind::semi);
+  const Selection wanted = table_->build_rows(workspace, work_.join.kind == Kind::semi);
+  workspace.release_reservation();
   const i64 total = co_await context_.read<i64>(workspace, wanted.count);
-  Chunk no_probe_rows;
-  for (const int column : probe_.role().outputs) {
-    no_probe_rows.columns.push_back({probe_.source().types[column]});
-  }
-  for (i64 first = 0; first < total && !output_.channel.abandoned(); first += chunk_rows_) {
-    const i64 count = std::min(chunk_rows_, total - first);
+  const Chunk no_probe_rows =
+      columns_of(no_rows_of(work_.types[probe_side_]), work_.role(probe_side_).outputs);
+  const i64 step = rows_per_result(no_probe_rows);
+  for (i64 first = 0; first < total && !work_.output.abandoned(); first += step) {
+    const i64 count = std::min(step, total - first);
     co_await context_.reserve(workspace, JoinTable::pairs_reservation(count));
     RowPairs pairs{workspace.allocate_array<u32>(count),
                    wanted.indexes.slice(first * sizeof(u32), count * sizeof(u32))};
     static_assert(no_row == 0xffffffffU);
     workspace.stream().fill(pairs.probe.data(), 0xff, pairs.probe.size());
-    co_await send(workspace, no_probe_rows, std::move(pairs), count, true);
+    Chunk result = co_await result_of(workspace, no_probe_rows, std::move(pairs), count, true);
+    co_await work_.sink(std::move(result));
   }
 }
 
-Task<> JoinPass::send(Workspace& workspace, const Chunk& probe_outputs, RowPairs rows, i64 count,
-                      bool probe_has_no_rows) {
+Task<Chunk> JoinPass::result_of(Workspace& workspace, const Chunk& probe_outputs, RowPairs rows,
+                                i64 count, bool probe_has_no_rows) {
   Chunk left = rows.probe.empty()
                    ? probe_outputs
                    : select_rows(workspace, probe_outputs, rows.probe, probe_has_no_rows);
-  Chunk right = select_rows(workspace, build_outputs_, rows.build,
-                            keeps_unmatched(join_.kind, !builds_left_));
-  if (builds_left_) std::swap(left, right);
+  Chunk right =
+      select_rows(workspace, build_outputs_, rows.build, work_.keeps_unmatched(probe_side_));
+  if (build_side_ == 0) std::swap(left, right);
   Chunk result{count, std::move(left.columns)};
   std::ranges::move(right.columns, std::back_inserter(result.columns));
   workspace.release_reservation();
   co_await context_.finish(workspace);
-  co_await output_.channel.send(output_.sent++, std::move(result));
+  co_return result;
 }
 
 }  // namespace headrace

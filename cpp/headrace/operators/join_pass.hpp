@@ -1,48 +1,82 @@
-// One pass of a join: indexes a build side that has been collected, and streams a probe side past
-// it. The result's columns are selections of both sides', so the next operator does the gathering.
+// One pass of a join: indexes build rows that fit on the device, and streams probe rows past them.
+// The result's columns are selections of both sides', so the next operator does the gathering.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <functional>
+#include <memory>
 #include <optional>
 
 #include "headrace/compute/join_table.hpp"
 #include "headrace/operators/join_input.hpp"
+#include "headrace/operators/steps.hpp"
 
 namespace headrace {
 
-// Numbers the chunks of all of a join's passes and workers as they are sent.
-struct JoinOutput {
-  Channel& channel;
-  std::atomic<u64> sent = 0;
+// What all passes of a join share. A side is 0 for the left input and 1 for the right.
+struct JoinWork {
+  Context& context;
+  Join join;
+  std::array<std::vector<DataType>, 2> types;
+  ChunkSink sink;
+  const Channel& output;  // Only to see whether the result is still wanted.
+
+  [[nodiscard]] const Join::Input& role(std::size_t side) const {
+    return side == 0 ? join.left : join.right;
+  }
+  [[nodiscard]] bool filters_left_rows() const {
+    return join.kind == Join::Kind::semi || join.kind == Join::Kind::anti;
+  }
+  [[nodiscard]] bool keeps_unmatched(std::size_t side) const;
+  // The most that a build row takes besides its values, at any moment of a pass.
+  [[nodiscard]] std::size_t index_bytes_per_row() const;
 };
+
+// Nothing means that there are no more rows.
+using ChunkSource = std::function<Task<std::optional<Chunk>>(Workspace&)>;
+
+// Returns whether keys repeat, unless the input forbids that.
+Task<bool> index_keys(Context& context, Workspace& workspace, JoinTable& table,
+                      const Join::Input& role);
 
 class JoinPass {
  public:
-  JoinPass(Context& context, const Join& join, JoinInput& build, JoinInput& probe,
-           JoinOutput& output);
+  // With `is_block`, other passes have more build rows that the same probe rows may match. So
+  // unmatched probe rows yield nothing.
+  JoinPass(const JoinWork& work, std::size_t build_side, bool is_block = false);
 
-  // Also sends the join's filters. It leaves the probe side alone, which may still be collecting.
-  Task<> build(Workspace& workspace);
-  Task<> probe(Workspace& workspace);
+  // Also sends the join's filters. A faster table or an exact filter may take `spare_bytes` more.
+  Task<> build(Workspace& workspace, RowStore rows, std::size_t spare_bytes,
+               const std::vector<FilterTarget>& filter_targets);
+  // What it holds once it is built.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  Task<> probe(Workspace& workspace, const ChunkSource& source, int workers);
+  // Those of these probe rows that match no build row.
+  Task<RowStore> unmatched(Workspace& workspace, RowStore rows);
 
  private:
   [[nodiscard]] JoinTable::Use table_use() const;
+  [[nodiscard]] i64 rows_per_result(const Chunk& probe_outputs) const;
   Task<> send_filters(Workspace& workspace, const Chunk& keys,
-                      const std::vector<std::optional<KeyRange>>& ranges);
-  Task<> check_probe_keys(Workspace& workspace);
-  Task<> probe_chunks();
+                      const std::vector<std::optional<KeyRange>>& ranges,
+                      const std::vector<FilterTarget>& targets, std::size_t spare_bytes);
+  Task<> probe_chunks(const ChunkSource& source);
   Task<> probe_chunk(Workspace& workspace, Chunk chunk);
+  Task<Chunk> matched_rows(Workspace& workspace, Chunk probe_outputs, Matches matches, i64 first,
+                           i64 count);
   Task<> send_build_rows(Workspace& workspace);
-  Task<> send(Workspace& workspace, const Chunk& probe_outputs, RowPairs rows, i64 count,
-              bool probe_has_no_rows);
+  Task<Chunk> result_of(Workspace& workspace, const Chunk& probe_outputs, RowPairs rows, i64 count,
+                        bool probe_has_no_rows);
 
+  const JoinWork& work_;
   Context& context_;
-  const Join& join_;
-  JoinInput& build_;
-  JoinInput& probe_;
-  JoinOutput& output_;
-  bool builds_left_;
-  i64 chunk_rows_;
+  std::size_t build_side_;
+  std::size_t probe_side_;
+  bool is_block_;
+  std::size_t bytes_ = 0;
+  std::size_t result_row_bytes_;
   Chunk build_outputs_;
   std::unique_ptr<JoinTable> table_;
 };

@@ -6,6 +6,6 @@
 
 namespace headrace {
 
-Task<> slice(RowSlice range, Channel& input, Channel& output);
+Task<> slice(Context& context, RowSlice range, Channel& input, Channel& output);
 
 }  // namespace headrace

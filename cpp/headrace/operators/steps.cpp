@@ -1,7 +1,10 @@
 #include "headrace/operators/steps.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <map>
+#include <memory>
+#include <numeric>
 
 #include "headrace/compute/gather.hpp"
 #include "headrace/compute/pack.hpp"
@@ -24,6 +27,7 @@ Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk) {
   co_await context.reserve(workspace, reserved_size(packer.packed_bytes()));
   PackedChunk packed = packer.pack(workspace);
   Chunk result = unpack(workspace.stream(), packed);
+  workspace.release_reservation();
   co_await context.finish(workspace);
   co_return result;
 }
@@ -66,17 +70,10 @@ Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk) {
   co_return result;
 }
 
-Task<Column> merge_column(Context& context, Workspace& workspace, std::vector<Chunk>& chunks,
-                          std::size_t column) {
-  i64 rows = 0;
-  for (const Chunk& chunk : chunks) rows += chunk.rows;
-  co_await context.reserve(workspace,
-                           column_reservation(chunks.front().columns[column].type, rows));
-  Column merged = concatenate(workspace, chunks, column);
-  workspace.release_reservation();
-  co_await context.finish(workspace);
-  for (Chunk& chunk : chunks) chunk.columns[column] = {};
-  co_return merged;
+ChunkSink sink_into(Channel& channel) {
+  return [&channel, sent = std::make_shared<std::atomic<u64>>(0)](Chunk chunk) {
+    return channel.send((*sent)++, std::move(chunk));
+  };
 }
 
 Task<> run_workers(Context& context, int count, const std::function<Task<>()>& worker) {
@@ -96,6 +93,34 @@ std::size_t row_bytes_of(const std::vector<DataType>& types) {
   std::size_t bytes = 0;
   for (const DataType& type : types) bytes += width_of(type);
   return std::max(bytes, sizeof(u64));
+}
+
+std::size_t string_bytes(const Chunk& chunk) {
+  std::size_t bytes = 0;
+  for (const Column& column : chunk.columns) {
+    for (const Buffer& heap : column.string_heaps()) bytes += heap.size();
+  }
+  return bytes;
+}
+
+std::size_t flat_bytes(const Chunk& chunk) {
+  std::size_t row_bytes = 0;
+  for (const Column& column : chunk.columns) {
+    row_bytes += width_of(column.type) + (column.is_nullable() ? 1 : 0);
+  }
+  return (chunk.rows * row_bytes) + string_bytes(chunk);
+}
+
+Chunk columns_of(const Chunk& chunk, const std::vector<int>& columns) {
+  Chunk chosen{chunk.rows};
+  for (const int column : columns) chosen.columns.push_back(chunk.columns[column]);
+  return chosen;
+}
+
+std::vector<int> first_columns(std::size_t count) {
+  std::vector<int> columns(count);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
 }
 
 }  // namespace headrace

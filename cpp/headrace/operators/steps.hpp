@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "headrace/column/column.hpp"
-#include "headrace/flow/context.hpp"
+#include "headrace/flow/channel.hpp"
 
 namespace headrace {
 
@@ -14,10 +14,10 @@ Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk);
 // For rows that will be held for long: the same rows, keeping none alive that were filtered out.
 Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk);
 
-// One flat column from column number `column` of each chunk. The chunks lose that column, so that
-// merging a column at a time never holds all the rows twice.
-Task<Column> merge_column(Context& context, Workspace& workspace, std::vector<Chunk>& chunks,
-                          std::size_t column);
+// Takes a complete chunk, and says whether more are wanted.
+using ChunkSink = std::function<Task<bool>(Chunk)>;
+// Numbers chunks as they are sent. Its copies share the count, and calls may overlap.
+ChunkSink sink_into(Channel& channel);
 
 // Runs several copies of a loop side by side, so that one's waits overlap another's work.
 Task<> run_workers(Context& context, int count, const std::function<Task<>()>& worker);
@@ -25,5 +25,12 @@ Task<> run_workers(Context& context, int count, const std::function<Task<>()>& w
 // How many rows of this many bytes make a chunk.
 i64 rows_per_chunk(const Context& context, std::size_t row_bytes);
 std::size_t row_bytes_of(const std::vector<DataType>& types);
+// Of the heaps that a chunk's strings point into, and of those with its columns made flat.
+std::size_t string_bytes(const Chunk& chunk);
+std::size_t flat_bytes(const Chunk& chunk);
+
+Chunk columns_of(const Chunk& chunk, const std::vector<int>& columns);
+// 0, 1 and so on.
+std::vector<int> first_columns(std::size_t count);
 
 }  // namespace headrace

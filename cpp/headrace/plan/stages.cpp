@@ -168,7 +168,7 @@ Task<> Stages::operate(Stage& stage) {
           [&](const Program& program) { return transform(context_, program, input(), output); },
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },
           [&](const Sort& node) { return sort(context_, node.keys, node.limit, input(), output); },
-          [&](const RowSlice& range) { return slice(range, input(), output); },
+          [&](const RowSlice& range) { return slice(context_, range, input(), output); },
           [&](const RowIndex&) { return row_index(context_, input(), output); },
           [&](const HorizontalConcat& node) {
             std::vector<TypedInput> inputs;

@@ -25,6 +25,10 @@ std::vector<u32> count_from(u32 first, u32 rows) {
   return values;
 }
 
+Task<> take_all(RowStore& rows, Workspace& workspace, Chunk& all) {
+  if (!rows.empty()) all = co_await rows.take_all(workspace);
+}
+
 class Partitioning : public testing::Test {
  protected:
   void TearDown() override { EXPECT_EQ(budget->reserved(), 0U); }
@@ -62,21 +66,22 @@ class Partitioning : public testing::Test {
       context.spawn(partitions.add(workspace, chunk));
       context.join();
     }
+    context.spawn(partitions.flush(workspace));
+    context.join();
     context.throw_if_failed();
 
     Contents contents(count);
     for (int partition = 0; partition < count; ++partition) {
-      const i64 rows = partitions.rows(partition);
-      const std::size_t left = budget->reserved() - partitions.bytes(partition);
-      for (const Chunk& piece : partitions.take(workspace, partition)) {
-        EXPECT_GT(piece.rows, 0);
-        EXPECT_TRUE(piece.columns[1].is_flat());
-        std::ranges::copy(to_host<u32>(workspace, piece.columns[0].data),
-                          std::back_inserter(contents[partition]));
-      }
+      const i64 rows = partitions[partition].rows();
+      const std::size_t left = budget->reserved() - partitions[partition].bytes();
+      Chunk all;
+      context.spawn(take_all(partitions[partition], workspace, all));
+      context.join();
+      if (rows > 0) contents[partition] = to_host<u32>(workspace, all.columns[0].data);
+      all = {};
       EXPECT_EQ(std::ssize(contents[partition]), rows);
       EXPECT_LE(budget->reserved(), left) << "a partition is freed alone";
-      EXPECT_TRUE(partitions.take(workspace, partition).empty());
+      EXPECT_TRUE(partitions[partition].empty());
     }
     return contents;
   }

@@ -1,0 +1,60 @@
+// One group-by table, which stays within an allowance. It takes only as many rows at a time as
+// would fit if each were a new group, so a kernel never runs out of room for good.
+#pragma once
+
+#include <optional>
+
+#include "headrace/compute/group_table.hpp"
+#include "headrace/operators/allowance.hpp"
+#include "headrace/operators/steps.hpp"
+
+namespace headrace {
+
+class Grouper {
+ public:
+  Grouper(Context& context, Workspace& workspace, Allowance& allowance,
+          const Aggregation& aggregation);
+
+  Task<> start();
+  // Sizes the next table for groups with this many bytes of strings, as far as they fit. Unless it
+  // `may_fill`, it outgrows the allowance instead.
+  void expect_groups(u64 groups, std::size_t string_bytes, bool may_fill);
+
+  // Returns how many of the first rows it took. If that is not all, the table is full.
+  Task<i64> add(const Chunk& chunk);
+  [[nodiscard]] u64 groups() const { return status_.groups; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_with(table_.capacity()); }
+  [[nodiscard]] bool holds_strings() const { return table_.code().holds_strings; }
+
+  // Gives the groups away in chunks, and frees the table.
+  Task<> drain(GroupOutput output, const ChunkSink& sink);
+  // Instead of `add`, while the table is empty: gives each row away as a partial group of its own.
+  Task<> bypass(const Chunk& chunk, const ChunkSink& sink);
+
+ private:
+  [[nodiscard]] std::size_t bytes_with(u64 slots) const;
+  void plan_table(u64 capacity, std::size_t string_bytes);
+  i64 make_room(i64 rows);
+  u64 next_capacity();
+  Task<> resize(u64 capacity);
+  Task<> accumulate(const Chunk& chunk);
+  Task<u64> reserve_heap(const StringPlan& plan);
+  Task<> settle(const Chunk& chunk);
+  Task<> compact_heaps();
+  Task<Buffer> list_groups();
+  const GroupCode& code_for(GroupOutput output);
+
+  Context& context_;
+  Workspace& workspace_;
+  Allowance& allowance_;
+  const Aggregation& aggregation_;
+  GroupTable table_;
+  std::optional<GroupCode> partials_;
+  bool may_fill_;
+  bool is_overdrawn_ = false;  // Strings have taken it past the allowance.
+  u64 planned_capacity_ = 0;   // For when there is no table.
+  u64 assured_capacity_ = 0;   // What it may grow to for the present rows.
+  GroupStatus status_{};
+};
+
+}  // namespace headrace

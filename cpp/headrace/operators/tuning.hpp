@@ -1,0 +1,47 @@
+// The numbers that shape how blocking operators use memory. None of them changes a result.
+#pragma once
+
+#include <cstddef>
+
+#include "headrace/device/portable.hpp"
+
+namespace headrace::tuning {
+
+// Allowances share this fraction of the limit, and their floors this fraction of that.
+inline constexpr std::size_t allowance_divisor = 2;
+inline constexpr std::size_t floor_divisor = 4;
+// Of what is available, an operator that works in many passes takes this much.
+inline constexpr std::size_t plenty_percent = 80;
+
+// Rows are split into this many partitions at a time, but into fewer where pieces would be tiny.
+inline constexpr std::size_t least_partitions = 4;
+inline constexpr std::size_t most_partitions = 32;
+inline constexpr std::size_t least_piece_bytes = std::size_t{8} << 10;
+// Splitting again is useless for a partition that got this much of what was split.
+inline constexpr std::size_t unsplit_percent = 90;
+
+// How many chunks' worth of stored rows are asked back ahead of need.
+inline constexpr std::size_t prefetched_chunks = 1;
+
+// A join probes with several workers if the limit has this many chunks for each one of each join.
+inline constexpr std::size_t probe_workers = 3;
+inline constexpr std::size_t chunks_per_probe_worker = 6;
+// A probed chunk stays whole if its result is no more than this fraction of the limit.
+inline constexpr std::size_t whole_result_divisor = 64;
+
+// The filters of a join in several passes take at most this fraction of what is available.
+inline constexpr std::size_t large_filter_divisor = 4;
+
+// A group-by's table is never fuller than this.
+inline constexpr u64 fullest_table_percent = 65;
+// It sets aside this fraction of the available memory for groups that a chunk might bring.
+inline constexpr std::size_t unseen_groups_divisor = 8;
+// If a full table has this many groups for 100 rows, this many times those rows then bypass it.
+inline constexpr u64 unreduced_percent = 75;
+inline constexpr i64 bypassed_tables = 16;
+
+// A sort samples up to this many rows at each of up to this many places.
+inline constexpr i64 sampled_rows = 32;
+inline constexpr i64 sampled_places = 64;
+
+}  // namespace headrace::tuning
