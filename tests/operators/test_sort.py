@@ -10,7 +10,7 @@ import pytest
 from support.data import ALL_TYPES, FLOATS, frame_of, label
 from support.differential import assert_matches
 
-CHUNKINGS = ["default", "tiny chunks"]
+CHUNKINGS = ["default", "tiny chunks", "partitioned"]
 row = pl.col("row")
 
 

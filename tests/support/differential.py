@@ -4,12 +4,12 @@ import polars as pl
 import pytest
 
 import headrace as hr
-from support.engines import CONFIGURATIONS, make_engine
+from support.engines import CONFIGURATIONS, USUAL, make_engine
 
 _TOLERANCE = {pl.Float32: 1e-4, pl.Float64: 1e-9}
 
 
-def assert_matches(query, *, ordered=True, approximate=(), configurations=CONFIGURATIONS):
+def assert_matches(query, *, ordered=True, approximate=(), configurations=USUAL):
     """Runs a query without fallback in each configuration, and returns Polars' result.
 
     Floats must have the same bits, except in the reductions that `approximate` names.
@@ -23,7 +23,7 @@ def assert_matches(query, *, ordered=True, approximate=(), configurations=CONFIG
     return expected
 
 
-def assert_fails_alike(query, *, oracle="in-memory", configurations=CONFIGURATIONS):
+def assert_fails_alike(query, *, oracle="in-memory", configurations=USUAL):
     """Polars must fail, and Headrace itself with the same type of error."""
     with pytest.raises(pl.exceptions.PolarsError) as expected:
         query.collect(engine=oracle)

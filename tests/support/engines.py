@@ -18,7 +18,11 @@ CONFIGURATIONS = {
     "tiny chunks": {"chunk_size": 4096},
     "colliding hash": {"hash_mask": 0},
     "partitioned": {"chunk_size": 4096, "partition_bytes": 512},
+    "spilling": {"chunk_size": 4096, "partition_bytes": 512, "force_spill": True},
+    "colliding partitions": {"chunk_size": 4096, "partition_bytes": 512, "hash_mask": 0},
 }
+# The last two are slow, so the random plans, which each take one configuration, stand in for them.
+USUAL = list(CONFIGURATIONS)[: None if FULL else -2]
 
 
 def make_engine(

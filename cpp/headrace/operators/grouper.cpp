@@ -84,6 +84,7 @@ i64 Grouper::make_room(i64 rows) {
 
 u64 Grouper::next_capacity() {
   const u64 capacity = table_.capacity();
+  if (may_fill_ && capacity == GroupTable::most_capacity) return capacity;
   const u64 wanted = table_.next_capacity(status_);
   if (!may_fill_ || wanted == capacity || wanted <= assured_capacity_) return wanted;
   if (allowance_.try_hold(bytes_with(capacity + wanted))) return wanted;

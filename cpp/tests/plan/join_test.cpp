@@ -115,12 +115,25 @@ TEST_P(Joins, GiveTheSameRowsAPartitionAtATime) {
                   {.chunk_bytes = 1600, .partition_bytes = 1000});
 }
 
+TEST_P(Joins, GiveTheSameRowsABlockAtATimeIfNoHashSplitsThem) {
+  const Join join = join_of(GetParam());
+  const Table small = side(60, 50, 1, 4);
+  const Table large = side(110, 90, 1, 5);
+  const QuerySettings colliding{.chunk_bytes = 1000, .partition_bytes = 0, .hash_mask = 0};
+  check_unordered(join, small, large, colliding);
+  check_unordered(join, large, small, colliding);
+  check_unordered(join, side(50, 1, 1, 6), side(40, 2, 1, 7),
+                  {.chunk_bytes = 1000, .partition_bytes = 0});
+}
+
 TEST_P(Joins, FollowTheLeftInputOnRequest) {
   Join join = join_of(GetParam());
   join.order = Join::Order::left;
   const Table left = side(60, 40, 1, 6);
   const Table right = side(200, 60, 1, 7);
   EXPECT_EQ(run(join, left, right, {.chunk_bytes = 800}), nested_loops(join, left, right));
+  EXPECT_EQ(run(join, left, right, {.chunk_bytes = 3000, .partition_bytes = 0}),
+            nested_loops(join, left, right));
 }
 
 TEST(Join, ComparesByInequalityOrNotAtAll) {
@@ -133,7 +146,19 @@ TEST(Join, ComparesByInequalityOrNotAtAll) {
     if (comparison == equal) join.left.keys = join.right.keys = {};
     check_unordered(join, small, large, {.chunk_bytes = 1600});
     check_unordered(join, large, small, {.chunk_bytes = 1600});
+    check_unordered(join, large, small, {.chunk_bytes = 200, .partition_bytes = 0});
   }
+}
+
+TEST(Join, FindsARepeatedKeyInAnotherBlock) {
+  Join join = join_of(Kind::inner);
+  join.left.if_keys_repeat = Failure{ErrorKind::compute, "repeats"};
+  const QuerySettings colliding{.chunk_bytes = 1000, .partition_bytes = 0, .hash_mask = 0};
+  Table left = side(100, 0, 1, 2);
+  check_unordered(join, left, side(40, 30, 1, 1), colliding);
+  left[0].back() = left[0].front();
+  EXPECT_EQ(error_from([&] { run(join, left, side(40, 30, 1, 1), colliding); }),
+            ErrorKind::compute);
 }
 
 TEST(Join, RefusesRepeatedKeysOnTheSideThatForbidsThem) {
