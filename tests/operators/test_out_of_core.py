@@ -32,9 +32,7 @@ def wide_rows(limit, times):
 def glimpse(query):
     """Keeps the texts in the operator's state, and out of the result."""
     texts = pl.selectors.string()
-    return query.with_columns(
-        texts.str.slice(0, 12), texts.str.slice(TEXT_BYTES - 12).name.suffix("_end")
-    )
+    return query.with_columns(texts.str.slice(0, 12), texts.str.slice(-12).name.suffix("_end"))
 
 
 def check(query, limit, *, ordered=True, **options):
