@@ -13,16 +13,15 @@ unsigned FreeBlocks::list_of(std::size_t bytes) {
 }
 
 void FreeBlocks::add(Block block) {
-  const auto after = by_start_.find(block.end());
-  if (after != by_start_.end() && !barriers_.contains(block.end())) {
-    block.bytes += remove(*after->second).bytes;
+  Node* before = is_barrier(block.start) ? nullptr : by_end_.find(block.start);
+  Node* after = is_barrier(block.end()) ? nullptr : by_start_.find(block.end());
+  if (before != nullptr) {
+    move_end(*before, after != nullptr ? remove(*after).end() : block.end());
+  } else if (after != nullptr) {
+    move_start(*after, block.start);
+  } else {
+    insert(block);
   }
-  const auto before = by_end_.find(block.start);
-  if (before != by_end_.end() && !barriers_.contains(block.start)) {
-    const Block neighbour = remove(before->second);
-    block = {neighbour.start, neighbour.bytes + block.bytes};
-  }
-  insert(block);
 }
 
 u8* FreeBlocks::take(std::size_t bytes) {
@@ -40,7 +39,7 @@ u8* FreeBlocks::search_and_take(std::size_t bytes) {
 }
 
 void FreeBlocks::cut(u8* start, Block part) {
-  const Block whole = remove(*by_start_.at(start));
+  const Block whole = remove(*by_start_.find(start));
   if (part.start > start) insert({start, static_cast<std::size_t>(part.start - start)});
   if (part.end() < whole.end()) {
     insert({part.end(), static_cast<std::size_t>(whole.end() - part.end())});
@@ -48,14 +47,15 @@ void FreeBlocks::cut(u8* start, Block part) {
 }
 
 std::size_t FreeBlocks::bytes_at(u8* start) const {
-  const auto entry = by_start_.find(start);
-  return entry == by_start_.end() ? 0 : entry->second->block.bytes;
+  const Node* node = by_start_.find(start);
+  return node == nullptr ? 0 : node->block.bytes;
 }
 
 std::vector<Block> FreeBlocks::in_address_order() const {
   std::vector<Block> blocks;
-  blocks.reserve(by_end_.size());
-  for (const auto& [end, node] : by_end_) blocks.push_back(node.block);
+  for (const Node& node : nodes_) {
+    if (node.block.bytes != 0) blocks.push_back(node.block);
+  }
   std::ranges::sort(blocks, {}, &Block::start);
   return blocks;
 }
@@ -75,28 +75,46 @@ FreeBlocks::Node* FreeBlocks::first_above(unsigned list) const {
 u8* FreeBlocks::take_front(Node& node, std::size_t bytes) {
   if (node.block.bytes == bytes) return remove(node).start;
   u8* start = node.block.start;
-  unlink(node);
-  node.block = {start + bytes, node.block.bytes - bytes};
-  link(node);
-  auto entry = by_start_.extract(start);
-  entry.key() = node.block.start;
-  by_start_.insert(std::move(entry));
+  move_start(node, start + bytes);
   return start;
 }
 
+bool FreeBlocks::is_barrier(u8* address) const {
+  return !barriers_.empty() && barriers_.contains(address);
+}
+
+void FreeBlocks::move_start(Node& node, u8* start) {
+  unlink(node);
+  by_start_.erase(node.block.start);
+  node.block = {start, static_cast<std::size_t>(node.block.end() - start)};
+  by_start_.insert(start, &node);
+  link(node);
+}
+
+void FreeBlocks::move_end(Node& node, u8* end) {
+  unlink(node);
+  by_end_.erase(node.block.end());
+  node.block.bytes = end - node.block.start;
+  by_end_.insert(end, &node);
+  link(node);
+}
+
 void FreeBlocks::insert(Block block) {
-  Node& node = by_end_[block.end()];
+  if (unused_nodes_ == nullptr) unused_nodes_ = &nodes_.emplace_back();
+  Node& node = *unused_nodes_;
+  unused_nodes_ = node.next;
   node.block = block;
-  by_start_.emplace(block.start, &node);
+  by_start_.insert(block.start, &node);
+  by_end_.insert(block.end(), &node);
   link(node);
 }
 
 Block FreeBlocks::remove(Node& node) {
-  const Block block = node.block;
   unlink(node);
-  by_start_.erase(block.start);
-  by_end_.erase(block.end());
-  return block;
+  by_start_.erase(node.block.start);
+  by_end_.erase(node.block.end());
+  node.next = std::exchange(unused_nodes_, &node);
+  return std::exchange(node.block, {});
 }
 
 void FreeBlocks::link(Node& node) {

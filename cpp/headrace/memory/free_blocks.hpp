@@ -4,11 +4,12 @@
 
 #include <array>
 #include <cstddef>
-#include <unordered_map>
+#include <deque>
 #include <unordered_set>
 #include <vector>
 
 #include "headrace/device/portable.hpp"
+#include "headrace/memory/address_map.hpp"
 
 namespace headrace {
 
@@ -55,14 +56,18 @@ class FreeBlocks {
   static unsigned list_of(std::size_t bytes);
   [[nodiscard]] Node* first_above(unsigned list) const;
   u8* take_front(Node& node, std::size_t bytes);
+  [[nodiscard]] bool is_barrier(u8* address) const;
+  void move_start(Node& node, u8* start);
+  void move_end(Node& node, u8* end);
   void insert(Block block);
   Block remove(Node& node);
   void link(Node& node);
   void unlink(Node& node);
 
-  // A block that is taken from keeps its end, and so its node.
-  std::unordered_map<u8*, Node> by_end_;
-  std::unordered_map<u8*, Node*> by_start_;
+  std::deque<Node> nodes_;
+  Node* unused_nodes_ = nullptr;
+  AddressMap<Node> by_start_;
+  AddressMap<Node> by_end_;
   std::unordered_set<u8*> barriers_;
   std::array<Node*, std::size_t{levels} * steps> lists_{};
   u64 filled_levels_ = 0;

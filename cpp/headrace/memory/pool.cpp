@@ -171,6 +171,7 @@ u8* PoolMemoryResource::take_freed(const Stream* stream, std::size_t bytes,
 }
 
 void PoolMemoryResource::collect_finished() {
+  if (freed_.empty()) return;
   for (auto& [stream, blocks] : freed_) {
     for (; !blocks.empty() && blocks.front().ticket <= stream->completed(); blocks.pop_front()) {
       idle_.add(blocks.front().block);

@@ -46,6 +46,17 @@ TEST(FreeBlocks, AgreesWithAMapOfEveryUnit) {
   EXPECT_EQ(blocks.bytes_at(memory.data()), memory.size());
 }
 
+TEST(FreeBlocks, ManyScatteredBlocksCoalesceInAnyOrder) {
+  std::vector<u8> memory(3000 * unit);
+  std::vector<Block> parts;
+  for (std::size_t at = 0; at < memory.size(); at += unit) parts.push_back({&memory[at], unit});
+  std::ranges::shuffle(parts, std::mt19937(5));
+  FreeBlocks blocks;
+  for (const Block& part : parts) blocks.add(part);
+  EXPECT_EQ(blocks.take(memory.size()), memory.data());
+  EXPECT_TRUE(blocks.in_address_order().empty());
+}
+
 TEST(FreeBlocks, ABarrierKeepsNeighboursApart) {
   std::vector<u8> memory(2 * unit);
   FreeBlocks blocks;

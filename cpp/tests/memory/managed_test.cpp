@@ -15,8 +15,10 @@ constexpr std::size_t card_pages = 16;
 
 class ModelledCard : public testing::Test {
  protected:
-  ModelledCard() { model_host_card(host_memory_driver().usage().used_bytes + (card_pages * page)); }
-  ~ModelledCard() override { end_host_card_model(); }
+  void SetUp() override {
+    model_host_card(host_memory_driver().usage().used_bytes + (card_pages * page));
+  }
+  void TearDown() override { end_host_card_model(); }
 
   StreamLease stream = host_device().lease_stream();
   std::shared_ptr<MemoryResource> managed = std::make_shared<ManagedMemoryResource>();

@@ -10,7 +10,7 @@ from headrace._bench import memory
 from headrace._bench.store import write_atomically
 from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
 
-_GPU_ROWS = 64_000_000
+_GPU_ROWS = 32_000_000
 _HOST_ROWS = 200_000
 
 
