@@ -2,6 +2,7 @@
 
 import csv
 import gc
+import json
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -171,3 +172,18 @@ def test_the_driver_sees_no_more_than_the_limit(make_engine, ticks_file):
 def test_bad_arguments_are_named(make, error, name):
     with pytest.raises(error, match=name):
         make()
+
+
+@pytest.mark.skipif(DEVICE != "host", reason="only the host device has a modelled card")
+def test_only_managed_memory_holds_three_times_the_card(start_program):
+    out, errors = start_program("small_card.py").communicate(timeout=600)
+    assert errors == ""
+    outcomes = json.loads(out)
+    assert {outcome["reserved_bytes"] for outcome in outcomes.values()} == {0}
+    for name in ("cuda", "pool"):
+        assert "ran out before device_memory_limit" in outcomes.pop(name)["result"]
+    for outcome in outcomes.values():
+        assert outcome["result"] == "right"
+        assert outcome["peak_bytes"] >= 96 << 20
+        assert min(outcome["prefetch_calls"], outcome["evicted_pages"]) > 0
+    assert 10 * outcomes["prefetching pool"]["faults"] <= outcomes["prefetches ignored"]["faults"]

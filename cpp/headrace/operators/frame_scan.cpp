@@ -126,6 +126,7 @@ class FrameScanner {
       chunk.columns.push_back(std::move(column));
     }
     workspace.release_reservation();
+    co_await context_.finish(workspace);
     co_await context_.run_jobs(std::move(jobs));
     context_.counters().bytes_to_device += chunk.device_bytes();
     co_return chunk;
