@@ -23,7 +23,6 @@ using nb::literals::operator""_a;
 namespace headrace {
 namespace {
 
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using Handle = const ResourceHandle&;
 using Statistics = StatisticsResourceAdaptor;
 

@@ -44,6 +44,12 @@ DeviceQueue::~DeviceQueue() {
   pinned_pool(device_).deallocate(stream(), ring_, Staging::ring_bytes);
 }
 
+void DeviceQueue::synchronize() const {
+  // A stream takes itself for idle unless it has counted work since its last wait.
+  stream().submit([](void* /*native_stream*/) {});
+  stream().synchronize();
+}
+
 namespace {
 
 using HostBytes = nb::ndarray<const u8, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -199,7 +205,7 @@ void bind_device_queue(nb::module_& module) {
             self.stream().device().borrow_stream(at_address(native))->synchronize();
           },
           "native_stream"_a, WithoutGil())
-      .def("synchronize", [](DeviceQueue& self) { self.stream().synchronize(); }, WithoutGil());
+      .def("synchronize", &DeviceQueue::synchronize, WithoutGil());
 }
 
 }  // namespace headrace

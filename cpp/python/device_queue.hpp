@@ -40,6 +40,8 @@ class DeviceQueue {
   [[nodiscard]] Staging& staging() { return staging_; }
   [[nodiscard]] Stream& stream() const { return staging_.stream(); }
   [[nodiscard]] hr_codec_queue for_c() const { return {ordinal_, stream().native()}; }
+  // Also waits for what others queued through the native handle.
+  void synchronize() const;
 
  private:
   int ordinal_;

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from headrace._bench.codecs import data
+from headrace._bench.codecs import data, ours
 from headrace._bench.codecs.bench import Bench, Figures
 from headrace._bench.codecs.run import BATCH, PEER, Result
 from headrace._bench.codecs.summary import format_summary
@@ -50,6 +50,14 @@ def test_a_wrong_result_stops_the_benchmark():
         assert case.checked_speed("a copy", copier(250)) > 0
         with pytest.raises(RuntimeError, match="a short copy did not give the original"):
             case.checked_speed("a short copy", copier(249))
+
+
+def test_waiting_covers_work_that_the_c_api_queued():
+    with session_for([], DEVICE) as session:
+        case = Bench(session, data.make("text", 1 << 16), 1 << 16, runs=1)
+        batch = ours.time_batch(case, "snappy", 1 << 16)
+        manager = ours.time_manager(case, "snappy", 1 << 16, checksums=False)
+    assert batch.compress < 50 * manager.compress
 
 
 def test_the_comparison_is_of_geometric_means():
