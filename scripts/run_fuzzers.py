@@ -27,6 +27,7 @@ SAMPLES = [
     b"",
     b"\7" * 70_000,
     data.make("keys", 70_000),
+    data.make("prices", 36_000),  # Its streams span more than one tile of Deflate's decoder.
 ]
 
 
@@ -97,7 +98,7 @@ def fuzz(name: str, programs: Path, work: Path, seconds: int) -> bool:
     for number, seed in enumerate(seeds(name)):
         (corpus / f"seed-{number}").write_bytes(seed)
     program = programs / f"fuzz_{'decoder' if name in FORMATS else name}"
-    limits = [f"-max_total_time={seconds}", "-timeout=60", "-max_len=12000"]
+    limits = [f"-max_total_time={seconds}", "-timeout=60", "-max_len=24000"]
     log = work / f"{name}.log"
     with log.open("wb") as output:
         status = subprocess.call(
