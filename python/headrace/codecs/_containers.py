@@ -23,7 +23,6 @@ Goal = Literal["speed", "ratio"] | float
 _GOALS = {"speed": 0, "ratio": 1}
 _LINK_GOAL = 2
 _NO_LIMIT = 2**64 - 1
-_ALIGNMENT = 16
 
 
 def compress(
@@ -69,9 +68,6 @@ def decompress(
     size = size_of(source)
     with session_for([source], device) as session:
         [address] = session.place([source])
-        if address % _ALIGNMENT != 0:
-            address, misaligned = session.allocate(size), address
-            session.queue.copy(address, misaligned, size)
         manager = _core.codec_manager(session.queue)
         config = manager.configure_decompression(address, size, limit)
         _check(config)
