@@ -44,7 +44,7 @@ class MemoryResource {
     do_deallocate(stream, pointer, bytes);
   }
 
-  // Called after each allocation and free that a budget pays for. A resource that keeps memory
+  // Called after each free of memory that a budget has paid for. A resource that keeps memory
   // which nobody can use may pay for it out of `freed`, before that returns to the budget.
   virtual void cover_slack(Reservation& /*freed*/) noexcept {}
 
