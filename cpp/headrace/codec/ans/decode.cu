@@ -3,7 +3,6 @@
 #include "headrace/codec/ans/frequencies.hpp"
 #include "headrace/codec/ans/kernels.hpp"
 #include "headrace/codec/ans/tuning.hpp"
-#include "headrace/codec/container/summing_decoder.hpp"
 #include "headrace/codec/pieces/moves.hpp"
 
 namespace headrace::codec::ans {
@@ -208,6 +207,5 @@ struct Decode {
 }  // namespace
 
 HR_BLOCK_KERNEL(ans_decode_kernel, Decode);
-HR_BLOCK_KERNEL(ans_summing_decode_kernel, container::Summing<Decode>);
 
 }  // namespace headrace::codec::ans

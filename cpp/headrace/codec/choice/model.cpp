@@ -16,13 +16,13 @@ struct Speed {
 
 // Typical GB/s of uncompressed data on Hopper, in chunks of 64 KiB.
 constexpr std::array<Speed, 7> speeds{{
-    {Format::cascaded, 400, 1000},
-    {Format::ans, 450, 480},
-    {Format::snappy, 19, 180},
-    {Format::lz4, 18, 87},
-    {Format::gdeflate, 16, 110},
-    {Format::deflate, 16, 30},
-    {Format::zstd, 14, 86},
+    {Format::cascaded, 1100, 2300},
+    {Format::ans, 800, 880},
+    {Format::snappy, 75, 210},
+    {Format::lz4, 75, 195},
+    {Format::gdeflate, 37, 205},
+    {Format::deflate, 38, 120},
+    {Format::zstd, 27, 165},
 }};
 
 // Trying a slow format would take longer than compressing with a fast one.

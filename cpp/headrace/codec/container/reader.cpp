@@ -9,12 +9,6 @@
 namespace headrace::codec::container {
 namespace {
 
-const Kernel<SummingBatch>* summing_decoder_of(Method method) {
-  if (method == Format::cascaded) return &cascaded::cascaded_summing_decode_kernel;
-  if (method == Format::ans) return &ans::ans_summing_decode_kernel;
-  return nullptr;
-}
-
 class Reader {
  public:
   Reader(const Device& device, const Header& expected, ScratchLayout& scratch)
@@ -24,9 +18,9 @@ class Reader {
     const Slice first = slicing_.at(0);
     const Method method = method_of(expected);
     if (expected.flags == has_checksum) {
-      summing_decoder_ = summing_decoder_of(method);
+      decoder_adds_up_ = method == Format::cascaded;
       const u64 multiprocessors = device.properties().multiprocessors;
-      if (!method || summing_decoder_ != nullptr) {
+      if (!method || decoder_adds_up_) {
         args_.share = Share::not_the_codecs;
       } else if (expected.content_bytes < multiprocessors * tuning::checksum_aside_bytes) {
         args_.share = Share::everything;
@@ -65,8 +59,8 @@ class Reader {
       if (i > 0 && args_.share == Share::everything) args_.share = Share::nothing;
       launch(stream, unpack_kernel, slicing_.blocks(args_.slice, tuning::unpack_blocks), args_);
       const Marker listed = i == 0 && aside != nullptr ? stream.mark() : Marker();
-      if (summing_decoder_ != nullptr) {
-        launch(stream, *summing_decoder_, args_.slice.count,
+      if (decoder_adds_up_) {
+        launch(stream, cascaded::cascaded_summing_decode_kernel, args_.slice.count,
                {{args_.chunks, statuses_}, container, args_.source.sums, args_.source.sum_count});
       } else if (codec_ != nullptr) {
         codec_->decompress(stream, shape_of(args_.slice), args_.chunks, statuses_, codec_scratch_);
@@ -91,8 +85,8 @@ class Reader {
   Slicing slicing_;
   Unpacking args_{};
   bool adds_up_aside_ = false;
+  bool decoder_adds_up_ = false;
   const Codec* codec_ = nullptr;
-  const Kernel<SummingBatch>* summing_decoder_ = nullptr;
   Status* statuses_ = nullptr;
   u8* codec_scratch_ = nullptr;
 };

@@ -1,5 +1,6 @@
-// Some decoders are so fast that reading their input a second time, for the checksum, would cost up
-// to a third of their speed. Their blocks add it up themselves, and then find it in the cache.
+// The Cascaded decoder runs at the speed of memory, so a second pass over its input for the
+// checksum would cost a quarter of that. Each block adds up its own chunk, and then finds it in the
+// cache.
 #pragma once
 
 #include "headrace/codec/container/vectors.hpp"
@@ -32,9 +33,6 @@ struct Summing : Decoder {
 }  // namespace headrace::codec::container
 
 // One block per chunk.
-namespace headrace::codec::ans {
-extern const Kernel<container::SummingBatch> ans_summing_decode_kernel;
-}
 namespace headrace::codec::cascaded {
 extern const Kernel<container::SummingBatch> cascaded_summing_decode_kernel;
 }

@@ -28,7 +28,9 @@ class Writer {
     const std::size_t codec_bytes =
         greater(codec_->compress_scratch_bytes(shape),
                 codec_->compress_scratch_bytes(shape_of(slicing_.at(slicing_.count() - 1))));
-    lanes_.resize(lesser(tuning::slices_in_flight, slicing_.count()));
+    const u64 most =
+        codec_bytes == 0 ? tuning::slices_in_flight : tuning::slices_in_flight_with_scratch;
+    lanes_.resize(lesser(most, slicing_.count()));
     for (Lane& lane : lanes_) {
       lane = {scratch.take<Chunk>(shape.chunks), scratch.take<u32>(shape.chunks),
               scratch.take<Status>(shape.chunks), scratch.take<u8>(shape.output_bytes),
