@@ -181,7 +181,9 @@ TEST_F(Managers, UseTheCallersScratch) {
 TEST_F(Managers, ScratchIsBounded) {
   for (const Format format : all_formats) {
     const FormatManager manager(format, stream());
-    EXPECT_LT(manager.configure_compression(u64{1} << 44).scratch_bytes(), multiprocessors() << 25);
+    const std::size_t bytes = manager.configure_compression(u64{1} << 44).scratch_bytes();
+    EXPECT_LT(bytes, manager.configure_compression(u64{1} << 38).scratch_bytes() * 1.01);
+    EXPECT_LT(bytes, u64{4} << 30);
   }
 }
 
