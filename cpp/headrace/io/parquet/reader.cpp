@@ -14,14 +14,16 @@ namespace {
 
 BatchLimits limits_of(const Context& context) {
   const bool is_host = context.device().is_host();
-  auto scans = static_cast<u64>(std::max(context.settings().scans, 1));
-  const Relief& relief = *context.memory().budget->relief();
-  if (!relief.obstacle()) scans = std::min(scans, tuning::busy_scans);
+  const Budget& budget = *context.memory().budget;
+  const auto scans = static_cast<u64>(std::max(context.settings().scans, 1));
+  const bool can_spill = !budget.relief()->obstacle();
+  const u64 divisor = can_spill ? tuning::budget_divisor : tuning::unspilled_budget_divisor * scans;
   BatchLimits limits;
-  limits.scan_memory = std::min(tuning::scan_memory,
-                                context.memory().budget->limit() / tuning::budget_divisor / scans);
+  limits.scan_memory = std::min(tuning::scan_memory, budget.limit() / divisor);
+  const u64 gpu_lanes =
+      limits.scan_memory < tuning::scan_memory ? tuning::limited_lanes : tuning::lanes;
   limits.lanes = std::clamp<u64>(limits.scan_memory / tuning::least_lane_memory, 1,
-                                 is_host ? tuning::host_lanes : tuning::lanes);
+                                 is_host ? tuning::host_lanes : gpu_lanes);
   const u64 for_chunks = std::min(context.settings().chunk_bytes, tuning::scan_memory) *
                          tuning::batch_memory_in_chunks;
   limits.batch_weight =

@@ -8,14 +8,18 @@
 
 namespace headrace::parquet::tuning {
 
-// A scan holds at most this much, and at most this fraction of the device memory limit.
+// A scan is charged with at most this much.
 inline constexpr u64 scan_memory = u64{3} << 30;
-inline constexpr u64 budget_divisor = 3;
-// Most of a plan's scans wait for a join at any time, and what they have read can spill. So that
-// fraction is split no further than this.
-inline constexpr u64 busy_scans = 2;
+// The batches that a query's scans are reading are charged with at most this fraction of the limit.
+// Most scans wait for a join at any time, and what they have read can spill, so each may use it
+// all.
+inline constexpr u64 budget_divisor = 2;
+// Where nothing can spill, this fraction is split between the scans in advance.
+inline constexpr u64 unspilled_budget_divisor = 3;
 
 inline constexpr u64 lanes = 6;
+// With less than the full memory, larger batches are worth more than more of them.
+inline constexpr u64 limited_lanes = 4;
 // With less memory than this for each, there are fewer lanes.
 inline constexpr u64 least_lane_memory = u64{32} << 20;
 // How many batches' output may be alive downstream, besides what the lanes hold.
