@@ -83,6 +83,14 @@ def test_a_group_by_in_which_one_key_has_most_rows():
     check(glimpse(groups.agg(pl.last("text"), pl.first("row"), pl.len())), SMALL_LIMIT)
 
 
+def test_groups_that_each_copy_a_string_which_their_rows_share(tmp_path):
+    row = pl.int_range(3000)
+    rows = pl.select(key=row, text=pl.lit("x" * TEXT_BYTES) + (row % 3).cast(pl.String))
+    rows.write_parquet(tmp_path / "rows")
+    query = pl.scan_parquet(tmp_path / "rows").group_by("key").agg(pl.first("text"))
+    check(glimpse(query), SMALL_LIMIT, ordered=False)
+
+
 def _others():
     rows, more = wide_rows(SMALL_LIMIT, 2), wide_rows(SMALL_LIMIT, 3)
     bounds = more.select("text", start=pl.col("key") * 2, end=pl.col("key") * 2 + 3)

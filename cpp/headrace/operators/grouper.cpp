@@ -3,10 +3,27 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/column/string_view.hpp"
 #include "headrace/compute/gather.hpp"
 #include "headrace/operators/tuning.hpp"
 
 namespace headrace {
+namespace {
+
+// Rows may share their strings, through a dictionary or a selection, but each group gets a copy.
+std::size_t string_bytes_per_row(const Chunk& chunk) {
+  std::size_t bytes = 0;
+  for (const Column& column : chunk.columns) {
+    const Column& values = column.dictionary ? *column.dictionary : column;
+    const std::size_t stored = std::max<std::size_t>(values.data.size() / sizeof(StringView), 1);
+    std::size_t heap_bytes = 0;
+    for (const Buffer& heap : values.heaps) heap_bytes += heap.size();
+    bytes += heap_bytes / stored;
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Grouper::Grouper(Context& context, Workspace& workspace, Allowance& allowance,
                  const Aggregation& aggregation)
@@ -43,14 +60,22 @@ void Grouper::plan_table(u64 capacity, std::size_t string_bytes) {
 
 Task<i64> Grouper::add(const Chunk& chunk) {
   if (table_.capacity() == 0) co_await resize(planned_capacity_);
+  const std::size_t copied = may_fill_ && holds_strings() ? string_bytes_per_row(chunk) : 0;
+  const auto most_rows = static_cast<i64>(
+      copied == 0 ? max_chunk_rows
+                  : (allowance_.available() / tuning::unseen_groups_divisor / copied) + 1);
   i64 taken = 0;
   while (taken < chunk.rows) {
-    const i64 rows = make_room(chunk.rows - taken);
+    const i64 rows = make_room(std::min(chunk.rows - taken, most_rows));
     if (rows == 0) break;
     const Chunk part = chunk.slice(taken, rows);
     co_await accumulate(part);
     if (table_.needs_settling(status_)) co_await settle(part);
-    if (table_.has_wasteful_heaps()) co_await compact_heaps();
+    // Without room for a second heap, the table fills up instead.
+    if (table_.has_wasteful_heaps() &&
+        (!may_fill_ || allowance_.try_hold(bytes() + table_.heap_bytes()))) {
+      co_await compact_heaps();
+    }
     table_.end_chunk(part);
     workspace_.release_reservation();
     is_overdrawn_ = !allowance_.try_hold(bytes());

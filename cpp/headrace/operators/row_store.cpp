@@ -10,9 +10,38 @@
 namespace headrace {
 namespace {
 
-// The strings of a chunk that has been packed lie in one allocation with its other values.
-bool strings_keep_values_alive(const Chunk& chunk) {
-  return std::ranges::any_of(chunk.columns, may_have_packed_heap);
+// The heap of a column that has been packed would keep all of its chunk's values alive.
+bool keeps_values_alive(const Column& column) {
+  return column.is_flat() && column.heaps.size() == 1 && may_have_packed_heap(column);
+}
+
+std::size_t own_heaps_reservation(const std::vector<Chunk>& parts) {
+  std::size_t bytes = 0;
+  for (const Chunk& part : parts) {
+    for (const Column& column : part.columns) {
+      if (keeps_values_alive(column)) bytes += reserved_size(column.heaps.front().size());
+    }
+  }
+  return bytes;
+}
+
+// For the part that was last copied into the whole.
+void give_own_heaps(Workspace& workspace, const Chunk& part, Chunk& whole, i64 first_row) {
+  for (std::size_t i = 0; i < part.columns.size(); ++i) {
+    if (!keeps_values_alive(part.columns[i])) continue;
+    const Buffer& packed = part.columns[i].heaps.front();
+    const Buffer own = workspace.allocate(packed.size());
+    workspace.stream().copy(own.data(), packed.data(), own.size(), CopyKind::on_device);
+    const Column moved{whole.columns[i].type,
+                       part.rows,
+                       {},
+                       whole.columns[i].data.slice(first_row * width_of(whole.columns[i].type),
+                                                   part.columns[i].data.size())};
+    shift_string_addresses(
+        workspace.stream(), moved,
+        reinterpret_cast<u64>(own.data()) - reinterpret_cast<u64>(packed.data()));
+    whole.columns[i].heaps.back() = own;
+  }
 }
 
 Chunk allocate_like(Workspace& workspace, const Chunk& model, const std::vector<bool>& nullable,
@@ -183,9 +212,6 @@ Task<Chunk> RowStore::merge(Workspace& workspace, std::size_t first, std::size_t
       Task<Chunk> fetching = consumes ? piece.take(workspace) : piece.peek(workspace);
       Chunk part = co_await fetching;
       if (end - first == 1) co_return part;
-      if (is_large && strings_keep_values_alive(part)) {
-        part = co_await detach(*context_, workspace, std::move(part));
-      }
       parts.push_back(std::move(part));
     }
     if (filled == 0) {
@@ -193,8 +219,10 @@ Task<Chunk> RowStore::merge(Workspace& workspace, std::size_t first, std::size_t
       merged = allocate_like(workspace, parts.front(), nullable_, rows);
       workspace.release_reservation();
     }
+    if (is_large) co_await context_->reserve(workspace, own_heaps_reservation(parts));
     for (const Chunk& part : parts) {
       copy_into(workspace.stream(), part, merged, filled);
+      if (is_large) give_own_heaps(workspace, part, merged, filled);
       filled += part.rows;
     }
     co_await context_->finish(workspace);
