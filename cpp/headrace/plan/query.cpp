@@ -11,15 +11,28 @@ namespace {
 
 // A pipeline has about this many chunks, with their scratch, in flight.
 constexpr std::size_t chunks_per_budget = 32;
+// Each join, group-by and sort may hold a few chunks, as may its inputs, while it waits for memory.
+constexpr std::size_t chunks_per_blocking_operator = 6;
+constexpr std::size_t most_chunks_per_budget = 1024;
 // Managed memory may outgrow the card, but what one step reads at random must not.
 constexpr std::size_t partitions_per_card = 4;
 // A kernel cannot be interrupted, and the host device takes long over a large chunk.
 constexpr std::size_t largest_host_chunk = std::size_t{2} << 20;
 
+std::size_t chunks_in_flight(const Plan& plan) {
+  const std::size_t blocking = std::ranges::count_if(plan.nodes, [](const PlanNode& node) {
+    return std::holds_alternative<Join>(node.operation) ||
+           std::holds_alternative<Aggregation>(node.operation) ||
+           std::holds_alternative<Sort>(node.operation);
+  });
+  return std::clamp(blocking * chunks_per_blocking_operator, chunks_per_budget,
+                    most_chunks_per_budget);
+}
+
 QuerySettings fit(QuerySettings settings, const Plan& plan, const Device& device,
                   const MemoryResource& resource, const Budget& budget) {
   expect(settings.rank >= 0 && settings.rank < settings.ranks, "a rank is one of the ranks");
-  settings.chunk_bytes = std::min(settings.chunk_bytes, budget.limit() / chunks_per_budget);
+  settings.chunk_bytes = std::min(settings.chunk_bytes, budget.limit() / chunks_in_flight(plan));
   if (resource.kind() == MemoryKind::managed) {
     const std::size_t card = device.properties().total_bytes;
     settings.chunk_bytes = std::min(settings.chunk_bytes, card / chunks_per_budget);
