@@ -11,7 +11,7 @@ constexpr std::size_t header_bytes = 4;
 const codec::Codec& chosen_codec() {
   const char* number = std::getenv("HEADRACE_FUZZ_FORMAT");
   require(number != nullptr, "HEADRACE_FUZZ_FORMAT is set");
-  return codec::codec_of(static_cast<codec::Format>(std::atoi(number)));
+  return codec::codec_of(static_cast<codec::Format>(std::stoi(number)));
 }
 
 void run(std::span<const u8> bytes) {

@@ -5,6 +5,7 @@ find_package(GTest REQUIRED)
 add_library(headrace_test_support STATIC)
 headrace_add_folder(headrace_test_support "${CMAKE_CURRENT_SOURCE_DIR}/support")
 target_link_libraries(headrace_test_support PUBLIC headrace::memory GTest::gtest GTest::gtest_main)
+headrace_precompile(headrace_test_support gtest/gtest.h random)
 
 foreach(layer device memory codec column compute flow io plan)
   if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}")
@@ -13,6 +14,14 @@ foreach(layer device memory codec column compute flow io plan)
   add_executable(${layer}_tests)
   headrace_add_folder(${layer}_tests "${CMAKE_CURRENT_SOURCE_DIR}/${layer}")
   target_link_libraries(${layer}_tests PRIVATE headrace::${layer} headrace_test_support)
-  add_test(NAME ${layer} COMMAND ${layer}_tests)
+  target_precompile_headers(${layer}_tests REUSE_FROM headrace_test_support)
+  # A precompiled header serves only code that is compiled alike.
+  target_compile_options(${layer}_tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fPIC>")
+  # In shards, so that the slowest layer does not leave the other cores idle.
+  foreach(shard RANGE 3)
+    add_test(NAME ${layer}_${shard} COMMAND ${layer}_tests)
+    set_tests_properties(${layer}_${shard} PROPERTIES
+                         ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+  endforeach()
   include("${CMAKE_CURRENT_SOURCE_DIR}/${layer}/Extra.cmake" OPTIONAL)
 endforeach()

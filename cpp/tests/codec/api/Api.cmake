@@ -17,6 +17,7 @@ endforeach()
 set(c_sources "${CMAKE_CURRENT_LIST_DIR}/c_client.c" "${CMAKE_CURRENT_BINARY_DIR}/codec_example.c")
 set_source_files_properties(${c_sources} PROPERTIES COMPILE_OPTIONS
                             "-std=c99;-pedantic-errors;-Wall;-Wextra")
+set_source_files_properties(${c_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 target_sources(codec_tests PRIVATE ${c_sources} "${CMAKE_CURRENT_BINARY_DIR}/codec_example.cpp")
 
 # The kept containers are built in, so that the tests can run on another machine.
