@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "headrace/column/type.hpp"
 #include "headrace/io/parquet/footer.hpp"
 
 namespace headrace::fuzz {

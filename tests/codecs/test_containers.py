@@ -93,6 +93,7 @@ def test_max_size(table):
     [
         ("text", {}, TypeError, "bytes-like object or a CUDA array, not str"),
         (np.array([1, None]), {}, TypeError, "Python objects"),
+        (np.zeros(2, dtype=[("a", "O")]), {}, TypeError, "Python objects"),
         (np.arange(9)[::2], {}, ValueError, "contiguous"),
         (b"", {"codec": "zstandard"}, ValueError, "did you mean 'zstd'"),
         (b"", {"codec": 3}, TypeError, "codec must be one of"),

@@ -79,7 +79,9 @@ Plan plan_compression(const hr_codec_batch& batch) {
   const Codec& codec = checked_codec(batch.format);
   require_element_size(batch.element_bytes);
   const u64 total = checked_total(batch);
-  const u64 room = lesser<u64>(codec.compress_bound(batch.largest_bytes), max_chunk_bytes);
+  const u64 room = codec.compress_bound(batch.largest_bytes);
+  require(room <= max_chunk_bytes, "a chunk of ", batch.largest_bytes, " bytes may compress to ",
+          room, ", but the limit is under 2 GiB");
   const BatchShape shape{batch.chunks, total, batch.chunks * room,
                          static_cast<u32>(batch.largest_bytes), static_cast<u32>(room)};
   return {shape, codec.compress_scratch_bytes(shape)};

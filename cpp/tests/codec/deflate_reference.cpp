@@ -27,6 +27,11 @@ std::optional<std::string> decode_with_zlib(const Input& input) {
   stream.avail_out = static_cast<uInt>(output.size());
   int result = inflate(&stream, Z_FINISH);
   while (format == Format::gzip && result == Z_STREAM_END && stream.avail_in > 0) {
+    if (input.bytes.find_first_not_of('\0', input.bytes.size() - stream.avail_in) ==
+        std::string::npos) {
+      stream.avail_in = 0;  // Padding, as gzip itself allows.
+      break;
+    }
     inflateReset(&stream);
     result = inflate(&stream, Z_FINISH);
   }

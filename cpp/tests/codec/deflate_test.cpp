@@ -209,6 +209,12 @@ TEST_F(Deflate, ReadsGzipMembersWithOptionalFields) {
   EXPECT_EQ(status_of(Format::gzip, members.compressed, size), Status::wrong_checksum);
 }
 
+TEST_F(Deflate, OnlyZerosMayFollowTheLastGzipMember) {
+  const std::string padded = zlib_compress(Format::gzip, "text", {}) + std::string(1500, '\0');
+  expect_decodes(Format::gzip, {{"padded", padded, "text"}});
+  EXPECT_EQ(status_of(Format::gzip, padded + "x", 4), Status::corrupt);
+}
+
 TEST_F(Deflate, AGzipMemberCannotReachIntoTheOneBefore) {
   const std::string first = zlib_compress(Format::gzip, "aaa");
   const std::string match = Bits().fixed_block().code(1, 7).code(0, 5).code(0, 7).bytes();

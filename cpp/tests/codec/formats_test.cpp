@@ -1,6 +1,7 @@
 // What holds for every format: round trips, and safety on damaged input.
 #include <gtest/gtest.h>
 
+#include "headrace/codec/expansion.hpp"
 #include "tests/codec/reference.hpp"
 #include "tests/support/test_device.hpp"
 
@@ -49,6 +50,9 @@ void expect_round_trips(Format format, const std::vector<std::string>& originals
   }
   expect_decodes(format, examples);
   expect_measures(format, examples);
+  for (const Example& example : examples) {
+    EXPECT_LE(example.original.size(), example.compressed.size() * greatest_expansion(format));
+  }
 }
 
 TEST_P(AnyFormat, CompressesEveryKindOfData) {

@@ -34,6 +34,8 @@ def compress_batch(
     with session_for(sources, device) as session:
         bounds = {size: _core.compress_bound(number, size) for size in set(sizes)}
         room = [bounds[size] for size in sizes]
+        if max(room, default=0) > MAX_CHUNK_BYTES:
+            raise ValueError(f"a chunk of {max(sizes)} bytes is too large for {codec}; split it")
         offsets, end = lay_out(room)
         start = session.allocate(end)
         results, statuses = session.allocate(8 * len(sizes)), session.allocate(4 * len(sizes))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -39,7 +40,7 @@ def source_of(data: Any) -> Source:
         raise TypeError(
             f"data must be a bytes-like object or a CUDA array, not {type(data).__name__}"
         ) from None
-    if "O" in view.format and not view.format.startswith("T{"):
+    if "O" in re.sub(":[^:]*:", "", view.format):  # Colons enclose the names of fields.
         raise TypeError("data must hold its values, and this array holds Python objects")
     if view.nbytes == 0:
         return memoryview(b"")

@@ -1,5 +1,7 @@
 #include "headrace/codec/container/header.hpp"
 
+#include "headrace/codec/expansion.hpp"
+
 #include "headrace/codec/arguments.hpp"
 
 namespace headrace::codec::container {
@@ -7,20 +9,6 @@ namespace {
 
 bool is_chunk_size(u32 bytes) {
   return bytes >= smallest_chunk_bytes && bytes <= largest_chunk_bytes && bytes % alignment == 0;
-}
-
-// No byte of a chunk yields more than this.
-u64 greatest_expansion(Method method) {
-  if (!method) return 1;
-  switch (*method) {
-    case Format::snappy: return 22;  // 64 bytes from an element of 3.
-    case Format::lz4: return 255;    // From each further byte of a length.
-    case Format::deflate:
-    case Format::gzip:
-    case Format::zlib: return 1032;   // 258 bytes from 2 bits.
-    case Format::zstd: return 32768;  // 128 KiB from a block of 4.
-    default: return largest_chunk_bytes;
-  }
 }
 
 template <class... Parts>
@@ -90,7 +78,9 @@ Verdict judge(const Header& header, u64 bytes, u64 most_content_bytes) {
   }
   const u64 claimed = header.content_bytes;
   const auto least_data = [&] {
-    return greater(header.chunks() * alignment, claimed / greatest_expansion(method_of(header)));
+    const Method method = method_of(header);
+    return greater(header.chunks() * alignment,
+                   claimed / (method ? greatest_expansion(*method) : 1));
   };
   if (claimed > largest_content_bytes || header.container_bytes > largest_container_bytes(header) ||
       header.container_bytes < data_offset(header.chunks()) + least_data()) {

@@ -99,9 +99,10 @@ class ChunkDecoder {
     Status status = Status::ok;
     do {
       status = read_member(framing, at);
-    } while (status == Status::ok && framing == Framing::gzip && at < input_.size);
+    } while (status == Status::ok && framing == Framing::gzip && input_.byte_at(at) != 0);
     if (status != Status::ok) return status;
-    if (at < input_.size) return Status::corrupt;
+    if (at < input_.size && !(framing == Framing::gzip && is_padding_from(at)))
+      return Status::corrupt;
     return writes && written_ < room_ ? Status::wrong_size : Status::ok;
   }
 
@@ -113,6 +114,14 @@ class ChunkDecoder {
   [[nodiscard]] HR_DEVICE u64 bits_left() const { return u64{input_.size} * 8 - position_; }
   [[nodiscard]] HR_DEVICE u32 next_whole_byte() const {
     return static_cast<u32>((position_ + 7) / 8);
+  }
+
+  // Tapes and block devices pad a gzip file with zeros, which gzip ignores.
+  HR_DEVICE bool is_padding_from(u32 at) {
+    u32 others = 0;
+    for (u32 i = at + thread_index(); i < input_.size; i += threads) others |= input_.data[i];
+    sync_block();
+    return block_exclusive_sum(others, shared_.sums).total == 0;
   }
 
   HR_DEVICE Status read_member(Framing framing, u32& at) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/codec/expansion.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
 
 namespace headrace::parquet {
@@ -21,7 +22,7 @@ struct Source {
 void check_sizes(const FetchedPage& page, const ColumnChunk& chunk, const ValueFormat& format) {
   const PageHeader& header = page.header;
   const std::optional<std::size_t> codec = find_page_codec(page.codec);
-  const u64 greatest_ratio = codec ? page_codecs[*codec].greatest_ratio : 1;
+  const u64 greatest_ratio = codec ? codec::greatest_expansion(page_codecs[*codec].format) : 1;
   if (header.uncompressed_bytes > header.compressed_bytes * greatest_ratio) {
     damaged("a page states an impossible size");
   }

@@ -15,16 +15,14 @@ namespace headrace::parquet {
 struct PageCodec {
   CompressionCodec codec;
   codec::Format format;
-  u64 greatest_ratio;
 };
 
-// Snappy makes at most 64 bytes of 3, Zstd 128 KiB of 4, LZ4 255 of 1, and gzip 258 of 2 bits.
 inline constexpr std::array page_codecs{
-    PageCodec{CompressionCodec::snappy, codec::Format::snappy, 22},
-    PageCodec{CompressionCodec::zstd, codec::Format::zstd, u64{1} << 15},
-    PageCodec{CompressionCodec::lz4_raw, codec::Format::lz4, 255},
-    PageCodec{CompressionCodec::lz4, codec::Format::lz4, 255},
-    PageCodec{CompressionCodec::gzip, codec::Format::gzip, 1032},
+    PageCodec{CompressionCodec::snappy, codec::Format::snappy},
+    PageCodec{CompressionCodec::zstd, codec::Format::zstd},
+    PageCodec{CompressionCodec::lz4_raw, codec::Format::lz4},
+    PageCodec{CompressionCodec::lz4, codec::Format::lz4},
+    PageCodec{CompressionCodec::gzip, codec::Format::gzip},
 };
 
 // Its index in `page_codecs`.

@@ -177,6 +177,8 @@ const char* c_names_wrong_arguments(const c_device* device) {
   size_t bytes = 0;
   CHECK(refused(hr_codec_compress_bound(258, 10, &bytes), "format 258"));
   CHECK(refused(hr_codec_compress_bound(HR_CODEC_LZ4, (size_t)1 << 31, &bytes), "2 GiB"));
+  const hr_codec_batch nearly_too_large = {HR_CODEC_SNAPPY, 1, 0x7ffffff0, 0x7ffffff0, 0};
+  CHECK(refused(hr_codec_compress_scratch_bytes(nearly_too_large, &bytes), "may compress to"));
   CHECK(refused(hr_codec_compress_bound(HR_CODEC_LZ4, 10, NULL), "bound is null"));
   CHECK(refused(hr_codec_compress_scratch_bytes(odd, &bytes), "element_bytes"));
   CHECK(refused(hr_codec_decompress_scratch_bytes(vast, &bytes), "chunks"));

@@ -99,10 +99,16 @@ TEST_F(DamagedContainer, AnAbsurdSizeIsRefusedBeforeAnythingIsAllocated) {
   EXPECT_EQ(configure(sound_, content_.size()).status(), Status::ok);
   EXPECT_EQ(configure(sound_, content_.size() - 1).status(), Status::too_large);
   const u64 chunks = test::device().properties().total_bytes / (16 << 20) + 1;
-  std::string vast = spec::forged(wide, spec::content_bytes, chunks * (16 << 20));
-  vast.resize(32 * chunks);
-  EXPECT_EQ(configure(spec::forged(vast, spec::container_bytes, vast.size())).status(),
-            Status::too_large);
+  const auto vast = [&](u64 format, u64 bytes_per_chunk) {
+    std::string bytes = spec::forged(spec::forged(wide, spec::format, format), spec::content_bytes,
+                                     chunks * (16 << 20));
+    bytes.resize(bytes_per_chunk * chunks);
+    return configure(spec::forged(bytes, spec::container_bytes, bytes.size())).status();
+  };
+  for (u64 format = 0; format <= static_cast<u64>(Format::ans); ++format) {
+    EXPECT_EQ(vast(format, 32), Status::corrupt) << format;
+  }
+  EXPECT_EQ(vast(static_cast<u64>(Format::zstd), 544), Status::too_large);
 }
 
 TEST_F(DamagedContainer, AForgedIndexStaysInBoundsWithoutAChecksum) {
