@@ -22,6 +22,8 @@ from headrace._bench.codecs import data
 from headrace.codecs._formats import FORMATS
 
 NAMES = [*FORMATS, "container", "parquet_footer", "parquet_pages"]
+# Each fiber would get a shadow stack of megabytes, which nothing frees.
+SANITIZER = {"ASAN_OPTIONS": "detect_stack_use_after_return=0"}
 SAMPLES = [
     *(data.make(kind, size) for kind in data.KINDS for size in (100, 1500, 9000)),
     b"",
@@ -103,7 +105,7 @@ def fuzz(name: str, programs: Path, work: Path, seconds: int) -> bool:
     with log.open("wb") as output:
         status = subprocess.call(
             [program, corpus, *limits, f"-artifact_prefix={work}/{name}-"],
-            env=os.environ | {"HEADRACE_FUZZ_FORMAT": str(FORMATS.get(name))},
+            env=os.environ | SANITIZER | {"HEADRACE_FUZZ_FORMAT": str(FORMATS.get(name))},
             stdout=output,
             stderr=output,
         )

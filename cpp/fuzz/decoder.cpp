@@ -23,7 +23,6 @@ void run(std::span<const u8> bytes) {
   u32 measured = 0;
   codec::Status measuring{};
   codec.measure(stream(), 1, &chunk, &measured, &measuring);
-  stream().synchronize();
 
   const u32 claimed = bytes[1] | bytes[2] << 8 | bytes[3] << 16;
   chunk.output_bytes = (claimed == 0 ? measured : claimed) % most_output_bytes;
@@ -34,7 +33,6 @@ void run(std::span<const u8> bytes) {
   const Block scratch(codec.decompress_scratch_bytes(shape));
   codec::Status decoding{};
   codec.decompress(stream(), shape, &chunk, &decoding, scratch.data());
-  stream().synchronize();
 
   if (decoding != codec::Status::ok) return;
   require(measuring == codec::Status::ok && measured == chunk.output_bytes,

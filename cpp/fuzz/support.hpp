@@ -22,9 +22,10 @@ inline void require(bool holds, const char* claim) {
   std::abort();
 }
 
+// Takes ordinary memory, and runs work at once.
 inline Stream& stream() {
-  static const StreamLease lease = host_device().lease_stream();
-  return *lease;
+  static const std::unique_ptr<Stream> eager = host_device().borrow_stream(nullptr);
+  return *eager;
 }
 
 // Bytes that start `skew` past an aligned address. The aligned 16 bytes at either end may be read,
