@@ -14,7 +14,7 @@ foreach(layer device memory codec column compute flow io plan)
   add_executable(${layer}_tests)
   headrace_add_folder(${layer}_tests "${CMAKE_CURRENT_SOURCE_DIR}/${layer}")
   target_link_libraries(${layer}_tests PRIVATE headrace::${layer} headrace_test_support)
-  target_precompile_headers(${layer}_tests REUSE_FROM headrace_test_support)
+  headrace_share_precompiled(${layer}_tests headrace_test_support)
   # A precompiled header serves only code that is compiled alike.
   target_compile_options(${layer}_tests PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fPIC>")
   # In shards, so that the slowest layer does not leave the other cores idle.
