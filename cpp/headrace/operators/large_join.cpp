@@ -75,7 +75,7 @@ class Passes {
 
   Task<std::optional<Chunk>> next_resident_rows(Workspace& workspace, JoinInput& probe) {
     Partitions& partitions = *probe.partitions();
-    while (partitions[0].bytes() < context_.settings().chunk_bytes / 2) {
+    while (partitions[0].bytes() <= context_.settings().chunk_bytes / 2) {
       std::optional<Chunk> chunk = co_await probe.next(workspace);
       if (!chunk) {
         co_await partitions.flush(workspace);

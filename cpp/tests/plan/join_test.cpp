@@ -115,6 +115,11 @@ TEST_P(Joins, GiveTheSameRowsAPartitionAtATime) {
                   {.chunk_bytes = 1600, .partition_bytes = 1000});
 }
 
+TEST(Join, ProbesEveryRowOfItsPartitionsWithTheSmallestChunks) {
+  check_unordered(join_of(Kind::left), side(30, 20, 1, 4), side(16, 0, 1, 5),
+                  {.chunk_bytes = 1, .partition_bytes = 600});
+}
+
 TEST_P(Joins, GiveTheSameRowsABlockAtATimeIfNoHashSplitsThem) {
   const Join join = join_of(GetParam());
   const Table small = side(60, 50, 1, 4);
