@@ -1,5 +1,6 @@
-// The threads that every query on a device shares. Scheduler threads resume coroutines and never
-// block, worker threads run jobs that may block, and one watcher polls for finished device work.
+// The threads that every query on a device shares. Scheduler threads resume coroutines, and block
+// only to find memory. Worker threads run jobs that may block, and one watcher polls for finished
+// device work.
 //
 // Everything that is queued, running or watched counts as activity. When there is none, nothing
 // can change by itself any more: that, and no timeout, is how a wait for memory is found hopeless.
