@@ -62,7 +62,10 @@ class Nvcomp:
 
         def ratio_of(options: _Options) -> float:
             with temporary_memory(bench.session):
-                packed, _ = self._compress(bench, codec, chunk_size, options, timed=False)
+                try:
+                    packed, _ = self._compress(bench, codec, chunk_size, options, timed=False)
+                except RuntimeError:  # It refuses some combinations.
+                    return 0
                 return _ratio(bench, chunk_size, packed)
 
         options = max(self._candidates(codec, bench.size), key=ratio_of)
@@ -114,10 +117,12 @@ class Nvcomp:
         room = bound.value + -bound.value % 256
         inputs = bench.chunks(bench.original, chunk_size, sizes)
         packed = bench.chunks(session.allocate(room * len(sizes)), room, sizes)
+        statuses = session.allocate(4 * len(sizes))
+        session.queue.clear(statuses, 4 * len(sizes))
         arguments = (
             *(inputs.pointers, inputs.sizes, chunk_size, len(sizes)),
             *self._scratch(bench, codec, "Compress", chunk_size, options),
-            *(packed.pointers, packed.sizes, options, session.allocate(4 * len(sizes))),
+            *(packed.pointers, packed.sizes, options, statuses),
             session.queue.native_stream,
         )
 
@@ -125,6 +130,8 @@ class Nvcomp:
             self._call(codec, "CompressAsync", *arguments)
 
         compress()
+        if status := max(session.get_numbers(statuses, len(sizes), "I")):
+            raise RuntimeError(f"nvCOMP's {codec} failed with status {status}")
         return packed, bench.speed(compress) if timed else None
 
     def _scratch(
