@@ -20,9 +20,9 @@ constexpr std::array<Speed, 7> speeds{{
     {Format::ans, 800, 880},
     {Format::snappy, 75, 210},
     {Format::lz4, 75, 195},
-    {Format::gdeflate, 37, 205},
-    {Format::deflate, 38, 120},
-    {Format::zstd, 27, 165},
+    {Format::gdeflate, 50, 210},
+    {Format::deflate, 52, 120},
+    {Format::zstd, 34, 165},
 }};
 
 // Trying a slow format would take longer than compressing with a fast one.
