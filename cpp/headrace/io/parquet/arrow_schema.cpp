@@ -91,6 +91,7 @@ class Table {
 
 // The members of Arrow's `Type` union that Headrace has.
 enum class ArrowType : u8 {
+  none = 0,
   null = 1,
   integer = 2,
   floating_point = 3,
