@@ -5,6 +5,7 @@
 
 #include "headrace/device/error.hpp"
 #include "headrace/device/memory_driver.hpp"
+#include "headrace/memory/attempt.hpp"
 #include "headrace/memory/pool_supply.hpp"
 #include "headrace/memory/tuning.hpp"
 
@@ -27,17 +28,6 @@ struct IdlePage {
   u8* block;
   std::size_t page;
 };
-
-template <class Action>
-bool finds_memory(Action action) {
-  try {
-    action();
-    return true;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::out_of_memory) throw;
-    return false;
-  }
-}
 
 class PageSupply final : public PoolSupply {
  public:

@@ -2,7 +2,7 @@
 #include <map>
 #include <utility>
 
-#include "headrace/device/error.hpp"
+#include "headrace/memory/attempt.hpp"
 #include "headrace/memory/pool_supply.hpp"
 #include "headrace/memory/tuning.hpp"
 
@@ -52,7 +52,11 @@ class SlabSupply final : public PoolSupply {
   // Upstream may call a user's function, which may in turn free to this pool.
   bool add_slab(std::size_t bytes, std::unique_lock<std::mutex>& lock) {
     lock.unlock();
-    u8* start = ask_upstream(bytes);
+    u8* start = nullptr;
+    finds_memory([&] {
+      start = static_cast<u8*>(upstream_->allocate(*stream_, bytes));
+      stream_->synchronize();
+    });
     lock.lock();
     if (start == nullptr) return false;
     slabs_.emplace(start, bytes);
@@ -60,17 +64,6 @@ class SlabSupply final : public PoolSupply {
     idle_.add_barrier(start);  // CUDA does not let a copy span two allocations.
     idle_.add({start, bytes});
     return true;
-  }
-
-  u8* ask_upstream(std::size_t bytes) {
-    try {
-      auto* start = static_cast<u8*>(upstream_->allocate(*stream_, bytes));
-      stream_->synchronize();
-      return start;
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::out_of_memory) throw;
-      return nullptr;
-    }
   }
 
   FreeBlocks& idle_;

@@ -8,6 +8,7 @@
 #include "headrace/flow/runtime.hpp"
 #include "headrace/flow/spill/compression.hpp"
 #include "headrace/flow/spill/tuning.hpp"
+#include "headrace/memory/attempt.hpp"
 
 namespace headrace::spill {
 namespace {
@@ -55,22 +56,13 @@ void run_and_wait(Context& context, std::vector<Job> jobs) {
   for (std::future<void>& outcome : outcomes) outcome.get();
 }
 
-template <class Step>
-void if_memory_allows(const Step& step) {
-  try {
-    step();
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::out_of_memory) throw;
-  }
-}
-
 std::vector<Image> images_of(Workspace& workspace, std::span<const Resident> chunks) {
   std::vector<Image> images;
   std::map<std::size_t, Packer> packers;
   for (const Resident& resident : chunks) {
     const Chunk* chunk = std::get_if<Chunk>(&resident);
     if (chunk != nullptr && gains_from_packing(*chunk)) {
-      if_memory_allows([&] { packers.try_emplace(images.size(), workspace, *chunk); });
+      finds_memory([&] { packers.try_emplace(images.size(), workspace, *chunk); });
     }
     images.push_back(std::visit([](const auto& form) { return image_of(form); }, resident));
   }
@@ -80,7 +72,7 @@ std::vector<Image> images_of(Workspace& workspace, std::span<const Resident> chu
     const Packer& packer = entry.second;
     // Rows that repeat take less room as a selection.
     if (packer.packed_bytes() >= image.recipe.bytes) continue;
-    if_memory_allows([&] { image = image_of(packer.pack(workspace)); });
+    finds_memory([&] { image = image_of(packer.pack(workspace)); });
   }
   workspace.stream().synchronize();
   return images;
@@ -94,7 +86,7 @@ void compress_if_faster(Context& context, Workspace& workspace, const Store& sto
   for (const Image& image : images) bytes += image.recipe.bytes;
   const std::size_t most_percent =
       store.would_overflow(bytes) ? tuning::most_percent_for_disk : tuning::most_percent_for_link;
-  if_memory_allows([&] { compress(workspace, images, most_percent); });
+  finds_memory([&] { compress(workspace, images, most_percent); });
 }
 
 std::shared_ptr<Stored> make_room(Store& store, const Image& image,
