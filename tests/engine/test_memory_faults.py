@@ -2,7 +2,10 @@
 
 import os
 import resource
+import signal
 import stat
+import subprocess
+import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -34,9 +37,9 @@ def make_small_engine(make_engine, tmp_path):
     return make
 
 
-def open_files_in(folder):
+def open_files_in(folder, process="self"):
     files = []
-    for link in Path("/proc/self/fd").iterdir():
+    for link in Path(f"/proc/{process}/fd").iterdir():
         with suppress(FileNotFoundError):
             if str(link.readlink()).startswith(f"{folder}/"):
                 files.append(link)
@@ -65,6 +68,38 @@ def test_the_spill_file_is_private_and_never_has_a_name(make_small_engine, outgr
     assert os.listdir(tmp_path) == []
     assert sum(batch.height for batch in batches) == 1_000_000
     assert open_files_in(tmp_path) == []
+
+
+SPILLS_FOR_LONG = """
+import sys, polars as pl, headrace as hr
+device, file, folder = sys.argv[1:]
+options = hr.StreamingOptions(
+    device_memory_limit="8MiB", host_memory_limit=0, spill_directory=folder, fallback_mode="raise"
+)
+engine = hr.Engine(device if device == "host" else 0, options=options)
+try:
+    pl.scan_parquet([file] * 2000).sort(pl.all()).collect(engine=engine)
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_process_that_is_stopped_while_it_spills_leaves_nothing(ticks_file, tmp_path, stop):
+    command = [sys.executable, "-c", SPILLS_FOR_LONG, str(DEVICE), ticks_file, tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        try:
+            while not any(file.stat().st_size for file in open_files_in(tmp_path, child.pid)):
+                with pytest.raises(subprocess.TimeoutExpired):
+                    child.wait(0.02)
+            child.send_signal(stop)
+            if stop == signal.SIGINT:
+                assert child.stdout.readline() == b"interrupted\n"
+                assert open_files_in(tmp_path, child.pid) == []
+        finally:
+            child.kill()
+    assert os.listdir(tmp_path) == []
 
 
 @pytest.mark.parametrize("damage", ["overwritten", "cut short"])
@@ -188,3 +223,18 @@ def test_any_allocation_may_fail(make_engine, tmp_path, name, force_spill):
         assert counted.allocation_counts.current_bytes == 0
         assert engine._runtime().budget.reserved == 0
         assert open_files_in(tmp_path) == []
+
+
+@on_the_host_device
+@pytest.mark.parametrize("name", ["group", "sort"])
+def test_any_growth_of_a_pool_may_fail(make_engine, tmp_path, name):
+    query = small_queries(tmp_path / "rows.parquet")[name]
+    for successes in range(4):
+        pool = hr.mr.PoolMemoryResource(hr.mr.CudaMemoryResource())
+        engine = make_engine(pool, chunk_size=8192, cache_size=0)
+        with allocation_failing_after(successes), suppress(MemoryError):
+            result = query.collect(engine=engine)
+            assert_frame_equal(result, query.collect(), check_row_order=name == "sort")
+        assert engine._runtime().budget.reserved == 0
+        pool.release()
+        assert pool.pool_size() == 0
