@@ -8,15 +8,31 @@
 
 #include "headrace/device/address_sanitizer.hpp"
 #include "headrace/device/error.hpp"
+#include "headrace/device/host_access.hpp"
+#include "headrace/device/immortal.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr std::size_t alignment = 256;
-// Protection changes at every wait and costs time per page, which a grown pool cannot afford.
+// Without a key, protection changes at every wait and costs time per page, which a grown pool
+// cannot afford.
 constexpr std::size_t largest_protected_bytes = std::size_t{2} << 20;
 
 std::size_t page_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+const AccessKey& access_key() {
+  static const Immortal<AccessKey> key;
+  return *key;
+}
+
+void unprotect(u8* pages, std::size_t bytes) {
+  if (access_key().exists()) {
+    access_key().unlock(pages, bytes);
+  } else {
+    mprotect(pages, bytes, PROT_READ | PROT_WRITE);
+  }
+}
 
 u8* map_with_guard(std::size_t bytes, int protection) {
   void* mapping =
@@ -99,7 +115,7 @@ void HostDeviceMemory::unback(u8* range, std::size_t offset, std::size_t bytes) 
   Allocation& allocation = allocations_.at(range);
   allocation.early_pages.erase(offset);
   if (offset < allocation.protected_bytes) {
-    mprotect(range + offset, allocation.protected_bytes - offset, PROT_READ | PROT_WRITE);
+    unprotect(range + offset, allocation.protected_bytes - offset);
     allocation.protected_bytes = offset;
   }
   mprotect(range + offset, bytes, PROT_NONE);
@@ -126,6 +142,10 @@ std::size_t HostDeviceMemory::used_bytes() const {
 }
 
 void HostDeviceMemory::set_accessible(bool accessible) {
+  if (access_key().exists()) {
+    access_key().hold(accessible);
+    return;
+  }
   const std::lock_guard lock(mutex_);
   accessible_ = accessible;
   for (const auto& [start, allocation] : allocations_) protect(allocation);
@@ -161,8 +181,12 @@ void HostDeviceMemory::set_used(Allocation& allocation, std::size_t card_bytes) 
 
 void HostDeviceMemory::protect(const Allocation& allocation) const {
   if (allocation.protected_bytes == 0) return;
-  mprotect(allocation.mapping, allocation.protected_bytes,
-           accessible_ ? PROT_READ | PROT_WRITE : PROT_NONE);
+  if (access_key().exists()) {
+    access_key().lock(allocation.mapping, allocation.protected_bytes);
+  } else {
+    mprotect(allocation.mapping, allocation.protected_bytes,
+             accessible_ ? PROT_READ | PROT_WRITE : PROT_NONE);
+  }
 }
 
 }  // namespace headrace
