@@ -4,8 +4,14 @@ namespace headrace {
 
 ColumnView Column::view() const {
   const u32* rows = selection.as<u32>();
-  if (dictionary) return {dictionary->data.data(), data.as<u32>(), validity.data(), rows};
-  return {data.data(), nullptr, validity.data(), rows};
+  if (!has_codes()) return {data.data(), nullptr, validity.data(), rows};
+  return {.values = dictionary ? dictionary->data.data() : nullptr,
+          .codes = data.data(),
+          .validity = validity.data(),
+          .selection = rows,
+          .base = base.value_or(0),
+          .code_width = code_width,
+          .code_mask = ~0U >> (32 - (8 * code_width))};
 }
 
 Column Column::slice(i64 offset, i64 length) const {

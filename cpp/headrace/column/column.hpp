@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "headrace/column/column_view.hpp"
@@ -13,11 +14,17 @@
 
 namespace headrace {
 
+// No valid value of an integer column lies outside these. They need not be tight.
+struct Bounds {
+  i64 least = 0;
+  i64 greatest = 0;
+};
+
 struct Column {
   DataType type;
   i64 size = 0;
-  Buffer validity{};  // One byte a row, 0 or 1. Empty if every row is valid.
-  Buffer data{};      // One `Storage` value a row, or one u32 code a row if there is a dictionary.
+  Buffer validity{};            // One byte a row, 0 or 1. Empty if every row is valid.
+  Buffer data{};                // One `Storage` value a row, or one code a row if it `has_codes`.
   std::vector<Buffer> heaps{};  // Whatever long strings point into.
   // Has no nulls and no dictionary of its own. Its values may repeat.
   std::shared_ptr<const Column> dictionary{};
@@ -26,10 +33,15 @@ struct Column {
   // this, and whatever reads the column next gathers as it goes.
   Buffer selection{};
   bool selects_nulls = false;  // The selection may hold `no_row`.
+  // If set, the column is narrowed: its integers are stored as codes that count from this.
+  std::optional<i64> base{};
+  u32 code_width = sizeof(u32);  // 1, 2 or 4 bytes, with a dictionary or a base.
+  std::optional<Bounds> bounds{};
 
+  [[nodiscard]] bool has_codes() const { return dictionary || base; }
   [[nodiscard]] bool is_nullable() const { return selects_nulls || !validity.empty(); }
-  [[nodiscard]] bool is_flat() const { return !dictionary && selection.empty(); }
-  [[nodiscard]] std::size_t row_width() const { return dictionary ? sizeof(u32) : width_of(type); }
+  [[nodiscard]] bool is_flat() const { return !has_codes() && selection.empty(); }
+  [[nodiscard]] std::size_t row_width() const { return has_codes() ? code_width : width_of(type); }
   [[nodiscard]] ColumnView view() const;
   [[nodiscard]] MutableColumnView mutable_view() const { return {data.data(), validity.data()}; }
   // Everything that this column's long strings may point into, through its dictionary too.

@@ -88,6 +88,9 @@ Column materialise(Workspace& workspace, const Column& column) {
   result.data = workspace.allocate(column.size * column.row_width());
   result.heaps = column.heaps;
   result.dictionary = column.dictionary;
+  result.base = column.base;
+  result.code_width = column.code_width;
+  result.bounds = column.bounds;
   const ColumnView stored{column.data.data(), nullptr, column.validity.data(),
                           column.selection.as<u32>()};
   copy_rows(workspace.stream(), stored, column.row_width(), column.size, result.mutable_view());
@@ -112,6 +115,7 @@ Column flatten(Workspace& workspace, const Column& column) {
   copy_rows(workspace.stream(), column.view(), result.row_width(), column.size,
             result.mutable_view());
   result.heaps = column.string_heaps();
+  result.bounds = column.bounds;
   return result;
 }
 

@@ -17,12 +17,12 @@ std::size_t select_rows_reservation(const Chunk& chunk, i64 rows);
 Column materialise(Workspace& workspace, const Column& column);
 Chunk materialise(Workspace& workspace, const Chunk& chunk);
 
-// Copies values of `width` bytes, through the source's dictionary if it has one. Nulls become
+// Copies values of `width` bytes, decoded if the source has codes. Nulls become
 // zeros.
 void copy_rows(Stream& stream, ColumnView source, std::size_t width, i64 count,
                MutableColumnView target);
 
-// The same values with no dictionary and no selection.
+// The same values with no codes and no selection.
 Column flatten(Workspace& workspace, const Column& column);
 
 // Fills in some rows of flat columns, which then keep the part's strings alive.

@@ -18,6 +18,9 @@ Buffer part_of(const Buffer& data, Span span) { return data.slice(span.offset, s
 
 Column unpack_column(Stream& stream, const Node& node, const Buffer& data, u64 distance) {
   Column column{node.type, node.size, part_of(data, node.validity), part_of(data, node.data)};
+  column.base = node.base;
+  column.code_width = node.code_width;
+  column.bounds = node.bounds;
   if (node.heap.size > 0) {
     column.heaps.push_back(part_of(data, node.heap));
     if (distance != 0) shift_string_addresses(stream, column, distance);
@@ -56,6 +59,9 @@ void Packer::measure(Workspace& workspace, const Column& column) {
 
 Node Packer::lay_out(const Column& column, Cursor& cursor) const {
   Node node{column.type, column.size};
+  node.base = column.base;
+  node.code_width = column.code_width;
+  node.bounds = column.bounds;
   node.validity = cursor.take(column.validity.empty() ? 0 : column.size);
   node.data = cursor.take(column.size * column.row_width());
   if (has_own_views(column)) node.heap = cursor.take(heap_moves_[cursor.heap_moves++].heap_bytes());

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "headrace/column/column.hpp"
@@ -24,6 +25,9 @@ struct PackedLayout {
     Span heap{};
     std::vector<Node> dictionary{};  // One or none.
     std::vector<Node> children{};
+    std::optional<i64> base{};
+    u32 code_width = sizeof(u32);
+    std::optional<Bounds> bounds{};
   };
 
   i64 rows = 0;

@@ -1,5 +1,5 @@
 // How generated code reads columns and literals, and writes columns.
-// Nulls and dictionaries are told apart at run time, by branches that a whole warp takes alike, so
+// Nulls and encodings are told apart at run time, by branches that a whole warp takes alike, so
 // a kernel depends on types alone and can be compiled before the first byte is read.
 #pragma once
 
@@ -60,10 +60,16 @@ HR_DEVICE row::Value<T> load(const ColumnView& column, i64 index) {
   const bool exists = row != no_row;
   const bool valid =
       load_if(exists && column.validity != nullptr, column.validity, row, u8{exists});
-  const u32 entry = load_if(valid && column.codes != nullptr, column.codes, row, row);
+  const bool has_code = valid && column.codes != nullptr;
+  const u32 word = load_if(has_code, column.code_word(row), 0, 0U);
+  const u32 entry = has_code ? column.code_in(word, row) : row;
   const auto* values = static_cast<const Stored*>(column.values);
-  const Stored value = load_if(valid, values, entry, Stored{});
-  if constexpr (is_same<Stored, StringView>) {
+  const bool is_narrowed = may_be_narrowed<Stored> && values == nullptr;
+  const Stored value = load_if(valid && !is_narrowed, values, entry, Stored{});
+  if constexpr (may_be_narrowed<Stored>) {
+    const bool is_code = has_code && is_narrowed;
+    return {static_cast<T>(is_code ? static_cast<Stored>(column.base + entry) : value), valid};
+  } else if constexpr (is_same<Stored, StringView>) {
     const u64 inline_bytes = reinterpret_cast<u64>(values) + (entry * sizeof(Stored)) + sizeof(u32);
     return {
         {reinterpret_cast<const u8*>(value.is_inline() ? inline_bytes : value.rest), value.size},
