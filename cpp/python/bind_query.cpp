@@ -6,13 +6,16 @@
 
 #include "headrace/column/arrow_export.hpp"
 #include "headrace/device/host_memory.hpp"
+#include "headrace/device/kernel_tags.hpp"
 #include "headrace/device/module_cache.hpp"
+#include "headrace/flow/meter.hpp"
 #include "headrace/flow/spill/spiller.hpp"
 #include "headrace/plan/query.hpp"
 #include "headrace/plan/rewrite.hpp"
 #include "headrace/plan/serialise.hpp"
 #include "python/bindings.hpp"
 #include "python/plan_from_python.hpp"
+#include "python/plan_to_python.hpp"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -51,13 +54,15 @@ std::vector<HostFrame> frames_of(nb::handle capsules) {
 struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
-              int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill) {
+              int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill,
+              std::size_t timeline_entries) {
     const Plan decoded = plan_of(plan);
     std::vector<HostFrame> inputs = frames_of(frames);
     const nb::gil_scoped_release released;
-    query = std::make_unique<Query>(
-        decoded, std::move(inputs), device, resource.resource, budget.budget,
-        QuerySettings{chunk_size, rank, ranks, partition_bytes, 1, hash_mask, force_spill});
+    query = std::make_unique<Query>(decoded, std::move(inputs), device, resource.resource,
+                                    budget.budget,
+                                    QuerySettings{chunk_size, rank, ranks, partition_bytes, 1,
+                                                  hash_mask, force_spill, timeline_entries});
   }
 
   QueryHandle(const QueryHandle&) = delete;
@@ -92,7 +97,11 @@ nb::dict metrics(QueryHandle& handle) {
     entry["name"] = measured.name;
     entry["rows_in"] = measured.rows_in;
     entry["rows_out"] = measured.rows_out;
-    entry["seconds"] = measured.seconds;
+    entry["bytes_in"] = measured.bytes_in;
+    entry["bytes_out"] = measured.bytes_out;
+    entry["seconds"] = measured.times.seconds;
+    entry["device_seconds"] = measured.times.device_seconds;
+    entry["waiting_seconds"] = measured.times.waiting_seconds;
     operators.append(entry);
   }
   Context& context = handle.query->context();
@@ -109,6 +118,33 @@ nb::dict metrics(QueryHandle& handle) {
   result["compile_seconds"] = static_cast<double>(counters.compile_nanoseconds) / 1e9;
   result["operators"] = operators;
   return result;
+}
+
+nb::tuple timeline(QueryHandle& handle) {
+  const std::shared_ptr<Timeline>& kept = handle.query->context().meter()->timeline();
+  nb::list spans;
+  if (!kept) return nb::make_tuple(spans, 0);
+  for (const Timeline::Entry& entry : kept->entries()) {
+    spans.append(nb::make_tuple(entry.name, entry.owner, entry.start, entry.end));
+  }
+  return nb::make_tuple(spans, kept->dropped());
+}
+
+nb::object physical_plan(const nb::bytes& bytes) {
+  const Plan written = plan_of(bytes);
+  check_plan(written);
+  const Plan plan = rewrite(written);
+  const std::vector<std::vector<DataType>> types = rewritten_types(plan);
+  nb::object nodes = plan_to_python(plan)["nodes"];
+  for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
+    nb::list tags;
+    for (const std::string& source : generated_sources({{plan.nodes[i]}, {}})) {
+      tags.append(tag_of(source));
+    }
+    nodes[i]["kernel_tags"] = tags;
+    nodes[i]["width"] = types[i].size();
+  }
+  return nodes;
 }
 
 std::size_t compile_plan(const nb::bytes& bytes, int architecture) {
@@ -129,6 +165,7 @@ void bind_query(nb::module_& module) {
     const std::string bytes = serialise(plan_from_python(plan));
     return nb::bytes(bytes.data(), bytes.size());
   });
+  module.def("physical_plan", &physical_plan, "plan"_a);
   module.def("compile_plan", &compile_plan, "plan"_a, "architecture"_a);
   module.def(
       "allow_spilling",
@@ -152,10 +189,11 @@ void bind_query(nb::module_& module) {
 
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
-                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool>(),
+                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool,
+                    std::size_t>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
            "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
-           "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false)
+           "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false, "timeline_entries"_a = 0)
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {
@@ -165,6 +203,7 @@ void bind_query(nb::module_& module) {
           "seconds"_a, nb::call_guard<nb::gil_scoped_release>())
       .def("take", &take)
       .def("cancel", [](QueryHandle& handle) { handle.query->context().cancel(); })
+      .def("timeline", &timeline)
       .def("metrics", &metrics);
 }
 

@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "headrace/device/disk_cache.hpp"
+#include "headrace/device/error_types.hpp"
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/link_rate.hpp"
 #include "headrace/io/feed.hpp"
@@ -22,6 +23,12 @@ nb::object decode_leniently(const std::string& text) {
   return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
 }
 
+std::string kind_of(const Error& error) {
+  if (dynamic_cast<const DeviceFull*>(&error) != nullptr) return "device_full";
+  if (dynamic_cast<const ShapeMismatch*>(&error) != nullptr) return "shape";
+  return std::string(names_of(ErrorKind{}).at(static_cast<std::size_t>(error.kind())));
+}
+
 void bind_error(nb::module_& module) {
   PyObject* type = PyErr_NewException("headrace._core.Error", nullptr, nullptr);
   module.attr("Error") = nb::handle(type);
@@ -30,9 +37,8 @@ void bind_error(nb::module_& module) {
         try {
           std::rethrow_exception(thrown);
         } catch (const Error& error) {
-          const std::string kind(names_of(ErrorKind{}).at(static_cast<std::size_t>(error.kind())));
           PyErr_SetObject(static_cast<PyObject*>(python_type),
-                          nb::make_tuple(kind, decode_leniently(error.what())).ptr());
+                          nb::make_tuple(kind_of(error), decode_leniently(error.what())).ptr());
         }
       },
       type);

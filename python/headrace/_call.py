@@ -6,6 +6,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -19,7 +20,7 @@ from headrace._devices import NoGpuError
 from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, Runtime
 from headrace._report import Fallback, Report
-from headrace._translate import Translation, split
+from headrace._translate import Split, Translation, split
 from headrace._translate.step import Visitor
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Call:
         self.cancelled = threading.Event()
         self._engine = engine
         self._report = Report()
+        self._trace = engine._trace
 
     def __enter__(self) -> Call:
         return self
@@ -66,7 +68,8 @@ class Call:
         """Optimises and translates a query, and reports what will fall back."""
         if self._runtime() is None:
             return Placement()
-        visitor = lf._ldf.with_optimizations(self.optimizations._pyoptflags).visit()
+        with self._planning("optimise"):
+            visitor = optimised(lf, self.optimizations)
         subtrees = self._split(lf, visitor)
         if visitor.get_node() in subtrees:
             return Placement(whole=subtrees[visitor.get_node()])
@@ -132,6 +135,7 @@ class Call:
             force_spill=self._engine._force_spill,
             cancelled=self.cancelled,
             on_close=self._report._add,
+            trace=self._trace,
         )
 
     def fall_back(self, node: str, reason: str) -> None:
@@ -172,18 +176,14 @@ class Call:
         self._report.device = runtime.device.name
         return runtime
 
+    def _planning(self, name: str) -> AbstractContextManager[None]:
+        return nullcontext() if self._trace is None else self._trace.planning(name)
+
     def _split(self, lf: pl.LazyFrame, visitor: Visitor) -> dict[int, Translation]:
-        """The subtrees to run in Headrace: the whole plan if possible, or else those that pay."""
-        if _ends_in_sink(lf, visitor):
-            # Polars panics on a replaced subtree below a sink.
-            self.fall_back("Sink", "Polars runs all of a query that ends in a lazy sink")
-            return {}
-        optimizations = self.optimizations._pyoptflags
-        parts = split(visitor, pl.LazyFrame._from_pyldf(lf._ldf.with_optimizations(optimizations)))
+        with self._planning("translate"):
+            parts = divide(lf, visitor, self.optimizations)
         self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
-        if not parts.fallbacks:
-            return parts.subtrees
-        return {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
+        return parts.subtrees
 
     def _try_collect(self, translation: Translation) -> pl.DataFrame | None:
         """None if the data turned out to need Polars, or the device to be full."""
@@ -210,6 +210,22 @@ class Call:
             function = lambda *_: frame.clone()  # noqa: E731
         visitor.set_node(node)
         visitor.set_udf(function)
+
+
+def optimised(lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Visitor:
+    return lf._ldf.with_optimizations(optimizations._pyoptflags).visit()
+
+
+def divide(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) -> Split:
+    """The subtrees to run in Headrace: the whole plan if possible, or else those that pay."""
+    if _ends_in_sink(lf, visitor):
+        # Polars panics on a replaced subtree below a sink.
+        return Split({}, [("Sink", "Polars runs all of a query that ends in a lazy sink")])
+    source = pl.LazyFrame._from_pyldf(lf._ldf.with_optimizations(optimizations._pyoptflags))
+    parts = split(visitor, source)
+    if parts.fallbacks:
+        parts.subtrees = {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
+    return parts
 
 
 def _raiser(error: Exception) -> Callable[..., NoReturn]:

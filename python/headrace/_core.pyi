@@ -110,6 +110,9 @@ def encode_plan(plan: dict[str, Any]) -> bytes:
     dict with one key: a name from `operation_names` in `plan/members.hpp`.
     """
 
+def physical_plan(plan: bytes) -> list[dict[str, Any]]:
+    """The nodes that would run, with texts as bytes, and each one's `width` and `kernel_tags`."""
+
 def compile_plan(plan: bytes, architecture: int) -> int:
     """Compiles a plan's kernels for any architecture, without a device, and counts the modules."""
 
@@ -124,7 +127,11 @@ class OperatorMetrics(TypedDict):
     name: str
     rows_in: int
     rows_out: int
+    bytes_in: int
+    bytes_out: int
     seconds: float
+    device_seconds: float
+    waiting_seconds: float
 
 class Metrics(TypedDict):
     peak_device_bytes: int
@@ -155,6 +162,7 @@ class Query:
         hash_mask: int = ...,
         partition_bytes: int = ...,
         force_spill: bool = False,
+        timeline_entries: int = 0,
     ) -> None:
         """`frames` are the capsules that `__arrow_c_stream__` returns."""
 
@@ -166,6 +174,8 @@ class Query:
 
     def cancel(self) -> None: ...
     def metrics(self) -> Metrics: ...
+    def timeline(self) -> tuple[list[tuple[str, int, int, int]], int]:
+        """The spans that were kept, as (name, operator, start, end), and how many were not."""
 
 def chain_arrow_streams(first: object, rest: Iterable[object]) -> object:
     """One stream's capsule for the non-empty batches of several Arrow streams in turn."""

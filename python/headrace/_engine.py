@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,14 +16,17 @@ from headrace import _core
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
 from headrace._budget import make_budget
-from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback
+from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback, divide, optimised
 from headrace._devices import DeviceChoice, check_choice, open_device
 from headrace._errors import native_errors
+from headrace._explain import explain
+from headrace._files import write_atomically
 from headrace._native import Runtime
 from headrace._options import StreamingOptions
 from headrace._report import Report
 from headrace._sinks import sink_to_file
 from headrace._sizes import parse_size
+from headrace._trace import Trace
 from headrace._turns import Turns
 from headrace.mr import _MemoryResource
 
@@ -60,6 +65,7 @@ class Engine(pl.Engine):
         self._force_spill = False  # Tests set it to spill every chunk that rests.
         self._last_report: Report | None = None
         self._warned_of_no_gpu = False
+        self._trace: Trace | None = None
         self._turns = Turns()
         self._lock = threading.Lock()
         self._opened: Runtime | None = None
@@ -82,6 +88,37 @@ class Engine(pl.Engine):
             f"headrace.Engine(device={self._device!r}, "
             f"memory_resource={self._memory_resource!r}, options={self._options!r})"
         )
+
+    def explain(self, query: pl.LazyFrame, *, optimizations: pl.QueryOptFlags | None = None) -> str:
+        """The stages that would run, what is fused into each, and what is left to Polars.
+
+        It runs nothing and needs no GPU, so it cannot show a fallback that only the data causes.
+        """
+        if not isinstance(query, pl.LazyFrame):
+            raise TypeError(f"query must be a polars.LazyFrame, not a {type(query).__name__}")
+        optimizations = optimizations or pl.QueryOptFlags()
+        return explain(divide(query, optimised(query, optimizations), optimizations))
+
+    @contextmanager
+    def trace(self, path: str | os.PathLike[str]) -> Iterator[None]:
+        """Records this engine's queries during a `with` block, as a timeline that Perfetto opens.
+
+        The file is written when the block ends, even in an error.
+        """
+        file = Path(path).absolute()
+        if file.is_dir():
+            raise IsADirectoryError(f"a trace needs a file's path, but {file} is a folder")
+        if not file.parent.is_dir():
+            raise FileNotFoundError(f"there is no folder for the trace {file}")
+        with self._lock:
+            if self._trace is not None:
+                raise RuntimeError("this engine is already recording a trace")
+            trace = self._trace = Trace()
+        try:
+            yield
+        finally:
+            self._trace = None
+            write_atomically(file, trace.to_json())
 
     def collect(
         self,

@@ -9,9 +9,6 @@ from polars.exceptions import ComputeError, InvalidOperationError, ShapeError
 
 from headrace import _core
 
-# The one failure that Polars raises as a ShapeError, for which the engine has no kind.
-HEIGHTS_DIFFER = "cannot concatenate frames of different heights in strict mode"
-
 
 class UnsupportedError(Exception):
     """Headrace cannot run all of a query, and Polars may not or can no longer take it over."""
@@ -32,17 +29,17 @@ class CancelledError(ComputeError):
         super().__init__(message)
 
 
-_RESOURCE_LIMITS = ("initial_pool_size", "maximum_pool_size", "allocation_limit")
-
 _EXCEPTIONS: dict[str, type[Exception]] = {
     "unsupported": UnsupportedError,
     "invalid_operation": InvalidOperationError,
     "compute": ComputeError,
+    "shape": ShapeError,
     "corrupt_data": ComputeError,
     "file_not_found": FileNotFoundError,
     "permission_denied": PermissionError,
     "io": OSError,
     "out_of_memory": OutOfMemoryError,
+    "device_full": DeviceFullError,
     "cancelled": CancelledError,
     "device": RuntimeError,
     "internal": RuntimeError,
@@ -56,13 +53,9 @@ def native_errors(*, limit_applies: bool = True) -> Iterator[None]:
         yield
     except _core.Error as error:
         kind, message = error.args
-        if message == HEIGHTS_DIFFER:
-            raise ShapeError(message) from None
-        if limit_applies and kind == "out_of_memory" and "device_memory_limit" not in message:
+        if limit_applies and kind == "device_full":
             message += (
-                "; the device or its memory resource ran out before device_memory_limit was"
-                " reached, so free some of it or lower the limit"
+                "; the device ran out before device_memory_limit was reached, so free some of its"
+                " memory or lower the limit"
             )
-            if not any(limit in message for limit in _RESOURCE_LIMITS):
-                raise DeviceFullError(message) from None
         raise _EXCEPTIONS[kind](message) from None

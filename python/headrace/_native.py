@@ -17,6 +17,8 @@ import polars as pl
 
 from headrace import _core
 from headrace._errors import CancelledError, native_errors
+from headrace._explain import stages_of
+from headrace._trace import Trace
 from headrace._translate import Translation
 
 WAIT_SLICE_SECONDS = 0.05
@@ -46,6 +48,7 @@ class NativeQuery:
         force_spill: bool,
         cancelled: threading.Event,
         on_close: Callable[[_core.Metrics], None],
+        trace: Trace | None = None,
     ) -> None:
         self._query: _core.Query | None = None
         self._lock = threading.Lock()
@@ -53,6 +56,8 @@ class NativeQuery:
         self._cancelled = cancelled
         self._on_close = on_close
         self._ended = False
+        self._trace = trace
+        self._stages = [] if trace is None else stages_of(translation)
 
         # Arrow's C interface ends a name at its first NUL, so columns cross it by position.
         plan = {**translation.plan, "names": _positions(len(self._schema))}
@@ -70,6 +75,7 @@ class NativeQuery:
                 hash_mask=hash_mask,
                 partition_bytes=partition_bytes,
                 force_spill=force_spill,
+                timeline_entries=0 if trace is None else max(trace.room, 1),
             )
 
     def __iter__(self) -> NativeQuery:
@@ -100,6 +106,8 @@ class NativeQuery:
             if not self._ended:
                 self._query.cancel()
             self._on_close(self._query.metrics())
+            if self._trace is not None:
+                self._trace.add_query(self._stages, *self._query.timeline())
             last_reference = [self._query]
             self._query = None
         if self._ended or _exiting.is_set():

@@ -26,6 +26,15 @@ class OperatorReport:
     rows_in: int
     rows_out: int
     seconds: float
+    bytes_in: int = 0
+    bytes_out: int = 0
+    device_seconds: float = 0.0
+    waiting_seconds: float = 0.0
+
+    def _cells(self) -> list[str]:
+        rows = [f"{rows:,}" for rows in (self.rows_in, self.rows_out)]
+        times = [f"{t:.3f}" for t in (self.seconds, self.device_seconds, self.waiting_seconds)]
+        return [self.name, *rows, format_bytes(self.bytes_out), *times]
 
 
 @dataclass
@@ -76,8 +85,5 @@ class Report:
         text = "\n".join(f"{label:<20}{value}" for label, value in facts)
         if not self.operators:
             return text
-        rows = [
-            (op.name, f"{op.rows_in:,}", f"{op.rows_out:,}", f"{op.seconds:.3f}")
-            for op in self.operators
-        ]
-        return f"{text}\n\n{format_table(('operator', 'rows in', 'rows out', 'seconds'), rows)}"
+        header = ("operator", "rows in", "rows out", "bytes out", "seconds", "device", "waiting")
+        return f"{text}\n\n{format_table(header, [op._cells() for op in self.operators])}"

@@ -120,6 +120,12 @@ def test_a_callback_that_does_not_help_fails_the_query(make_engine, totals, call
         totals.collect(engine=make_engine(resource))
 
 
+def test_a_limit_beneath_a_pool_is_not_taken_for_a_full_device(make_engine, totals):
+    resource = Pool(mr.LimitingResourceAdaptor(Cuda(), 0))
+    with pytest.raises(MemoryError, match="allocation_limit of 0"):
+        totals.collect(engine=make_engine(resource, fallback_mode="silent"))
+
+
 def test_a_callback_may_belong_to_the_owner_of_its_resource():
     class Owner:
         def __init__(self):

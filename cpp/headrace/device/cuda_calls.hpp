@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "headrace/device/device.hpp"
-#include "headrace/device/error.hpp"
+#include "headrace/device/error_types.hpp"
 
 namespace headrace::cuda_calls {
 
@@ -15,8 +15,10 @@ inline void check(cudaError_t status, const char* action, const char* subject = 
   if (status == cudaSuccess) return;
   // Otherwise the error would be reported again by the next library that asks.
   static_cast<void>(cudaGetLastError());
-  fail(status == cudaErrorMemoryAllocation ? ErrorKind::out_of_memory : ErrorKind::device,
-       "CUDA could not ", action, subject, ": ", cudaGetErrorString(status));
+  const std::string message =
+      join_text("CUDA could not ", action, subject, ": ", cudaGetErrorString(status));
+  if (status == cudaErrorMemoryAllocation) throw DeviceFull(message);
+  throw Error(ErrorKind::device, message);
 }
 
 template <auto destroy>

@@ -59,8 +59,10 @@ void check(CUresult status, const char* action) {
   if (status == CUDA_SUCCESS) return;
   const char* reason = nullptr;
   driver().cuGetErrorString(status, &reason);
-  fail(status == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::out_of_memory : ErrorKind::device,
-       "CUDA could not ", action, ": ", reason != nullptr ? reason : "unknown error");
+  const std::string message =
+      join_text("CUDA could not ", action, ": ", reason != nullptr ? reason : "unknown error");
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) throw DeviceFull(message);
+  throw Error(ErrorKind::device, message);
 }
 
 CUmemAllocationProp memory_on(int ordinal) {

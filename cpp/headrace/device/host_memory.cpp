@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "headrace/device/address_sanitizer.hpp"
-#include "headrace/device/error.hpp"
+#include "headrace/device/error_types.hpp"
 #include "headrace/device/host_access.hpp"
 #include "headrace/device/immortal.hpp"
 
@@ -38,7 +38,7 @@ u8* map_with_guard(std::size_t bytes, int protection) {
   void* mapping =
       mmap(nullptr, bytes + page_bytes(), protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) {
-    fail(ErrorKind::out_of_memory, "the host device could not allocate ", bytes, " bytes");
+    fail_as_full("the host device could not allocate ", bytes, " bytes");
   }
   madvise(mapping, bytes, MADV_HUGEPAGE);
   mprotect(static_cast<u8*>(mapping) + bytes, page_bytes(), PROT_NONE);
@@ -49,7 +49,7 @@ u8* map_with_guard(std::size_t bytes, int protection) {
 
 void* HostDeviceMemory::allocate(Space space, std::size_t bytes) {
   if (bytes > ~std::size_t{0} / 2) {
-    fail(ErrorKind::out_of_memory, "the host device could not allocate ", bytes, " bytes");
+    fail_as_full("the host device could not allocate ", bytes, " bytes");
   }
   const std::size_t padded = round_up(greater<std::size_t>(bytes, 1), alignment);
   const std::size_t usable = round_up(padded, page_bytes());
@@ -97,7 +97,7 @@ void HostDeviceMemory::back(u8* range, std::size_t offset, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   admit(bytes);
   if (mprotect(range + offset, bytes, PROT_READ | PROT_WRITE) != 0) {
-    fail(ErrorKind::out_of_memory, "the host device could not allocate ", bytes, " bytes");
+    fail_as_full("the host device could not allocate ", bytes, " bytes");
   }
   std::memset(range + offset, poison_byte, bytes);
   Allocation& allocation = allocations_.at(range);
@@ -165,11 +165,11 @@ void HostDeviceMemory::fail_allocation_after(std::optional<u64> successes) {
 void HostDeviceMemory::admit(std::size_t card_bytes) {
   if (successes_left_ && (*successes_left_)-- == 0) {
     successes_left_.reset();
-    fail(ErrorKind::out_of_memory, "the host device was told to fail this allocation");
+    fail_as_full("the host device was told to fail this allocation");
   }
   if (card_bytes > card_bytes_ - std::min(card_bytes_, used_bytes_)) {
-    fail(ErrorKind::out_of_memory, "the host device has ", card_bytes_, " bytes, of which ",
-         used_bytes_, " are in use, and cannot allocate ", card_bytes, " more");
+    fail_as_full("the host device has ", card_bytes_, " bytes, of which ", used_bytes_,
+                 " are in use, and cannot allocate ", card_bytes, " more");
   }
 }
 

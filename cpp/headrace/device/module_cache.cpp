@@ -5,6 +5,7 @@
 
 #include "headrace/device/disk_cache.hpp"
 #include "headrace/device/immortal.hpp"
+#include "headrace/device/kernel_tags.hpp"
 #include "headrace/device/per_device.hpp"
 
 namespace headrace {
@@ -22,6 +23,28 @@ std::string image_of(const Compiler& compiler, const std::string& source) {
   std::string image = compiler.compile(source);
   disk.store(key, image);
   return image;
+}
+
+class TaggedModule final : public Module {
+ public:
+  TaggedModule(Device& device, const Compiler& compiler, TaggedSource source)
+      : module_(device.load(image_of(compiler, source.text))), names_(std::move(source.names)) {}
+
+  [[nodiscard]] KernelCode resolve(KernelCode kernel) const override {
+    const auto tagged = names_.find(std::string_view(kernel.name));
+    if (tagged != names_.end()) kernel.name = tagged->second.c_str();
+    return module_->resolve(kernel);
+  }
+
+ private:
+  std::unique_ptr<Module> module_;
+  decltype(TaggedSource::names) names_;
+};
+
+std::unique_ptr<Module> load_afresh(Device& device, const std::string& source) {
+  const Compiler& compiler = compiler_for(device.properties().architecture);
+  if (device.is_host()) return device.load(image_of(compiler, source));
+  return std::make_unique<TaggedModule>(device, compiler, TaggedSource(source));
 }
 
 class LoadedModules {
@@ -64,7 +87,7 @@ const Module& load_module(Device& device, const std::string& source) {
   LoadedModules::Entry& entry = per_device<LoadedModules>(device).entry(source);
   const std::lock_guard lock(entry.loading);
   if (!entry.owner) {
-    entry.owner = device.load(image_of(compiler_for(device.properties().architecture), source));
+    entry.owner = load_afresh(device, source);
     entry.module = entry.owner.get();
   }
   return *entry.owner;

@@ -42,12 +42,12 @@ class Countdown {
   Countdown(Runtime& runtime, std::size_t count) : runtime_(runtime), left_(count + 1) {}
 
   void count_one() {
-    if (--left_ == 0) runtime_.resume(waiter_);
+    if (--left_ == 0) runtime_.resume(std::move(waiter_));
   }
 
   [[nodiscard]] bool await_ready() const { return false; }
   bool await_suspend(std::coroutine_handle<> waiter) {
-    waiter_ = waiter;
+    waiter_ = Sleeper(waiter);
     return --left_ != 0;
   }
   void await_resume() const {}
@@ -55,7 +55,7 @@ class Countdown {
  private:
   Runtime& runtime_;
   std::atomic<std::size_t> left_;
-  std::coroutine_handle<> waiter_;
+  Sleeper waiter_;
 };
 
 class FirstError {
@@ -90,6 +90,11 @@ void count_when_finished(Runtime& runtime, Stream& stream, Countdown& countdown,
   countdown.count_one();
 }
 
+std::shared_ptr<Timeline> timeline_for(const QuerySettings& settings) {
+  if (settings.timeline_entries == 0) return nullptr;
+  return std::make_shared<Timeline>(settings.timeline_entries);
+}
+
 }  // namespace
 
 Context::Context(Device& device, std::shared_ptr<MemoryResource> resource,
@@ -98,7 +103,8 @@ Context::Context(Device& device, std::shared_ptr<MemoryResource> resource,
       runtime_(Runtime::of(device)),
       spiller_(Spiller::of(*budget)),
       settings_(settings),
-      memory_(std::make_shared<MemoryAccount>()) {
+      memory_(std::make_shared<MemoryAccount>()),
+      meter_(std::make_shared<Meter>("query", -1, timeline_for(settings))) {
   memory_->resource = std::move(resource);
   memory_->budget = std::move(budget);
   spiller_.reconsider();
@@ -177,6 +183,7 @@ Task<const Module*> Context::compile(const std::string& source) {
   const Module* module = find_module(device_, source);
   if (module != nullptr) co_return module;
   Job job = [this, &source, &module](Staging&) {
+    const Span span("compile");
     const auto start = std::chrono::steady_clock::now();
     module = &load_module(device_, source);
     counters_.compile_nanoseconds +=
@@ -209,7 +216,7 @@ std::shared_ptr<void> Context::keep_running() {
 }
 
 void Context::start(Task<> task, std::function<void()> ended) {
-  runtime_.resume(supervise(*this, std::move(task), std::move(ended)).handle);
+  runtime_.resume(Sleeper(supervise(*this, std::move(task), std::move(ended)).handle));
 }
 
 void Context::fail(std::exception_ptr error) {

@@ -21,6 +21,7 @@
 
 namespace headrace {
 
+class Meter;
 class Runtime;
 class Spiller;
 
@@ -34,6 +35,7 @@ struct QuerySettings {
   u64 hash_mask = ~u64{0};  // Tests clear bits of it to make hashes collide.
   // For tests: each Spillable leaves the device at once. It takes a `Spiller::attach`.
   bool force_spill = false;
+  std::size_t timeline_entries = 0;  // The most that a timeline keeps. With 0 there is none.
 };
 
 struct QueryCounters {
@@ -62,6 +64,8 @@ class Context {
   [[nodiscard]] const QuerySettings& settings() const { return settings_; }
   [[nodiscard]] const MemoryAccount& memory() const { return *memory_; }
   [[nodiscard]] Spiller& spiller() const { return spiller_; }
+  // For work that is no operator's. Its number is -1.
+  [[nodiscard]] const std::shared_ptr<Meter>& meter() const { return meter_; }
   QueryCounters& counters() { return counters_; }
 
   // Work that makes new chunks is background work, so that it does not hold up those in flight.
@@ -122,6 +126,7 @@ class Context {
   Spiller& spiller_;
   QuerySettings settings_;
   std::shared_ptr<MemoryAccount> memory_;
+  std::shared_ptr<Meter> meter_;
   QueryCounters counters_;
   u64 stall_ticket_ = 0;
   std::atomic<bool> failed_ = false;

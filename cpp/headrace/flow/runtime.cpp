@@ -8,8 +8,10 @@
 #include <chrono>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "headrace/device/per_device.hpp"
+#include "headrace/flow/job_queue.hpp"
 
 namespace headrace {
 namespace {
@@ -18,11 +20,19 @@ namespace {
 constexpr int most_workers = 16;
 constexpr int scheduler_threads = 4;
 constexpr auto poll_interval = std::chrono::microseconds(20);
+// An idle thread stays awake for this long, on a machine with cores to spare.
+constexpr auto awake_time = std::chrono::microseconds(200);
+constexpr int least_cores_to_stay_awake = 8;
 
 int usable_cores() {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof(cores), &cores) == 0) return CPU_COUNT(&cores);
   return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+std::chrono::nanoseconds patience_on(const Device& device) {
+  if (device.is_host() || usable_cores() < least_cores_to_stay_awake) return {};
+  return awake_time;
 }
 
 void start_thread(const char* name, std::function<void()> body) {
@@ -34,29 +44,34 @@ void start_thread(const char* name, std::function<void()> body) {
 
 }  // namespace
 
-template <class T>
-void Runtime::Queue<T>::push(T item) {
-  {
-    const std::lock_guard lock(mutex);
-    items.push_back(std::move(item));
-  }
-  filled.notify_one();
-}
+struct Runtime::Watch {
+  Marker marker;
+  std::function<void(std::exception_ptr)> done;
+  std::shared_ptr<Meter> meter;
+  i64 since = 0;
+};
 
-template <class T>
-T Runtime::Queue<T>::pop() {
-  std::unique_lock lock(mutex);
-  filled.wait(lock, [this] { return !items.empty(); });
-  T item = std::move(items.front());
-  items.pop_front();
-  return item;
-}
+struct Runtime::Queues {
+  struct WorkerJob {
+    std::function<void(Staging&)> run;
+    std::shared_ptr<Meter> meter;
+  };
+
+  explicit Queues(std::chrono::nanoseconds patience)
+      : patience(patience), runnable(patience), jobs(patience), watches(patience) {}
+
+  std::chrono::nanoseconds patience;
+  JobQueue<Sleeper> runnable;
+  JobQueue<WorkerJob> jobs;
+  JobQueue<Watch> watches;
+};
 
 Runtime& Runtime::of(Device& device) { return per_device<Runtime>(device); }
 
-Runtime::Runtime(Device& device) : worker_count_(std::clamp(usable_cores(), 2, most_workers)) {
-  auto* rings = static_cast<u8*>(device.allocate_pinned(worker_count_ * Staging::ring_bytes));
-  for (int i = 0; i < worker_count_; ++i) {
+Runtime::Runtime(Device& device) : queues_(std::make_unique<Queues>(patience_on(device))) {
+  const int workers = std::clamp(usable_cores(), 2, most_workers);
+  auto* rings = static_cast<u8*>(device.allocate_pinned(workers * Staging::ring_bytes));
+  for (int i = 0; i < workers; ++i) {
     stagings_.emplace_back(device, rings + (i * Staging::ring_bytes));
   }
   for (Staging& staging : stagings_) {
@@ -68,19 +83,23 @@ Runtime::Runtime(Device& device) : worker_count_(std::clamp(usable_cores(), 2, m
   start_thread("headrace-watch", [this] { watch_forever(); });
 }
 
-void Runtime::resume(std::coroutine_handle<> coroutine) {
+Runtime::~Runtime() = default;
+
+void Runtime::resume(Sleeper sleeper) {
   ++activity_;
-  runnable_.push(coroutine);
+  queues_->runnable.push(std::move(sleeper));
 }
 
 void Runtime::run_on_worker(std::function<void(Staging&)> job) {
   ++activity_;
-  jobs_.push(std::move(job));
+  queues_->jobs.push({std::move(job), Meter::current()});
 }
 
 void Runtime::watch(Marker marker, std::function<void(std::exception_ptr)> done) {
   ++activity_;
-  watches_.push({std::move(marker), std::move(done)});
+  const std::shared_ptr<Meter>& meter = Meter::current();
+  queues_->watches.push(
+      {std::move(marker), std::move(done), meter, meter ? meter->enter_device() : 0});
 }
 
 u64 Runtime::add_stall_handler(std::function<bool()> handler) {
@@ -104,14 +123,22 @@ void Runtime::end_activity() {
 
 void Runtime::schedule_forever() {
   for (;;) {
-    runnable_.pop().resume();
+    {
+      Sleeper sleeper = queues_->runnable.pop();
+      const Meter::Scope scope(std::move(sleeper.meter));
+      sleeper.coroutine.resume();
+    }
     end_activity();
   }
 }
 
 void Runtime::work_forever(Staging& staging) {
   for (;;) {
-    jobs_.pop()(staging);
+    {
+      Queues::WorkerJob job = queues_->jobs.pop();
+      const Meter::Scope scope(std::move(job.meter));
+      job.run(staging);
+    }
     end_activity();
   }
 }
@@ -120,17 +147,20 @@ void Runtime::work_forever(Staging& staging) {
 void Runtime::watch_forever() {
   prctl(PR_SET_TIMERSLACK, 1000);
   std::vector<Watch> watched;
+  auto awake_until = std::chrono::steady_clock::now();
   for (;;) {
-    {
-      std::unique_lock lock(watches_.mutex);
-      const auto has_news = [this] { return !watches_.items.empty(); };
-      if (watched.empty()) {
-        watches_.filled.wait(lock, has_news);
-      } else {
-        watches_.filled.wait_for(lock, poll_interval, has_news);
-      }
-      std::ranges::move(watches_.items, std::back_inserter(watched));
-      watches_.items.clear();
+    std::optional<Watch> news;
+    if (watched.empty()) {
+      news = queues_->watches.pop();
+    } else if (std::chrono::steady_clock::now() < awake_until) {
+      std::this_thread::yield();
+      news = queues_->watches.pop_within({});
+    } else {
+      news = queues_->watches.pop_within(poll_interval);
+    }
+    for (; news; news = queues_->watches.pop_within({})) {
+      watched.push_back(std::move(*news));
+      awake_until = std::chrono::steady_clock::now() + queues_->patience;
     }
     std::erase_if(watched, [this](Watch& watch) { return settle(watch); });
   }
@@ -143,6 +173,7 @@ bool Runtime::settle(Watch& watch) {
   } catch (...) {
     error = std::current_exception();
   }
+  if (watch.meter) watch.meter->leave_device(watch.since);
   std::exchange(watch.done, nullptr)(std::move(error));
   end_activity();
   return true;

@@ -6,31 +6,41 @@
 // can change by itself any more: that, and no timeout, is how a wait for memory is found hopeless.
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <coroutine>
 #include <deque>
 #include <exception>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
-#include <vector>
 
 #include "headrace/device/device.hpp"
+#include "headrace/flow/meter.hpp"
 #include "headrace/flow/staging.hpp"
 
 namespace headrace {
+
+// A suspended coroutine, and the meter that this thread worked for when it suspended.
+struct Sleeper {
+  Sleeper() = default;
+  explicit Sleeper(std::coroutine_handle<> coroutine)
+      : coroutine(coroutine), meter(Meter::current()) {}
+
+  std::coroutine_handle<> coroutine;
+  std::shared_ptr<Meter> meter;
+};
 
 class Runtime {
  public:
   // Lives until the process ends.
   static Runtime& of(Device& device);
   explicit Runtime(Device& device);
-
-  [[nodiscard]] int worker_count() const { return worker_count_; }
+  ~Runtime();
 
   [[nodiscard]] bool is_active() const { return activity_ != 0; }
 
-  void resume(std::coroutine_handle<> coroutine);
+  void resume(Sleeper sleeper);
   // `job` must not throw.
   void run_on_worker(std::function<void(Staging&)> job);
   // Calls `done`, with the device's error if there is one, once the marker has passed.
@@ -54,20 +64,8 @@ class Runtime {
   };
 
  private:
-  template <class T>
-  struct Queue {
-    std::mutex mutex;
-    std::condition_variable filled;
-    std::deque<T> items;
-
-    void push(T item);
-    T pop();
-  };
-
-  struct Watch {
-    Marker marker;
-    std::function<void(std::exception_ptr)> done;
-  };
+  struct Queues;
+  struct Watch;
 
   [[noreturn]] void schedule_forever();
   [[noreturn]] void work_forever(Staging& staging);
@@ -75,11 +73,8 @@ class Runtime {
   bool settle(Watch& watch);
   void end_activity();
 
-  int worker_count_;
   std::deque<Staging> stagings_;
-  Queue<std::coroutine_handle<>> runnable_;
-  Queue<std::function<void(Staging&)>> jobs_;
-  Queue<Watch> watches_;
+  std::unique_ptr<Queues> queues_;
 
   std::atomic<i64> activity_ = 0;
   std::recursive_mutex stall_mutex_;

@@ -21,7 +21,7 @@ class Signal {
 
     [[nodiscard]] bool await_ready() const { return false; }
     void await_suspend(std::coroutine_handle<> coroutine) {
-      signal.sleepers_.push_back(coroutine);
+      signal.sleepers_.emplace_back(coroutine);
       // The coroutine, and `lock` in it, may belong to another thread as soon as this unlocks.
       mutex = lock.release();
       mutex->unlock();
@@ -32,13 +32,13 @@ class Signal {
   Wait wait(std::unique_lock<std::mutex>& lock) { return {*this, lock}; }
 
   void notify_all() {
-    for (const std::coroutine_handle<> sleeper : sleepers_) runtime_.resume(sleeper);
+    for (Sleeper& sleeper : sleepers_) runtime_.resume(std::move(sleeper));
     sleepers_.clear();
   }
 
  private:
   Runtime& runtime_;
-  std::vector<std::coroutine_handle<>> sleepers_;
+  std::vector<Sleeper> sleepers_;
 };
 
 }  // namespace headrace

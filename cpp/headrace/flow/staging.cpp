@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "headrace/flow/meter.hpp"
+
 namespace headrace {
 
 Staging::Staging(Device& device, u8* ring) : stream_(device.lease_stream()) {
@@ -16,6 +18,8 @@ Staging::Piece& Staging::next_piece() {
 
 void Staging::upload(u8* device_target, std::size_t bytes,
                      const std::function<void(std::size_t, std::span<u8>)>& fill) {
+  if (bytes == 0) return;
+  const Span span("copy to device");
   for (std::size_t offset = 0; offset < bytes; offset += piece_bytes) {
     const std::size_t size = std::min(piece_bytes, bytes - offset);
     Piece& piece = next_piece();
@@ -27,6 +31,7 @@ void Staging::upload(u8* device_target, std::size_t bytes,
 
 void Staging::download(const u8* device_source, std::size_t bytes,
                        const std::function<void(std::size_t, std::span<const u8>)>& drain) {
+  const Span span("copy to host");
   const auto fetch = [&](std::size_t offset) -> Piece* {
     if (offset >= bytes) return nullptr;
     Piece& piece = next_piece();

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "headrace/device/error.hpp"
+#include "headrace/flow/meter.hpp"
 
 namespace headrace {
 namespace {
@@ -38,6 +39,7 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
 InputFile::~InputFile() { ::close(descriptor_); }
 
 void InputFile::read(u64 offset, std::span<u8> target) const {
+  const Span span("read");
   while (!target.empty()) {
     const ssize_t count =
         ::pread(descriptor_, target.data(), target.size(), static_cast<off_t>(offset));

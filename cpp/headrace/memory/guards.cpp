@@ -1,6 +1,6 @@
 #include "headrace/memory/guards.hpp"
 
-#include "headrace/device/error.hpp"
+#include "headrace/device/error_types.hpp"
 
 namespace headrace {
 
@@ -34,8 +34,10 @@ void* FailureCallbackResourceAdaptor::do_allocate(Stream& stream, std::size_t by
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::out_of_memory) throw;
       if (retries == most_retries) {
-        fail(ErrorKind::out_of_memory, error.what(), ", after ", retries,
-             " retries that the failure callback asked for");
+        const std::string message = join_text(error.what(), ", after ", retries,
+                                              " retries that the failure callback asked for");
+        if (dynamic_cast<const DeviceFull*>(&error) != nullptr) throw DeviceFull(message);
+        throw Error(ErrorKind::out_of_memory, message);
       }
       if (!callback_(bytes)) throw;
     }

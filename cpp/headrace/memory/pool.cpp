@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "headrace/device/error.hpp"
+#include "headrace/device/error_types.hpp"
 #include "headrace/device/memory_driver.hpp"
 #include "headrace/device/per_device.hpp"
 #include "headrace/memory/tuning.hpp"
@@ -146,10 +146,14 @@ u8* PoolMemoryResource::take_slowly(const Stream* stream, std::size_t bytes, Loc
     if (supply_->grow({bytes, wanted_size(), largest_size, is_last_resort}, lock)) break;
   }
   if (u8* start = idle_.search_and_take(bytes)) return start;
-  const bool is_at_maximum = bytes > maximum_bytes_ - supply_->size();
-  fail(ErrorKind::out_of_memory, "the memory pool holds ", supply_->size(),
-       " bytes and cannot find ", bytes, " more: ",
-       is_at_maximum ? "that would pass its maximum_pool_size" : "its upstream has no more free");
+  const std::string lack = join_text("the memory pool holds ", supply_->size(),
+                                     " bytes and cannot find ", bytes, " more: ");
+  if (bytes > maximum_bytes_ - supply_->size()) {
+    fail(ErrorKind::out_of_memory, lack, "that would pass its maximum_pool_size");
+  }
+  const std::string limit = supply_->limit_reached();
+  if (!limit.empty()) fail(ErrorKind::out_of_memory, lack, limit);
+  fail_as_full(lack, "its upstream has no more free");
 }
 
 // Only a near fit, so that a small, lasting buffer does not split a large block.

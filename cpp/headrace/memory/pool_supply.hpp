@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <string>
 
 #include "headrace/memory/free_blocks.hpp"
 #include "headrace/memory/resource.hpp"
@@ -26,6 +27,9 @@ class PoolSupply {
   // It may let go of the lock meanwhile.
   virtual bool grow(const Growth& growth, std::unique_lock<std::mutex>& lock) = 0;
   virtual void shrink_to(std::size_t size) noexcept = 0;
+
+  // Why upstream last refused, unless the device was full.
+  [[nodiscard]] virtual std::string limit_reached() const { return {}; }
 
   // 0 if it has no pages.
   [[nodiscard]] virtual std::size_t page_bytes() const { return 0; }

@@ -2,7 +2,7 @@
 #include <map>
 #include <utility>
 
-#include "headrace/memory/attempt.hpp"
+#include "headrace/device/error_types.hpp"
 #include "headrace/memory/pool_supply.hpp"
 #include "headrace/memory/tuning.hpp"
 
@@ -19,6 +19,7 @@ class SlabSupply final : public PoolSupply {
   }
 
   [[nodiscard]] std::size_t size() const override { return size_; }
+  [[nodiscard]] std::string limit_reached() const override { return limit_reached_; }
 
   bool grow(const Growth& growth, std::unique_lock<std::mutex>& lock) override {
     const std::size_t step =
@@ -53,11 +54,16 @@ class SlabSupply final : public PoolSupply {
   bool add_slab(std::size_t bytes, std::unique_lock<std::mutex>& lock) {
     lock.unlock();
     u8* start = nullptr;
-    finds_memory([&] {
+    std::string limit;
+    try {
       start = static_cast<u8*>(upstream_->allocate(*stream_, bytes));
       stream_->synchronize();
-    });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      if (dynamic_cast<const DeviceFull*>(&error) == nullptr) limit = error.what();
+    }
     lock.lock();
+    limit_reached_ = std::move(limit);
     if (start == nullptr) return false;
     slabs_.emplace(start, bytes);
     size_ += bytes;
@@ -70,6 +76,7 @@ class SlabSupply final : public PoolSupply {
   std::shared_ptr<MemoryResource> upstream_;
   StreamLease stream_;
   std::size_t size_ = 0;
+  std::string limit_reached_;
   std::map<u8*, std::size_t> slabs_;
 };
 

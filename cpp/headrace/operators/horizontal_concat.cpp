@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
+#include "headrace/device/error_types.hpp"
 #include "headrace/flow/spillable.hpp"
 
 namespace headrace {
@@ -110,7 +111,9 @@ Task<> horizontal_concat(Context& context, std::vector<TypedInput> inputs, bool 
     Chunk result{rows};
     for (Side& side : sides) {
       if (side.has_run_out()) {
-        if (if_heights_differ) throw Error(if_heights_differ->kind, if_heights_differ->message);
+        if (if_heights_differ) {
+          throw ShapeMismatch(if_heights_differ->kind, if_heights_differ->message);
+        }
         co_await side.repeat_nulls(workspace);
       }
       Chunk part;

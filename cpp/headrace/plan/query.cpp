@@ -56,6 +56,7 @@ Query::Query(const Plan& plan, std::vector<HostFrame> frames, Device& device,
       sink_(context_),
       stages_(context_, plan_, frames_) {
   const Runtime::Activity activity(context_.runtime());
+  const Meter::Scope scope(context_.meter());
   context_.spawn(sink_.run(stages_.start()));
 }
 

@@ -1,7 +1,6 @@
 #include "headrace/plan/stages.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "headrace/operators/concat.hpp"
@@ -51,6 +50,16 @@ bool works_rank_by_rank(const Operation& operation) {
          std::holds_alternative<Program>(operation);
 }
 
+struct StopMeter {
+  void operator()(Meter* meter) const { meter->stop(); }
+};
+
+u64 bytes_of(i64 rows, const std::vector<DataType>& types) {
+  u64 width = 0;
+  for (const DataType& type : types) width += width_of(type);
+  return static_cast<u64>(rows) * width;
+}
+
 const HostFrame* frame_of(const FrameScan& scan, const std::vector<HostFrame>& frames) {
   if (scan.types.empty()) return nullptr;
   expect(scan.frame >= 0 && std::cmp_less(scan.frame, frames.size()), "a plan's frames are given");
@@ -93,6 +102,9 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
            " cannot run on several ranks");
     }
     Stage& stage = stages_.emplace_back(context, node, types[i], ordered[i]);
+    stage.meter = std::make_shared<Meter>(
+        std::to_string(i).append(" ").append(operation_names.at(node.operation.index())),
+        static_cast<int>(i), context.meter()->timeline());
     if (readers[i] > 1) stage.share.emplace(context, stage.output, readers[i]);
     for (const int source : node.inputs) {
       Input& input = stage.inputs.emplace_back(stages_[source], stages_[source].readers++);
@@ -106,13 +118,18 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
   }
 }
 
+void Stages::spawn(Stage& stage) {
+  const Meter::Scope scope(stage.meter);
+  context_.spawn(run(stage));
+}
+
 Channel& Stages::start() {
-  context_.spawn(run(stages_.back()));
+  spawn(stages_.back());
   return stages_.back().output;
 }
 
 Channel& Stages::start(Input& input) {
-  if (!input.source.started.exchange(true)) context_.spawn(run(input.source));
+  if (!input.source.started.exchange(true)) spawn(input.source);
   if (input.served) context_.spawn(serve(input));
   return input.channel();
 }
@@ -144,10 +161,12 @@ Task<> Stages::serve(Input& input) {
 }
 
 Task<> Stages::run(Stage& stage) {
-  const auto started = std::chrono::steady_clock::now();
+  stage.meter->start();
+  // Also if the query fails.
+  std::unique_ptr<Meter, StopMeter> running(stage.meter.get());
   if (!stage.output.abandoned()) co_await operate(stage);
   stage.filters.close();
-  stage.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count();
+  running.reset();
   for (Input& input : stage.inputs) release(input);
   stage.output.close();
 }
@@ -193,12 +212,16 @@ Task<> Stages::operate(Stage& stage) {
 std::vector<OperatorMetrics> Stages::metrics() const {
   std::vector<OperatorMetrics> metrics;
   for (const Stage& stage : stages_) {
-    i64 rows_in = 0;
+    OperatorMetrics& measured = metrics.emplace_back();
+    measured.name = operation_names.at(stage.node.operation.index());
     for (const Input& input : stage.inputs) {
-      rows_in += (input.served ? *input.served : input.source.output).rows_sent();
+      const i64 rows = (input.served ? *input.served : input.source.output).rows_sent();
+      measured.rows_in += rows;
+      measured.bytes_in += bytes_of(rows, input.source.types);
     }
-    metrics.push_back({std::string(operation_names.at(stage.node.operation.index())), rows_in,
-                       stage.output.rows_sent(), stage.seconds});
+    measured.rows_out = stage.output.rows_sent();
+    measured.bytes_out = bytes_of(measured.rows_out, stage.types);
+    measured.times = stage.meter->times();
   }
   return metrics;
 }

@@ -23,7 +23,10 @@ struct OperatorMetrics {
   std::string name;
   i64 rows_in = 0;
   i64 rows_out = 0;
-  double seconds = 0;  // From the actor's start to its end, waits included.
+  // Rows times their width, in which a string counts as its view.
+  u64 bytes_in = 0;
+  u64 bytes_out = 0;
+  Meter::Times times{};
 };
 
 // How many of a plan's Parquet scans may run at once. At least 1.
@@ -66,9 +69,10 @@ class Stages {
     std::optional<Share> share;  // Only if there are several readers.
     std::atomic<std::size_t> readers = 0;
     std::atomic<bool> started = false;
-    std::atomic<double> seconds = 0;
+    std::shared_ptr<Meter> meter;
   };
 
+  void spawn(Stage& stage);
   Channel& start(Input& input);
   JoinSource start_join_input(Input& input);
   static void release(Input& input);

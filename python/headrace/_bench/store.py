@@ -4,26 +4,14 @@ from __future__ import annotations
 
 import io
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from headrace._files import write_atomically as write_atomically
+
 Record = dict[str, Any]
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    if path.exists() and not path.is_file():  # A pipe or a device is written to, never replaced.
-        path.write_bytes(content)
-        return
-    path = path.resolve()
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        unfinished.write_bytes(content)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def read_record(path: Path) -> Record | None:

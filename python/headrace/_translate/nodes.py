@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from headrace._errors import HEIGHTS_DIFFER
 from headrace._translate import joins, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
@@ -180,7 +179,8 @@ def _horizontal_concat(node: Node) -> Step:
     if not all(schemas):
         raise Refusal("an input has no columns")
     node.checked([value for columns in schemas for value in columns.values()])
-    failure = Failure("compute", HEIGHTS_DIFFER) if strict else None
+    message = "cannot concatenate frames of different heights in strict mode"
+    failure = Failure("compute", message) if strict else None
     concat = {"if_heights_differ": failure_struct(failure), "broadcasts": broadcasts}
     return Step([{"horizontal_concat": concat}], computes=False, input_count=len(schemas))
 

@@ -26,6 +26,7 @@ void run(Staging& staging, const Copy<Block>& copy) {
 }
 
 void run(Staging& staging, const Copy<const Block>& copy) {
+  const Span span("unspill");
   staging.upload(copy.device, copy.block->bytes(),
                  [&](std::size_t, std::span<u8> piece) { copy.block->read(piece); });
 }
@@ -115,6 +116,8 @@ std::size_t Stored::reservation() const {
 
 std::vector<std::shared_ptr<const Stored>> write_out(Context& context, Store& store,
                                                      std::span<const Resident> chunks) {
+  const Meter::Scope scope(context.meter());
+  const Span span("spill");
   Workspace workspace = context.workspace();
   std::vector<Image> images = images_of(workspace, chunks);
   compress_if_faster(context, workspace, store, images);
