@@ -38,6 +38,7 @@ class Runtime {
   explicit Runtime(Device& device);
   ~Runtime();
 
+  [[nodiscard]] int worker_count() const { return static_cast<int>(stagings_.size()); }
   [[nodiscard]] bool is_active() const { return activity_ != 0; }
 
   void resume(Sleeper sleeper);

@@ -42,11 +42,11 @@ void read_piece(FileSet& files, std::span<const FileRange> ranges, Position from
 
 // Moves past one piece and returns its size. Once a piece is half full it splits no range, so most
 // ranges are inspected whole.
-u64 advance_one_piece(std::span<const FileRange> ranges, Position& position) {
+u64 advance_one_piece(std::span<const FileRange> ranges, u64 piece_bytes, Position& position) {
   u64 size = 0;
   for (; position.range < ranges.size(); position = {position.range + 1, 0}) {
     const u64 left = ranges[position.range].size - position.offset;
-    const u64 room = Staging::piece_bytes - size;
+    const u64 room = piece_bytes - size;
     if (left > room) {
       if (size >= room) return size;
       position.offset += room;
@@ -60,11 +60,11 @@ u64 advance_one_piece(std::span<const FileRange> ranges, Position& position) {
 }  // namespace
 
 std::vector<Job> upload_jobs(FileSet& files, std::span<const FileRange> ranges, u8* device_target,
-                             const RangeInspector& inspect) {
+                             const RangeInspector& inspect, u64 piece_bytes) {
   std::vector<Job> jobs;
   for (Position position; position.range < ranges.size();) {
     const Position from = position;
-    const u64 size = advance_one_piece(ranges, position);
+    const u64 size = advance_one_piece(ranges, piece_bytes, position);
     if (size == 0) break;
     jobs.emplace_back([&files, &inspect, ranges, from, size, device_target](Staging& staging) {
       staging.upload(device_target, size, [&](std::size_t, std::span<u8> piece) {

@@ -22,8 +22,9 @@ struct FileRange {
 // as are at hand.
 using RangeInspector = std::function<void(std::size_t range, std::span<const u8> head)>;
 
-// `inspect` may be empty. It, `files` and `ranges` must outlive the jobs.
+// `inspect` may be empty. It, `files` and `ranges` must outlive the jobs, each of which copies at
+// most `piece_bytes`.
 std::vector<Job> upload_jobs(FileSet& files, std::span<const FileRange> ranges, u8* device_target,
-                             const RangeInspector& inspect);
+                             const RangeInspector& inspect, u64 piece_bytes = Staging::piece_bytes);
 
 }  // namespace headrace

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "headrace/codec/expansion.hpp"
+#include "headrace/flow/runtime.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
+#include "headrace/io/parquet/tuning.hpp"
 
 namespace headrace::parquet {
 namespace {
@@ -14,7 +16,7 @@ struct Source {
   FileRange range;
   std::size_t column = 0;
   CompressionCodec codec = CompressionCodec::uncompressed;
-  const u8* on_device = nullptr;
+  u64 offset_in_batch = 0;
   std::vector<PageHeader> headers{};
 };
 
@@ -38,7 +40,7 @@ void check_sizes(const FetchedPage& page, const ColumnChunk& chunk, const ValueF
 }
 
 FetchedPage locate(const PageHeader& header, const Source& source) {
-  FetchedPage page{header, source.on_device + header.body_offset(), source.range.file,
+  FetchedPage page{header, source.offset_in_batch + header.body_offset(), source.range.file,
                    source.codec};
   if (!header.is_compressed) page.codec = CompressionCodec::uncompressed;
   if (page.codec == CompressionCodec::uncompressed) {
@@ -99,10 +101,10 @@ class Fetcher {
 
   [[nodiscard]] u64 bytes() const { return bytes_; }
 
-  std::vector<Job> jobs(u8* target) {
-    const u8* next = target;
+  std::vector<Job> jobs(u8* target, u64 piece_bytes) {
+    u64 next = 0;
     for (const std::size_t index : order_) {
-      sources_[index].on_device = std::exchange(next, next + sources_[index].range.size);
+      sources_[index].offset_in_batch = std::exchange(next, next + sources_[index].range.size);
       ranges_.push_back(sources_[index].range);
     }
     inspector_ = [this](std::size_t range, std::span<const u8> head) {
@@ -117,7 +119,7 @@ class Fetcher {
         }
       });
     };
-    return upload_jobs(inputs_.files, ranges_, target, inspector_);
+    return upload_jobs(inputs_.files, ranges_, target, inspector_, piece_bytes);
   }
 
   // After the jobs have run.
@@ -165,16 +167,27 @@ class Fetcher {
   u64 bytes_ = 0;
 };
 
+// Other streams may write it on return.
+Task<Buffer> allocate_idle(Context& context, u64 size) {
+  Workspace workspace = context.workspace(Priority::background);
+  co_await context.reserve(workspace, reserved_size(size));
+  Buffer bytes = workspace.allocate(size);
+  co_await context.finish(workspace);
+  co_return bytes;
+}
+
 }  // namespace
 
-Task<FetchedBatch> fetch_batch(Context& context, Workspace& workspace, const ScanInputs& inputs,
-                               std::span<const Segment> segments) {
+Task<std::optional<FetchedBatch>> fetch_batch(Context& context, const ScanInputs& inputs,
+                                              std::span<const Segment> segments,
+                                              const JobRunner& run) {
   Fetcher fetcher(inputs, segments);
-  co_await context.reserve(workspace, reserved_size(fetcher.bytes()));
-  Buffer bytes = workspace.allocate(fetcher.bytes());
-  co_await context.finish(workspace);
-  std::vector<Job> jobs = fetcher.jobs(bytes.data());
-  co_await context.run_jobs(std::move(jobs));
+  Buffer bytes = co_await allocate_idle(context, fetcher.bytes());
+  const u64 piece_bytes = std::clamp<u64>(bytes.size() / context.runtime().worker_count(),
+                                          tuning::least_piece_bytes, Staging::piece_bytes);
+  std::vector<Job> jobs = fetcher.jobs(bytes.data(), piece_bytes);
+  const bool is_whole = co_await run(std::move(jobs));
+  if (!is_whole) co_return std::nullopt;
   context.counters().bytes_read += bytes.size();
   context.counters().bytes_to_device += bytes.size();
   context.counters().row_groups_read +=

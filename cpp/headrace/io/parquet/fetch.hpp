@@ -1,6 +1,8 @@
 // Copies a batch's pages to the device, and parses their headers as the bytes pass by.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -19,7 +21,7 @@ inline bool has_indexes(const PageHeader& header) {
 // before it is its own.
 struct FetchedPage {
   PageHeader header;
-  const u8* body = nullptr;  // On the device.
+  u64 body = 0;  // Where it starts in the batch's bytes.
   u32 file = 0;
   CompressionCodec codec = CompressionCodec::uncompressed;  // Of its values.
   // The values of a dictionary page, or the rows of a data page, that the batch wants.
@@ -41,6 +43,10 @@ struct FetchedBatch {
   i64 rows = 0;
   Buffer bytes;
   std::vector<FetchedColumn> columns;
+
+  [[nodiscard]] const u8* body_of(const FetchedPage& page) const {
+    return bytes.data() + page.body;
+  }
 };
 
 // What the steps of a scan share.
@@ -50,7 +56,12 @@ struct ScanInputs {
   const Catalog& catalog;
 };
 
-Task<FetchedBatch> fetch_batch(Context& context, Workspace& workspace, const ScanInputs& inputs,
-                               std::span<const Segment> segments);
+// Like `Context::run_jobs`, but it may give up and say false.
+using JobRunner = std::function<Task<bool>(std::vector<Job>)>;
+
+// Nothing if `run` gave up. The bytes are complete on return, so any stream may read them.
+Task<std::optional<FetchedBatch>> fetch_batch(Context& context, const ScanInputs& inputs,
+                                              std::span<const Segment> segments,
+                                              const JobRunner& run);
 
 }  // namespace headrace::parquet

@@ -175,7 +175,7 @@ void PageWork::place_pages(Workspace& workspace, u32 column) {
     u8* target = std::exchange(free, free + room_for(header));
     page.unpacked = target;
     for_each_block(header, [&](const PageBlock& block) {
-      const codec::Chunk chunk{page.body + block.offset, target, block.compressed_bytes,
+      const codec::Chunk chunk{batch_.body_of(page) + block.offset, target, block.compressed_bytes,
                                block.uncompressed_bytes};
       target += block.uncompressed_bytes;
       if (is_compressed(page)) {
@@ -193,9 +193,10 @@ Page PageWork::describe(const FetchedPage& source, u32 column, u8*& free_spare) 
   const PageHeader& header = source.header;
   const ColumnType& type = inputs_.catalog.types[source.file][column];
   Page page{};
-  page.values = source.unpacked != nullptr ? source.unpacked : source.body + header.level_bytes();
+  page.values =
+      source.unpacked != nullptr ? source.unpacked : batch_.body_of(source) + header.level_bytes();
   page.values_bytes = header.value_bytes();
-  page.levels = source.body + header.repetition_bytes;
+  page.levels = batch_.body_of(source) + header.repetition_bytes;
   page.levels_bytes = header.definition_bytes;
   page.skip = source.skip;
   page.take = source.take;

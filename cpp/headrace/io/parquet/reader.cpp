@@ -48,6 +48,11 @@ i64 rows_per_chunk(i64 rows, u64 decoded_bytes, u64 chunk_bytes) {
   return std::min(max_chunk_rows, static_cast<i64>(divide_up(static_cast<u64>(rows), chunks)));
 }
 
+Task<bool> run_all(Context& context, std::vector<Job> jobs) {
+  co_await context.run_jobs(std::move(jobs));
+  co_return true;
+}
+
 }  // namespace
 
 Task<> Reader::plan() {
@@ -68,8 +73,12 @@ void Reader::form_batches(const BatchLimits& limits) {
     const std::size_t first = next;
     u64 weight = 0;
     u64 decoded_bytes = 0;
+    u64 file_bytes = 0;
     i64 rows = 0;
     do {
+      for (const ColumnPart& part : segments_[next].parts) {
+        file_bytes += part.dictionary.size + part.pages.size;
+      }
       weight += segments_[next].weight;
       decoded_bytes += segments_[next].decoded_bytes;
       rows += segments_[next].rows;
@@ -78,7 +87,7 @@ void Reader::form_batches(const BatchLimits& limits) {
              rows + segments_[next].rows <= max_chunk_rows);
     const i64 chunk_rows = rows_per_chunk(rows, decoded_bytes, context_.settings().chunk_bytes);
     const auto batch_chunks = static_cast<u64>(divide_up(rows, chunk_rows));
-    batches_.push_back({first, next - first, chunk_rows, chunks, batch_chunks, weight});
+    batches_.push_back({first, next - first, chunk_rows, chunks, batch_chunks, weight, file_bytes});
     chunks += batch_chunks;
     weight_left -= weight;
     heaviest = std::max(heaviest, weight);
@@ -105,13 +114,26 @@ std::vector<Segment> Reader::unpruned_segments(const Batch& batch,
   return segments;
 }
 
-Task<Chunk> Reader::read(Workspace& workspace, const Batch& batch) {
+Task<std::optional<FetchedBatch>> Reader::fetch(const Batch& batch, const JobRunner& run) {
   const ScanInputs inputs{files_, request_.schema, catalog_};
   const std::vector<Segment> segments = unpruned_segments(batch, filters_.arrived());
-  if (segments.empty()) co_return Chunk{};
-  FetchedBatch fetched = co_await fetch_batch(context_, workspace, inputs, segments);
+  if (segments.empty()) co_return std::nullopt;
+  std::optional<FetchedBatch> fetched = co_await fetch_batch(context_, inputs, segments, run);
+  co_return fetched;
+}
 
-  // More filters may have arrived during the fetch.
+Task<Chunk> Reader::read(Workspace& workspace, const Batch& batch) {
+  const JobRunner run = [this](std::vector<Job> jobs) {
+    return run_all(context_, std::move(jobs));
+  };
+  std::optional<FetchedBatch> fetched = co_await fetch(batch, run);
+  Chunk chunk;
+  if (fetched) chunk = co_await decode(workspace, *fetched);
+  co_return chunk;
+}
+
+Task<Chunk> Reader::decode(Workspace& workspace, FetchedBatch& fetched) {
+  const ScanInputs inputs{files_, request_.schema, catalog_};
   const FilterChoice choice = policy_.choose(filters_.arrived());
   if (choice.filters.empty()) {
     const Pass pass = whole_pass(fetched);

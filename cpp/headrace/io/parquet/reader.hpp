@@ -3,11 +3,13 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "headrace/column/column.hpp"
 #include "headrace/flow/context.hpp"
+#include "headrace/io/parquet/fetch.hpp"
 #include "headrace/io/parquet/filter_policy.hpp"
 #include "headrace/io/parquet/segment.hpp"
 #include "headrace/io/scan_request.hpp"
@@ -22,6 +24,7 @@ struct Batch {
   u64 first_chunk = 0;
   u64 chunks = 0;  // The last ones are empty if join filters drop rows.
   u64 weight = 0;
+  u64 file_bytes = 0;
 };
 
 class Reader {
@@ -36,7 +39,11 @@ class Reader {
   [[nodiscard]] const std::vector<Batch>& batches() const { return batches_; }
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
 
-  // Leaves out rows that the filters so far reject. A chunk without rows may have no columns.
+  // Each step leaves out rows that the filters so far reject. A chunk without rows may have no
+  // columns, and a batch without rows is not fetched.
+  Task<std::optional<FetchedBatch>> fetch(const Batch& batch, const JobRunner& run);
+  Task<Chunk> decode(Workspace& workspace, FetchedBatch& fetched);
+  // Both steps.
   Task<Chunk> read(Workspace& workspace, const Batch& batch);
 
  private:

@@ -1,6 +1,6 @@
 // The numbers that shape the scan's pipeline. None of them changes a result.
 //
-// A batch is read, decompressed and decoded as a unit, in a lane with a stream of its own. The
+// A batch is decompressed and decoded as a unit, in a lane with a stream of its own. The
 // lanes share the scan's memory equally, and that sets the size of a batch.
 #pragma once
 
@@ -25,6 +25,18 @@ inline constexpr u64 least_lane_memory = u64{32} << 20;
 // How many batches' output may be alive downstream, besides what the lanes hold.
 inline constexpr u64 batches_downstream = 4;
 
+// Batches are read before they have a lane while less than this waits for the link.
+inline constexpr u64 enough_waiting_bytes = u64{256} << 20;
+// One scan holds at most so many of them, and a query so many bytes and this fraction of the limit.
+inline constexpr u64 early_batches = 32;
+inline constexpr u64 early_bytes = u64{3} << 30;
+inline constexpr u64 early_budget_divisor = 8;
+// None is started once the query holds this fraction of the limit.
+inline constexpr u64 idle_budget_divisor = 2;
+
+// A small batch is read in smaller pieces, down to this, so that more threads share it.
+inline constexpr u64 least_piece_bytes = u64{512} << 10;
+
 // The first batches grow, and the last ones shrink, by steps of one in this many of a full batch.
 inline constexpr u64 ramp_steps = 4;
 
@@ -34,6 +46,7 @@ inline constexpr u64 least_batch_memory = u64{64} << 10;
 
 // The host device's kernels are slow, and a batch is not interrupted.
 inline constexpr u64 host_lanes = 2;
+inline constexpr u64 host_early_batches = 2;
 inline constexpr u64 host_batch_memory = u64{8} << 20;
 
 }  // namespace headrace::parquet::tuning
