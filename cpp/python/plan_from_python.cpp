@@ -1,6 +1,7 @@
 #include "python/plan_from_python.hpp"
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 
 #include <algorithm>
 #include <type_traits>
@@ -13,7 +14,7 @@ namespace headrace {
 namespace {
 
 std::size_t index_of(const auto& choices, nb::handle name) {
-  const auto text = nb::cast<std::string>(name);
+  const auto text = nb::cast<std::string_view>(name);
   const auto found = std::ranges::find(choices, text);
   if (found == choices.end()) fail(ErrorKind::internal, "a plan has the unknown name '", text, "'");
   return found - choices.begin();
@@ -28,14 +29,17 @@ struct Converter {
       value = nb::cast<T>(source);
     } else {
       const auto members = nb::cast<nb::dict>(source);
-      std::size_t known = 0;
-      auto read_member = [&](const char* name, auto& member) {
-        if (!members.contains(name)) return;
-        read(members[name], member);
-        ++known;
-      };
-      describe(value, read_member);
-      expect(known == members.size(), "a plan has no unknown members");
+      for (const auto entry : members) {
+        const auto key = nb::cast<std::string_view>(entry.first);
+        bool is_known = false;
+        auto read_member = [&](std::string_view name, auto& member) {
+          if (name != key) return;
+          read(entry.second, member);
+          is_known = true;
+        };
+        describe(value, read_member);
+        expect(is_known, "a plan has no unknown members");
+      }
     }
   }
 

@@ -54,6 +54,7 @@ class Call:
         self._engine = engine
         self._report = Report()
         self._trace = engine._trace
+        self._unlearnt: list[tuple[pl.LazyFrame, Translation]] = []
 
     def __enter__(self) -> Call:
         return self
@@ -68,12 +69,20 @@ class Call:
         """Optimises and translates a query, and reports what will fall back."""
         if self._runtime() is None:
             return Placement()
+        plans = self._engine._plans
+        with self._planning("find plan"):
+            known = plans.find(lf, self.optimizations)
+        if known is not None:
+            self._report.plans_reused += 1
+            return Placement(whole=known)
         with self._planning("optimise"):
             visitor = optimised(lf, self.optimizations)
         subtrees = self._split(lf, visitor)
-        if visitor.get_node() in subtrees:
-            return Placement(whole=subtrees[visitor.get_node()])
-        return Placement(partly=bool(subtrees))
+        whole = subtrees.get(visitor.get_node())
+        if whole is None:
+            return Placement(partly=bool(subtrees))
+        self._unlearnt.append((lf, whole))
+        return Placement(whole=whole)
 
     def collect(self, lf: pl.LazyFrame, placement: Placement) -> pl.DataFrame:
         if placement.partly:
@@ -127,7 +136,7 @@ class Call:
             raise
 
     def start(self, translation: Translation) -> NativeQuery:
-        return NativeQuery(
+        query = NativeQuery(
             translation,
             self._engine._runtime(),
             hash_mask=self._engine._hash_mask,
@@ -137,6 +146,12 @@ class Call:
             on_close=self._report._add,
             trace=self._trace,
         )
+        # Only now, so that it does not hold the query up.
+        while self._unlearnt:
+            lf, whole = self._unlearnt.pop()
+            with self._planning("keep plan"):
+                self._engine._plans.learn(lf, self.optimizations, whole, self._whole_plan)
+        return query
 
     def fall_back(self, node: str, reason: str) -> None:
         self._fall_back([Fallback(node, reason)])
@@ -178,6 +193,10 @@ class Call:
 
     def _planning(self, name: str) -> AbstractContextManager[None]:
         return nullcontext() if self._trace is None else self._trace.planning(name)
+
+    def _whole_plan(self, lf: pl.LazyFrame) -> Translation | None:
+        visitor = optimised(lf, self.optimizations)
+        return divide(lf, visitor, self.optimizations).subtrees.get(visitor.get_node())
 
     def _split(self, lf: pl.LazyFrame, visitor: Visitor) -> dict[int, Translation]:
         with self._planning("translate"):

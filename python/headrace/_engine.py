@@ -23,6 +23,7 @@ from headrace._explain import explain
 from headrace._files import write_atomically
 from headrace._native import Runtime
 from headrace._options import StreamingOptions
+from headrace._plan_cache import PlanCache
 from headrace._report import Report
 from headrace._sinks import sink_to_file
 from headrace._sizes import parse_size
@@ -66,6 +67,7 @@ class Engine(pl.Engine):
         self._last_report: Report | None = None
         self._warned_of_no_gpu = False
         self._trace: Trace | None = None
+        self._plans = PlanCache()
         self._turns = Turns()
         self._lock = threading.Lock()
         self._opened: Runtime | None = None

@@ -42,7 +42,7 @@ def explain(parts: Split) -> str:
 
 def stages_of(translation: Translation) -> list[Stage]:
     with native_errors():
-        nodes = _core.physical_plan(_core.encode_plan(translation.plan))
+        nodes = _core.physical_plan(translation.encoded)
     describer = _Describer(translation)
     columns: list[list[str]] = []
     stages = []

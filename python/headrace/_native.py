@@ -59,14 +59,12 @@ class NativeQuery:
         self._trace = trace
         self._stages = [] if trace is None else stages_of(translation)
 
-        # Arrow's C interface ends a name at its first NUL, so columns cross it by position.
-        plan = {**translation.plan, "names": _positions(len(self._schema))}
         frames = [_export(frame) for frame in translation.frames]
         with self._lock, native_errors():
             _live.add(self)
             self._check_cancelled()
             self._query = _core.Query(
-                _core.encode_plan(plan),
+                translation.encoded,
                 frames,
                 device=runtime.device,
                 resource=runtime.resource,
@@ -144,6 +142,8 @@ class NativeQuery:
 
 def join_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """The rows of each frame in turn, without a copy."""
+    if len(frames) == 1:
+        return frames[0]
     if frames[0].width == 0:
         return pl.DataFrame(height=sum(frame.height for frame in frames))
     return pl.concat(frames, rechunk=False)

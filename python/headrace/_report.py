@@ -53,6 +53,7 @@ class Report:
     rows_dropped_by_join_filters: int = 0
     compile_seconds: float = 0.0
     operators: list[OperatorReport] = field(default_factory=list)
+    plans_reused: int = 0
 
     def _add(self, metrics: _core.Metrics) -> None:
         # A call's native queries run one after another, so their peaks do not add up.
@@ -80,6 +81,7 @@ class Report:
             ("copied to device", format_bytes(self.bytes_to_device)),
             ("row groups", f"{self.row_groups_read:,} read, {self.row_groups_pruned:,} pruned"),
             ("join filters", f"{self.rows_dropped_by_join_filters:,} rows dropped"),
+            ("plans reused", f"{self.plans_reused:,}"),
             ("compiling", f"{self.compile_seconds:.3f} s"),
         ]
         text = "\n".join(f"{label:<20}{value}" for label, value in facts)

@@ -99,7 +99,7 @@ def test_a_trace_shows_planning_operators_reads_and_copies(make_engine, totals, 
     spans, dropped = read_trace(tmp_path / "trace.json")
     assert dropped == 0
     assert {title.split(":")[0] for title in spans} == {"planning", "query 1", "query 2"}
-    assert names_of(spans["planning"]) == {"optimise", "translate"}
+    assert names_of(spans["planning"]) >= {"optimise", "translate"}
     assert names_of(spans["query 1: 0 parquet_scan"]) >= {"operator", "read", "device"}
     assert "copy to device" in names_of(spans["query 2: 0 frame_scan"])
     (scan,) = (span for span in spans["query 2: 0 frame_scan"] if span["name"] == "operator")

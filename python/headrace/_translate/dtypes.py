@@ -53,17 +53,25 @@ SUPPORTED_TYPES: tuple[type, ...] = (
 )
 
 
+_PLAIN_TYPES: dict[type, Struct] = {
+    kind: {"id": kind.__name__.lower()}
+    for kind in SUPPORTED_TYPES
+    if kind not in (pl.Decimal, pl.Datetime, pl.Duration)
+}
+
+
 def engine_type(dtype: pl.DataType) -> Struct:
-    if type(dtype) not in SUPPORTED_TYPES:
-        raise Refusal(f"the type {dtype} is not supported")
-    result: Struct = {"id": type(dtype).__name__.lower()}
-    if isinstance(dtype, pl.Decimal):
-        result.update(precision=dtype.precision, scale=dtype.scale)
-    if isinstance(dtype, pl.Datetime | pl.Duration):
-        result["unit"] = dtype.time_unit
-    if isinstance(dtype, pl.Datetime) and dtype.time_zone:
-        result["time_zone"] = dtype.time_zone
-    return result
+    """The result may be shared, so it must not be changed."""
+    if plain := _PLAIN_TYPES.get(type(dtype)):
+        return plain
+    if type(dtype) is pl.Decimal:
+        return {"id": "decimal", "precision": dtype.precision, "scale": dtype.scale}
+    if type(dtype) is pl.Duration:
+        return {"id": "duration", "unit": dtype.time_unit}
+    if type(dtype) is pl.Datetime:
+        zone = {"time_zone": dtype.time_zone} if dtype.time_zone else {}
+        return {"id": "datetime", "unit": dtype.time_unit, **zone}
+    raise Refusal(f"the type {dtype} is not supported")
 
 
 def is_integer(dtype: pl.DataType) -> bool:

@@ -14,7 +14,7 @@ from headrace._translate.dtypes import BOOLEAN, INT128, engine_type, unit_digits
 from headrace._translate.literals import list_literal, scalar_literal
 from headrace._translate.nanoseconds import Nanoseconds
 from headrace._translate.recursion import Recursive, run
-from headrace._translate.registry import REGISTRY, Site
+from headrace._translate.registry import REGISTRY, Site, accepts
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
 from headrace._translate.validation import Validations
 from headrace._translate.value import Level, Value, at_level, column, literal
@@ -91,10 +91,8 @@ class Scope:
         reduced = Level.GROUP in levels and Level.ROW not in levels
         single_row = self.aggregates_whole_frame if reduced else self.single_row
         site = Site(name, self._dtype(node, name, arguments), single_row)
-        try:
-            entry.signature.bind(site, *options, *arguments)
-        except TypeError:
-            raise Refusal(f"{name} has options or arguments that are not known") from None
+        if not accepts(name, len(options) + len(arguments)):
+            raise Refusal(f"{name} has options or arguments that are not known")
         value = entry.translator(site, *options, *arguments)
         site.expect(value.dtype == site.result, *arguments)
         if any(argument.op == "unique" for argument in arguments) and name != "Agg.count":

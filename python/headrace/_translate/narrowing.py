@@ -52,16 +52,18 @@ def _without_unread(operation: Struct, needed: set[int] | None) -> tuple[Struct,
 
 def _narrowed_program(program: Struct, needed: set[int]) -> tuple[Struct, list[int]]:
     instructions, outputs = program["instructions"], program["outputs"]
-    fallible: list[bool] = []
-    for instruction in instructions:
-        below = any(fallible[i] for i in instruction.get("arguments", ()))
-        fallible.append(below or instruction.get("failure") is not None)
-    columns = [i for i, output in enumerate(outputs) if i in needed or fallible[output]]
+    fallible: set[int] = set()
+    for index, instruction in enumerate(instructions):
+        if instruction.get("failure") or not fallible.isdisjoint(instruction.get("arguments", ())):
+            fallible.add(index)
+    columns = [i for i, output in enumerate(outputs) if i in needed or output in fallible]
 
     live = {outputs[i] for i in columns}
     for index in reversed(range(len(instructions))):
         if index in live or instructions[index]["op"] == "filter":
             live.update([index, *instructions[index].get("arguments", ())])
+    if len(live) == len(instructions):
+        return {"instructions": instructions, "outputs": [outputs[i] for i in columns]}, columns
     moved = _positions(live)
     remaining = [
         {**instructions[i], "arguments": [moved[a] for a in instructions[i].get("arguments", ())]}

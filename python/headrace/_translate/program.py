@@ -28,6 +28,8 @@ class Program:
     def position(self, value: Value) -> int:
         if value.exists is not None or value.op == "unique":
             raise Refusal("a column that has lost rows is used beside whole ones")
+        if value.op == "column" and value not in self._aggregates:  # Most are, so they go fast.
+            return self._column(value.column, value.dtype)
         return run(self._visit(value, None))
 
     def filter(self, condition: Value) -> None:
@@ -72,8 +74,12 @@ class Program:
             index = self._aggregates[value]
         elif value.op != "column":
             raise Refusal("an aggregate is combined with a whole column")
+        return self._column(index, value.dtype)
+
+    def _column(self, index: int, dtype: pl.DataType) -> int:
         if index not in self._columns:
-            self._columns[index] = self._append("column", value.dtype, column=index)
+            self._columns[index] = len(self.instructions)
+            self.instructions.append({"op": "column", "type": engine_type(dtype), "column": index})
         return self._columns[index]
 
     def _call(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import polars as pl
@@ -52,6 +53,16 @@ class Entry:
 
 
 REGISTRY: dict[str, Entry] = {}
+
+
+@cache
+def accepts(name: str, count: int) -> bool:
+    """Whether a translator takes this many options and arguments."""
+    try:
+        REGISTRY[name].signature.bind(*range(1 + count))
+    except TypeError:
+        return False
+    return True
 
 
 def translates(names: dict[str, str], types: str, takes_list: bool = False) -> Callable[[T], T]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -92,6 +93,11 @@ def file_scan(query: Query, view: View) -> Step:
     return step
 
 
+@cache
+def _other_options(kind: type) -> list[str]:
+    return [name for name in dir(kind) if name[0] != "_" and name not in _ACCEPTED_OPTIONS]
+
+
 def _check_options(view: View, parquet_options: dict[str, Any]) -> None:
     """Any option that is set and not known to be harmless is refused, including future ones."""
     if view.hive_parts is not None:
@@ -100,9 +106,8 @@ def _check_options(view: View, parquet_options: dict[str, Any]) -> None:
         if name not in _ACCEPTED_PARQUET_OPTIONS and value is not None:
             raise Refusal(f"the scan option {name} is not supported")
     options = view.file_options
-    for name in dir(options):
-        if name.startswith("_") or name in _ACCEPTED_OPTIONS:
-            continue
+    kind: type = type(options)
+    for name in _other_options(kind):
         try:
             is_set = getattr(options, name) is not None
         except WALKER_ERRORS:

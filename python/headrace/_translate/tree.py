@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import polars as pl
 
+from headrace import _core
 from headrace._translate.expressions import Query
 from headrace._translate.narrowing import narrowed
 from headrace._translate.nested_loops import recovered_join
@@ -31,6 +33,12 @@ class Translation:
     frames: list[pl.DataFrame]  # Already projected. A frame_scan's `frame` indexes this list.
     schema: pl.Schema
     pays: bool  # False if the rows would only be copied to the device and straight back.
+
+    @cached_property
+    def encoded(self) -> bytes:
+        # Arrow's C interface ends a name at its first NUL, so columns cross it by position.
+        names = [str(position) for position in range(len(self.schema))]
+        return _core.encode_plan({**self.plan, "names": names})
 
 
 @dataclass

@@ -36,7 +36,8 @@ class Failure:
     message: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+# Never changed once made, though not `frozen`, which would make each several times as slow to make.
+@dataclass(slots=True, eq=False, repr=False)
 class Value:
     op: str  # An instruction's op, "aggregate" or "unique".
     dtype: pl.DataType  # Of the elements, for a list.
@@ -55,7 +56,7 @@ class Value:
 
 
 def column(index: int, dtype: pl.DataType, name: str | None = None) -> Value:
-    return Value("column", dtype, Level.ROW, column=index, origin=name)
+    return Value("column", dtype, Level.ROW, index, name)
 
 
 def literal(stored: Any, dtype: pl.DataType) -> Value:

@@ -1,0 +1,91 @@
+"""Bytes that say all there is to say about a query on files, without any file being opened.
+
+They are Polars' own serialised form of the query. A query that holds a frame or a Python object has
+none, because those can be large, and can change behind their bytes.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import polars as pl
+
+from headrace._translate.step import WALKER_ERRORS
+
+MOST_BYTES = 1 << 20
+
+# Polars writes the number of frames, then the frames, through a buffer of 8 KiB. A first frame that
+# fills the buffer lets us see that number, and stop before any frame of the user's is copied.
+_PADDING_BYTES = 8 << 10
+_ONLY_THE_PADDING = b"\xaadataframes\x92"  # MessagePack: a list of an unused slot and one frame.
+# The start of a pickle, as bytes or as a list of numbers.
+_PICKLE = re.compile(rb"\x80[\x04\x05]\xcc?\x95")
+
+
+class _Writer(io.RawIOBase):
+    def __init__(self, accepts_start: Callable[[bytes], bool]) -> None:
+        self.content = bytearray()
+        self.has_refused = False
+        self._accepts_start = accepts_start
+
+    def write(self, data: Any) -> int:
+        self.has_refused |= not self.content and not self._accepts_start(bytes(data))
+        self.has_refused |= len(self.content) + len(data) > MOST_BYTES
+        if self.has_refused:
+            raise OSError("the query has no fingerprint")
+        self.content += data
+        return len(data)
+
+
+def fingerprint(query: pl.LazyFrame) -> bytes | None:
+    return _fingerprint(query) if _polars_is_as_expected() else None
+
+
+def unresolved_copy(query: pl.LazyFrame) -> pl.LazyFrame:
+    """For a query with a fingerprint. The copy remembers nothing about the files."""
+    return pl.LazyFrame.deserialize(io.BytesIO(query.serialize()))
+
+
+def written_paths(query: pl.LazyFrame) -> list[str]:
+    """For a query with a fingerprint: its files, folders and patterns, as they were given."""
+    paths: list[str] = []
+
+    def notice(members: dict[str, Any]) -> dict[str, Any]:
+        if "sources" in members and "scan_type" in members:
+            paths.extend(path["inner"] for path in members["sources"]["Paths"])
+        return members
+
+    writer = _Writer(lambda _: True)
+    query._ldf.serialize_json(writer)
+    json.loads(writer.content, object_hook=notice)
+    return paths
+
+
+def _fingerprint(query: pl.LazyFrame) -> bytes | None:
+    writer = _Writer(lambda start: _ONLY_THE_PADDING in start[:256])
+    try:
+        pl.concat([_padding(), query])._ldf.serialize_binary(writer)
+    except WALKER_ERRORS:
+        return None
+    # Polars ignores a failure of its last write, so what it wrote may be cut short.
+    if writer.has_refused or _PICKLE.search(writer.content):
+        return None
+    return bytes(writer.content)
+
+
+@cache
+def _padding() -> pl.LazyFrame:
+    return pl.LazyFrame({"padding": [bytes(_PADDING_BYTES)]})
+
+
+@cache
+def _polars_is_as_expected() -> bool:
+    """A Polars that serialises in another way gets no fingerprints."""
+    plain = pl.scan_parquet("unopened.parquet")
+    others = (plain.join(pl.LazyFrame({"a": [1]}), on="a"), plain.select(pl.all().name.map(str)))
+    return _fingerprint(plain) is not None and all(_fingerprint(o) is None for o in others)
