@@ -46,6 +46,11 @@ class BlockRunner {
     }
   }
 
+  void yield() {
+    runnable_[runnable_count_++] = block_.thread;
+    leave(fibers_[block_.thread]);
+  }
+
  private:
   struct Warp {
     u32 alive = 0;
@@ -150,5 +155,7 @@ class BlockRunner {
 void run_host_blocks(const KernelCode& kernel, u32 blocks, const void* args) {
   BlockRunner::instance().run(kernel, blocks, args);
 }
+
+void yield_host_thread() { BlockRunner::instance().yield(); }
 
 }  // namespace headrace

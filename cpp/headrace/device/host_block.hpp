@@ -10,4 +10,7 @@ namespace headrace {
 // One call at a time in the whole process. Throws if threads wait at different barriers.
 void run_host_blocks(const KernelCode& kernel, u32 blocks, const void* args);
 
+// From a thread of a running block: lets a random thread run, which may be this one.
+void yield_host_thread();
+
 }  // namespace headrace
