@@ -63,9 +63,9 @@ class HostCompiler final : public Compiler {
  public:
   HostCompiler(Command command, const std::string& version)
       : command_(std::move(command)), identity_(version.substr(0, version.find('\n'))) {
-    for (const char* option :
-         {"-std=c++20", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-exceptions",
-          "-fvisibility=hidden", "-fPIC", "-shared", "-nostdlib", "-pipe", "-w"}) {
+    for (const char* option : {"-std=c++20", "-Og", "-fno-use-linker-plugin", "-ffp-contract=off",
+                               "-fno-strict-aliasing", "-fno-exceptions", "-fvisibility=hidden",
+                               "-fPIC", "-shared", "-nostdlib", "-pipe", "-w"}) {
       command_.emplace_back(option);
       identity_ += join_text(" ", option);
     }
