@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import json
-import math
 from pathlib import Path
 
 from headrace import StreamingOptions
@@ -15,8 +14,8 @@ from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
 from headrace._bench.store import write_atomically
 from headrace._bench.summary import ENGINES, format_summary, problem
-from headrace._cli import bench_codecs, bench_memory
-from headrace._cli.arguments import AddParser, add_device, positive_integer
+from headrace._cli import bench_codecs, bench_latency, bench_memory
+from headrace._cli.arguments import AddParser, add_device, positive_integer, scale_factor
 from headrace._sizes import parse_size
 
 
@@ -31,7 +30,7 @@ def add_command(add_parser: AddParser) -> None:
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument
-    add("-s", "--scale-factor", type=_scale_factor, default=1.0, help="1 is six million line items")
+    add("-s", "--scale-factor", type=scale_factor, default=1.0, help="1 is six million line items")
     add("--data", type=Path, default=Path("pdsh-data"), help="folder for files, results and times")
     add(
         "--queries",
@@ -53,6 +52,7 @@ def add_command(add_parser: AddParser) -> None:
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
     add_device(parser)
     parser.set_defaults(run=_run)
+    bench_latency.add_command(suites.add_parser)
     bench_memory.add_command(suites.add_parser)
 
 
@@ -87,16 +87,6 @@ def _run(arguments: argparse.Namespace) -> int:
         write_atomically(arguments.json, json.dumps(summary, indent=2).encode() + b"\n")
     engines = [*ENGINES, LIMITED]
     return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in engines))
-
-
-def _scale_factor(text: str) -> float:
-    try:
-        value = float(text)
-    except ValueError:
-        value = math.nan
-    if not 0.001 <= value <= 100_000:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0.001 to 100000")
-    return value
 
 
 def _seconds(text: str) -> int:
