@@ -10,6 +10,7 @@
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/meter.hpp"
 #include "headrace/flow/spill/spiller.hpp"
+#include "headrace/io/cache/scan_cache.hpp"
 #include "headrace/plan/query.hpp"
 #include "headrace/plan/rewrite.hpp"
 #include "headrace/plan/serialise.hpp"
@@ -51,18 +52,29 @@ std::vector<HostFrame> frames_of(nb::handle capsules) {
   return frames;
 }
 
+struct CacheHandle {
+  CacheHandle(Device& device, const BudgetHandle& budget, std::optional<std::size_t> bytes,
+              std::optional<i64> settling_nanoseconds)
+      : cache(std::make_shared<ScanCache>(device, budget.budget, bytes,
+                                          std::chrono::nanoseconds(settling_nanoseconds.value_or(
+                                              cache_tuning::settling_time.count())))) {}
+
+  std::shared_ptr<ScanCache> cache;
+};
+
 struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
               int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill,
-              std::size_t timeline_entries) {
+              std::size_t timeline_entries, const CacheHandle* cache) {
     const Plan decoded = plan_of(plan);
     std::vector<HostFrame> inputs = frames_of(frames);
     const nb::gil_scoped_release released;
     query = std::make_unique<Query>(decoded, std::move(inputs), device, resource.resource,
                                     budget.budget,
                                     QuerySettings{chunk_size, rank, ranks, partition_bytes, 1,
-                                                  hash_mask, force_spill, timeline_entries});
+                                                  hash_mask, force_spill, timeline_entries},
+                                    cache != nullptr ? cache->cache : nullptr);
   }
 
   QueryHandle(const QueryHandle&) = delete;
@@ -112,6 +124,8 @@ nb::dict metrics(QueryHandle& handle) {
   result["spilled_disk_bytes"] = counters.spilled_disk_bytes.load();
   result["bytes_read"] = counters.bytes_read.load();
   result["bytes_to_device"] = counters.bytes_to_device.load();
+  result["bytes_from_cache"] = handle.query->cache().bytes_served.load();
+  result["cached_bytes"] = handle.query->cache().engine_bytes();
   result["row_groups_read"] = counters.row_groups_read.load();
   result["row_groups_pruned"] = counters.row_groups_pruned.load();
   result["rows_dropped_by_join_filters"] = counters.rows_dropped_by_join_filters.load();
@@ -187,13 +201,18 @@ void bind_query(nb::module_& module) {
           },
           "requested_schema"_a = nb::none());
 
+  nb::class_<CacheHandle>(module, "ScanCache")
+      .def(nb::init<Device&, const BudgetHandle&, std::optional<std::size_t>, std::optional<i64>>(),
+           "device"_a, "budget"_a, "size"_a.none(), "settling_nanoseconds"_a.none());
+
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
-                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool,
-                    std::size_t>(),
+                    const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool, std::size_t,
+                    const CacheHandle*>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
            "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
-           "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false, "timeline_entries"_a = 0)
+           "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false, "timeline_entries"_a = 0,
+           "cache"_a.none() = nb::none())
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {

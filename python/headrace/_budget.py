@@ -29,6 +29,19 @@ def make_budget(options: StreamingOptions, device: _core.Device) -> _core.Budget
     return budget
 
 
+def make_cache(
+    options: StreamingOptions,
+    device: _core.Device,
+    budget: _core.Budget,
+    settling_nanoseconds: int | None,
+) -> _core.ScanCache:
+    size = None
+    if options.cache_size != "auto":
+        chosen = parse_size("cache_size", options.cache_size, allow_zero=True)
+        size = chosen.bytes_of(device.total_bytes)
+    return _core.ScanCache(device, budget, size, settling_nanoseconds)
+
+
 def may_spill(options: StreamingOptions) -> bool:
     return options.spill_to_disk or _host_bytes(options) > 0
 

@@ -141,11 +141,20 @@ class Metrics(TypedDict):
     spilled_disk_bytes: int
     bytes_read: int
     bytes_to_device: int
+    bytes_from_cache: int
+    cached_bytes: int
     row_groups_read: int
     row_groups_pruned: int
     rows_dropped_by_join_filters: int
     compile_seconds: float
     operators: list[OperatorMetrics]
+
+class ScanCache:
+    """What the queries of one budget remember of their files. None stands for a default."""
+
+    def __init__(
+        self, device: Device, budget: Budget, size: int | None, settling_nanoseconds: int | None
+    ) -> None: ...
 
 class Query:
     """Starts running when it is made. Dropping it cancels it and waits for its end."""
@@ -165,6 +174,7 @@ class Query:
         partition_bytes: int = ...,
         force_spill: bool = False,
         timeline_entries: int = 0,
+        cache: ScanCache | None = None,
     ) -> None:
         """`frames` are the capsules that `__arrow_c_stream__` returns."""
 

@@ -15,7 +15,7 @@ from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
 from headrace import _core
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
-from headrace._budget import make_budget
+from headrace._budget import make_budget, make_cache
 from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback, divide, optimised
 from headrace._devices import DeviceChoice, check_choice, open_device
 from headrace._errors import native_errors
@@ -64,6 +64,7 @@ class Engine(pl.Engine):
         self._hash_mask = 2**64 - 1  # Tests narrow it to force collisions.
         self._partition_bytes = 2**64 - 1  # Tests lower it to force partitioning.
         self._force_spill = False  # Tests set it to spill every chunk that rests.
+        self._settling_nanoseconds: int | None = None  # Tests zero it to cache new files.
         self._last_report: Report | None = None
         self._warned_of_no_gpu = False
         self._trace: Trace | None = None
@@ -245,6 +246,7 @@ class Engine(pl.Engine):
             resource,
             budget,
             max(1, chunk_size.bytes_of(device.total_bytes)),
+            make_cache(self._options, device, budget, self._settling_nanoseconds),
         )
 
 

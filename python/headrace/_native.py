@@ -33,6 +33,7 @@ class Runtime:
     resource: _core.MemoryResource
     budget: _core.Budget
     chunk_size: int
+    cache: _core.ScanCache
 
 
 class NativeQuery:
@@ -69,6 +70,7 @@ class NativeQuery:
                 device=runtime.device,
                 resource=runtime.resource,
                 budget=runtime.budget,
+                cache=runtime.cache,
                 chunk_size=runtime.chunk_size,
                 hash_mask=hash_mask,
                 partition_bytes=partition_bytes,

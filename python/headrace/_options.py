@@ -15,8 +15,6 @@ FallbackMode = Literal["warn", "raise", "silent"]
 class StreamingOptions:
     """How an `Engine` runs queries. A size is bytes, or a string such as "128MiB" or "80%".
 
-    Nothing is cached yet, so `cache_size` is checked but has no effect.
-
     Attributes:
         chunk_size: About how much data flows between operators at a time.
         device_memory_limit: The most that the engine's queries hold on the device together.
@@ -25,7 +23,9 @@ class StreamingOptions:
             memory, or of the container's limit if that is less.
         spill_directory: Where data spills to disk; by default, the temporary folder.
         spill_to_disk: If False, a query that outgrows both limits raises a MemoryError.
-        cache_size: The device cache of scanned columns: "auto", or a size, which may be 0.
+        cache_size: The most device memory for keeping scanned columns between queries, or 0 for
+            none. "auto" is three quarters of `device_memory_limit`. The cache counts against that
+            limit, and gives way whenever a query needs the memory.
         fallback_mode: When Polars has to run some of a query, "warn", stay "silent", or "raise"
             an UnsupportedError instead.
     """

@@ -54,6 +54,8 @@ class Report:
     compile_seconds: float = 0.0
     operators: list[OperatorReport] = field(default_factory=list)
     plans_reused: int = 0
+    bytes_from_cache: int = 0
+    cached_bytes: int = 0
 
     def _add(self, metrics: _core.Metrics) -> None:
         # A call's native queries run one after another, so their peaks do not add up.
@@ -62,6 +64,8 @@ class Report:
         self.spilled_disk_bytes += metrics["spilled_disk_bytes"]
         self.bytes_read += metrics["bytes_read"]
         self.bytes_to_device += metrics["bytes_to_device"]
+        self.bytes_from_cache += metrics["bytes_from_cache"]
+        self.cached_bytes = metrics["cached_bytes"]
         self.row_groups_read += metrics["row_groups_read"]
         self.row_groups_pruned += metrics["row_groups_pruned"]
         self.rows_dropped_by_join_filters += metrics["rows_dropped_by_join_filters"]
@@ -79,6 +83,8 @@ class Report:
             ("spilled to disk", format_bytes(self.spilled_disk_bytes)),
             ("read from files", format_bytes(self.bytes_read)),
             ("copied to device", format_bytes(self.bytes_to_device)),
+            ("served from cache", format_bytes(self.bytes_from_cache)),
+            ("held in cache", format_bytes(self.cached_bytes)),
             ("row groups", f"{self.row_groups_read:,} read, {self.row_groups_pruned:,} pruned"),
             ("join filters", f"{self.rows_dropped_by_join_filters:,} rows dropped"),
             ("plans reused", f"{self.plans_reused:,}"),

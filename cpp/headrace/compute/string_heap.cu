@@ -94,7 +94,7 @@ HR_MAP_KERNEL(shift_strings, ShiftStrings);
 #ifndef __CUDACC__
 
 HeapMove::HeapMove(Workspace& workspace, Column column) : column_(std::move(column)) {
-  std::vector<Buffer> heaps = column_.heaps;
+  std::vector<Buffer> heaps = column_.string_heaps();
   std::ranges::sort(heaps, {}, &Buffer::data);
   for (const Buffer& heap : heaps) {
     if (heap.empty()) continue;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -21,7 +22,39 @@ namespace {
   fail(kind, "cannot read ", path, ": ", std::generic_category().message(code));
 }
 
+// A change of owner, mode or name is none of contents.
+bool may_have_same_contents(FileVersion before, const FileVersion& now) {
+  before.changed_seconds = now.changed_seconds;
+  before.changed_nanoseconds = now.changed_nanoseconds;
+  return before == now;
+}
+
 }  // namespace
+
+bool FileVersion::is_before(FileTime time) const {
+  const auto is_earlier = [=](i64 seconds, i64 nanoseconds) {
+    return (i128{seconds} * std::nano::den) + nanoseconds <=
+           std::chrono::nanoseconds(time.time_since_epoch()).count();
+  };
+  return is_earlier(modified_seconds, modified_nanoseconds) &&
+         is_earlier(changed_seconds, changed_nanoseconds);
+}
+
+// A network file system is made to ask its server, as it does when a file is opened.
+FileVersion version_of(const std::string& path) {
+  struct statx status = {};
+  if (::statx(AT_FDCWD, path.c_str(), AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &status) != 0 ||
+      !S_ISREG(status.stx_mode)) {
+    return {};
+  }
+  return {makedev(status.stx_dev_major, status.stx_dev_minor),
+          status.stx_ino,
+          status.stx_size,
+          status.stx_mtime.tv_sec,
+          status.stx_mtime.tv_nsec,
+          status.stx_ctime.tv_sec,
+          status.stx_ctime.tv_nsec};
+}
 
 InputFile::InputFile(std::string path) : path_(std::move(path)) {
   // Without O_NONBLOCK, opening a named pipe would wait for its writer.
@@ -32,8 +65,9 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
     ::close(descriptor_);
     fail(ErrorKind::unsupported, path_, " is not a regular file");
   }
-  version_ = {status.st_ino, static_cast<u64>(status.st_size), status.st_mtim.tv_sec,
-              status.st_mtim.tv_nsec};
+  version_ = {status.st_dev,         status.st_ino,          static_cast<u64>(status.st_size),
+              status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
+              status.st_ctim.tv_nsec};
 }
 
 InputFile::~InputFile() { ::close(descriptor_); }
@@ -64,11 +98,25 @@ std::shared_ptr<const InputFile> FileSet::open(std::size_t file) {
   Slot evicted{file, input};  // Closed after the lock is released.
   const std::lock_guard lock(mutex_);
   if (!versions_[file]) versions_[file] = input->version();
-  if (versions_[file] != input->version()) {
+  if (!may_have_same_contents(*versions_[file], input->version())) {
     fail(ErrorKind::io, paths_[file], " changed while it was being read");
   }
   std::swap(slot, evicted);
   return input;
+}
+
+std::vector<FileVersion> FileSet::versions() {
+  const std::lock_guard lock(mutex_);
+  std::vector<FileVersion> versions;
+  for (const auto& version : versions_) versions.push_back(version.value_or(FileVersion{}));
+  return versions;
+}
+
+void FileSet::expect_versions(const std::vector<FileVersion>& versions) {
+  const std::lock_guard lock(mutex_);
+  for (std::size_t file = 0; file < versions.size(); ++file) {
+    if (versions[file] != FileVersion{}) versions_[file] = versions[file];
+  }
 }
 
 }  // namespace headrace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -14,15 +15,26 @@
 
 namespace headrace {
 
+using FileTime = std::chrono::system_clock::time_point;
+
 // Tells whether a path still holds the bytes that it held before.
 struct FileVersion {
+  u64 device = 0;
   u64 inode = 0;
   u64 size = 0;
   i64 modified_seconds = 0;
   i64 modified_nanoseconds = 0;
+  // Of the inode. Any write moves this time, and no call can set it back.
+  i64 changed_seconds = 0;
+  i64 changed_nanoseconds = 0;
 
   bool operator==(const FileVersion&) const = default;
+  // Whether the file has been left alone since that time.
+  [[nodiscard]] bool is_before(FileTime time) const;
 };
+
+// All zeros if the path names no regular file.
+FileVersion version_of(const std::string& path);
 
 // An open regular file, which any number of threads may read.
 class InputFile {
@@ -55,6 +67,10 @@ class FileSet {
 
   // Throws if the file has changed since it was first opened.
   std::shared_ptr<const InputFile> open(std::size_t file);
+  // All zeros for a file that has not been opened.
+  std::vector<FileVersion> versions();
+  // Counts the files as opened, with the versions that another set found.
+  void expect_versions(const std::vector<FileVersion>& versions);
 
  private:
   struct Slot {

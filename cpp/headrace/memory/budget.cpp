@@ -4,8 +4,21 @@
 #include <utility>
 
 #include "headrace/device/error.hpp"
+#include "headrace/memory/idle_memory.hpp"
 
 namespace headrace {
+namespace {
+
+// Evicts idle memory for as long as so many more bytes would pass the mark.
+void make_room(const Budget& budget, std::size_t bytes, std::size_t mark) {
+  for (;;) {
+    const std::size_t wanted = budget.reserved() + bytes;
+    if (bytes > budget.limit() || wanted <= mark || !evict_idle_memory(budget, wanted - mark))
+      return;
+  }
+}
+
+}  // namespace
 
 Reservation::Reservation(std::shared_ptr<Budget> budget, std::size_t bytes)
     : budget_(std::move(budget)), bytes_(bytes) {}
@@ -71,6 +84,7 @@ std::optional<Reservation> Budget::try_reserve(std::size_t bytes) { return take(
 std::optional<Reservation> Budget::try_request(std::size_t bytes) { return take(bytes, false); }
 
 std::optional<Reservation> Budget::take(std::size_t bytes, bool may_use_headroom) {
+  make_room(*this, bytes, high_water_);
   std::unique_lock lock(mutex_);
   if (!fits(bytes, may_use_headroom ? 0 : headroom_)) return std::nullopt;
   reserved_ += bytes;
@@ -87,6 +101,7 @@ void Budget::request(std::size_t bytes, const void* owner, Grant grant) {
     waiting_.push_back({bytes, owner, std::move(grant)});
   }
   release(0);
+  make_room(*this, 0, high_water_ - std::min(high_water_, demand().largest_request));
   if (relief_) relief_->relieve();
 }
 

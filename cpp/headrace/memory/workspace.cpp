@@ -4,6 +4,7 @@
 #include <exception>
 #include <utility>
 
+#include "headrace/memory/idle_memory.hpp"
 #include "headrace/memory/pool.hpp"
 
 namespace headrace {
@@ -87,7 +88,8 @@ Buffer Workspace::allocate(std::size_t bytes) {
       return {std::shared_ptr<u8>(allocation, allocation->data()), bytes};
     } catch (const Error& error) {
       // The resource may run out first: it is fragmented, or another process has the memory.
-      if (error.kind() != ErrorKind::out_of_memory || !budget.reclaim(needed)) throw;
+      if (error.kind() != ErrorKind::out_of_memory) throw;
+      if (!evict_idle_memory(device(), needed) && !budget.reclaim(needed)) throw;
     }
   }
 }

@@ -168,9 +168,9 @@ class Scan {
 }  // namespace
 
 Task<> scan_parquet(Context& context, const ParquetScanRequest& request, const ScanFilters& filters,
-                    ScanQuota& quota, Channel& output) {
+                    ScanQuota& quota, Channel& output, std::optional<parquet::Catalog> catalog) {
   parquet::Reader reader(context, request, filters);
-  co_await reader.plan();
+  co_await reader.plan(std::move(catalog));
   Scan scan(context, reader, quota, output);
   co_await scan.run();
   output.close();

@@ -47,14 +47,14 @@ QuerySettings fit(QuerySettings settings, const Plan& plan, const Device& device
 
 Query::Query(const Plan& plan, std::vector<HostFrame> frames, Device& device,
              const std::shared_ptr<MemoryResource>& resource, const std::shared_ptr<Budget>& budget,
-             QuerySettings settings)
+             QuerySettings settings, std::shared_ptr<ScanCache> cache)
     : schema_(check_plan(plan)),
       plan_(rewrite(plan)),
       frames_(std::move(frames)),
       context_(device, with_hard_limit(resource, budget), budget,
                fit(settings, plan_, device, *resource, *budget)),
       sink_(context_),
-      stages_(context_, plan_, frames_) {
+      stages_(context_, plan_, frames_, std::move(cache)) {
   const Runtime::Activity activity(context_.runtime());
   const Meter::Scope scope(context_.meter());
   context_.spawn(sink_.run(stages_.start()));
@@ -75,6 +75,7 @@ std::optional<ArrowOwner<ArrowArray>> Query::take() {
   std::optional<ArrowOwner<ArrowArray>> batch = sink_.take();
   if (batch) return batch;
   context_.join();
+  stages_.cache().end();
   context_.throw_if_failed();
   return std::nullopt;
 }

@@ -19,12 +19,13 @@ class Query {
   // Starts at once. The chunk size shrinks to suit the budget.
   Query(const Plan& plan, std::vector<HostFrame> frames, Device& device,
         const std::shared_ptr<MemoryResource>& resource, const std::shared_ptr<Budget>& budget,
-        QuerySettings settings);
+        QuerySettings settings, std::shared_ptr<ScanCache> cache = nullptr);
   // Cancels whatever still runs, and waits for it.
   ~Query();
 
   [[nodiscard]] const Schema& schema() const { return schema_; }
   Context& context() { return context_; }
+  QueryCache& cache() { return stages_.cache(); }
 
   // Whether `take` would now return without blocking.
   bool wait_for(std::chrono::nanoseconds timeout);

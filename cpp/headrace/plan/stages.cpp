@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/operators/cached_scan.hpp"
 #include "headrace/operators/concat.hpp"
 #include "headrace/operators/frame_scan.hpp"
 #include "headrace/operators/group_by.hpp"
 #include "headrace/operators/horizontal_concat.hpp"
 #include "headrace/operators/join.hpp"
-#include "headrace/operators/parquet_scan.hpp"
 #include "headrace/operators/row_index.hpp"
 #include "headrace/operators/slice.hpp"
 #include "headrace/operators/sort.hpp"
@@ -60,6 +60,14 @@ u64 bytes_of(i64 rows, const std::vector<DataType>& types) {
   return static_cast<u64>(rows) * width;
 }
 
+std::vector<const ParquetScanRequest*> parquet_scans(const Plan& plan) {
+  std::vector<const ParquetScanRequest*> scans;
+  for (const PlanNode& node : plan.nodes) {
+    if (const auto* scan = std::get_if<ParquetScanRequest>(&node.operation)) scans.push_back(scan);
+  }
+  return scans;
+}
+
 const HostFrame* frame_of(const FrameScan& scan, const std::vector<HostFrame>& frames) {
   if (scan.types.empty()) return nullptr;
   expect(scan.frame >= 0 && std::cmp_less(scan.frame, frames.size()), "a plan's frames are given");
@@ -90,8 +98,12 @@ Stages::Stage::Stage(Context& context, const PlanNode& node, std::vector<DataTyp
                      bool ordered)
     : node(node), types(std::move(types)), output(context, channel_chunks, ordered) {}
 
-Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames)
-    : context_(context), frames_(frames), scan_quota_(context) {
+Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames,
+               std::shared_ptr<ScanCache> cache)
+    : context_(context),
+      frames_(frames),
+      scan_quota_(context),
+      cache_(context, std::move(cache), parquet_scans(plan)) {
   const std::vector<bool> ordered = ordered_nodes(plan);
   const std::vector<std::size_t> readers = count_readers(plan);
   const std::vector<std::vector<DataType>> types = rewritten_types(plan);
@@ -182,7 +194,7 @@ Task<> Stages::operate(Stage& stage) {
                               frame != nullptr ? frame->rows() : scan.rows, stage.filters, output);
           },
           [&](const ParquetScanRequest& scan) {
-            return scan_parquet(context_, scan, stage.filters, scan_quota_, output);
+            return scan_through_cache(context_, scan, stage.filters, scan_quota_, cache_, output);
           },
           [&](const Program& program) { return transform(context_, program, input(), output); },
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },

@@ -13,6 +13,7 @@
 #include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
 #include "headrace/operators/join_input.hpp"
+#include "headrace/operators/query_cache.hpp"
 #include "headrace/operators/scan_quota.hpp"
 #include "headrace/operators/share.hpp"
 #include "headrace/plan/plan.hpp"
@@ -35,7 +36,10 @@ int concurrent_scans(const Plan& plan);
 // All that it is given must outlive it, and it must outlive the query's actors.
 class Stages {
  public:
-  Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames);
+  Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames,
+         std::shared_ptr<ScanCache> cache);
+
+  QueryCache& cache() { return cache_; }
 
   // Starts the root, and returns the channel that it fills.
   Channel& start();
@@ -83,6 +87,7 @@ class Stages {
   Context& context_;
   const std::vector<HostFrame>& frames_;
   ScanQuota scan_quota_;
+  QueryCache cache_;
   std::deque<Stage> stages_;  // One for each of the plan's nodes.
 };
 

@@ -6,6 +6,8 @@
 #include <functional>
 #include <utility>
 
+#include "headrace/io/cache/footer_cache.hpp"
+#include "headrace/io/cache/keys.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/pruning.hpp"
 
@@ -36,27 +38,49 @@ void check_readable(const ColumnChunk& chunk) {
   }
 }
 
-void summarise(const InputFile& input, u32 file, const ParquetScanRequest& request,
-               std::span<const std::string> names, FileSummary& summary) {
+CheckedFooter read_checked_footer(const InputFile& input, const Schema& schema,
+                                  std::span<const std::string> names) {
   Footer footer = read_footer(input, names);
-  summary.types = resolve_types(footer, request.schema);
-  summary.rows = footer.rows;
-  for (const SchemaColumn& column : footer.schema.columns) {
-    summary.hash_of_names += std::hash<std::string_view>{}(column.name);
-  }
+  std::vector<ColumnType> types = resolve_types(footer, schema);
   for (RowGroup& group : footer.row_groups) {
     for (std::size_t column = 0; column < names.size(); ++column) {
       ColumnChunk& chunk = group.chunks[column];
       naming_column(names[column], [&] { check_readable(chunk); });
-      chunk.range =
-          value_range(column, request.schema[column].type, footer, summary.types[column], group);
+      chunk.range = value_range(column, schema[column].type, footer, types[column], group);
       // Polars does not count its pages' encodings, but gives all of a chunk's pages the same.
       chunk.claims_only_indexes |=
           footer.created_by.starts_with("Polars") && chunk.uses(Encoding::rle_dictionary);
     }
-    summary.may_match.push_back(
-        may_match(request.condition, request.schema, footer, summary.types, group));
-    summary.groups.push_back({file, group.rows, 0, group.rows, std::move(group.chunks)});
+  }
+  return {std::move(footer), std::move(types)};
+}
+
+std::shared_ptr<const CheckedFooter> find_footer(const InputFile& input, const Schema& schema,
+                                                 std::span<const std::string> names,
+                                                 FooterMemory memory) {
+  const bool is_remembered = memory.cache != nullptr && input.version().is_before(memory.settled);
+  const std::string key = is_remembered ? key_of(input.version(), schema) : "";
+  std::shared_ptr<const CheckedFooter> footer;
+  if (is_remembered) footer = memory.cache->footers.find(key);
+  if (footer) return footer;
+  footer = std::make_shared<const CheckedFooter>(read_checked_footer(input, schema, names));
+  if (is_remembered) memory.cache->footers.add(key, footer, bytes_of(*footer));
+  return footer;
+}
+
+void summarise(const CheckedFooter& checked, u32 file, const ParquetScanRequest& request,
+               FileSummary& summary) {
+  const auto& [footer, types] = checked;
+  summary.types = types;
+  summary.rows = footer.rows;
+  for (const SchemaColumn& column : footer.schema.columns) {
+    summary.hash_of_names += std::hash<std::string_view>{}(column.name);
+  }
+  i64 first_row = 0;
+  for (const RowGroup& group : footer.row_groups) {
+    summary.may_match.push_back(may_match(request.condition, request.schema, footer, types, group));
+    summary.groups.push_back({file, group.rows, 0, group.rows, group.chunks, first_row});
+    first_row += group.rows;
   }
 }
 
@@ -74,8 +98,13 @@ void check_matches(const FileSummary& file, const FileSummary& first, const Sche
 
 class CatalogReader {
  public:
-  CatalogReader(Context& context, FileSet& files, const ParquetScanRequest& request)
-      : context_(context), files_(files), request_(request), summaries_(files.size()) {
+  CatalogReader(Context& context, FileSet& files, const ParquetScanRequest& request,
+                FooterMemory memory)
+      : context_(context),
+        files_(files),
+        request_(request),
+        memory_(memory),
+        summaries_(files.size()) {
     for (const Field& field : request.schema) names_.push_back(field.name);
   }
 
@@ -118,6 +147,7 @@ class CatalogReader {
         GroupRows& group = summary.groups[i];
         group.begin = static_cast<i64>(std::clamp<i128>(begin - position, 0, group.group_rows));
         group.end = static_cast<i64>(std::clamp<i128>(end - position, 0, group.group_rows));
+        group.position = static_cast<i64>(position);
         position += group.group_rows;
         if (group.begin >= group.end) continue;
         if (summary.may_match[i]) {
@@ -127,7 +157,9 @@ class CatalogReader {
         }
       }
     }
-    if (context_.settings().rank == 0) context_.counters().row_groups_pruned += pruned;
+    catalog.pruned_groups = context_.settings().rank == 0 ? pruned : 0;
+    context_.counters().row_groups_pruned += catalog.pruned_groups;
+    catalog.versions = files_.versions();
     for (FileSummary& summary : summaries_) catalog.types.push_back(std::move(summary.types));
     return catalog;
   }
@@ -153,8 +185,10 @@ class CatalogReader {
     jobs.emplace_back([this, file, &summary](Staging&) {
       try {
         const auto input = files_.open(file);
-        naming_file(input->path(),
-                    [&] { summarise(*input, static_cast<u32>(file), request_, names_, summary); });
+        naming_file(input->path(), [&] {
+          summarise(*find_footer(*input, request_.schema, names_, memory_), static_cast<u32>(file),
+                    request_, summary);
+        });
       } catch (const Error&) {
         summary.error = std::current_exception();
       }
@@ -170,6 +204,7 @@ class CatalogReader {
   Context& context_;
   FileSet& files_;
   const ParquetScanRequest& request_;
+  FooterMemory memory_;
   std::vector<std::string> names_;
   std::vector<FileSummary> summaries_;
   std::size_t visited_ = 0;
@@ -194,8 +229,9 @@ std::vector<GroupRows> share_of_rank(std::vector<GroupRows> groups, const QueryS
 
 }  // namespace
 
-Task<Catalog> read_catalog(Context& context, FileSet& files, const ParquetScanRequest& request) {
-  CatalogReader reader(context, files, request);
+Task<Catalog> read_catalog(Context& context, FileSet& files, const ParquetScanRequest& request,
+                           FooterMemory memory) {
+  CatalogReader reader(context, files, request, memory);
   co_await reader.visit_files();
   Catalog catalog = reader.take_catalog();
   catalog.groups = share_of_rank(std::move(catalog.groups), context.settings());

@@ -19,14 +19,25 @@ struct GroupRows {
   i64 begin = 0;
   i64 end = 0;
   std::vector<ColumnChunk> chunks;
+  i64 first_row = 0;  // Of the whole group, in its file.
+  i64 position = 0;   // The same, in all the files that the scan reaches.
 };
 
 struct Catalog {
   std::vector<std::vector<ColumnType>> types;  // By file, and then by column of the scan.
   std::vector<GroupRows> groups;               // In the order of the scan.
+  std::vector<FileVersion> versions{};
+  u64 pruned_groups = 0;
+};
+
+// Where footers are remembered, unless their files have changed since `settled`.
+struct FooterMemory {
+  struct FooterCache* cache = nullptr;
+  FileTime settled{};
 };
 
 // Files that a slice does not reach are not checked.
-Task<Catalog> read_catalog(Context& context, FileSet& files, const ParquetScanRequest& request);
+Task<Catalog> read_catalog(Context& context, FileSet& files, const ParquetScanRequest& request,
+                           FooterMemory memory = {});
 
 }  // namespace headrace::parquet

@@ -55,8 +55,12 @@ Task<bool> run_all(Context& context, std::vector<Job> jobs) {
 
 }  // namespace
 
-Task<> Reader::plan() {
-  catalog_ = co_await read_catalog(context_, files_, request_);
+Task<> Reader::plan() { return plan(std::nullopt); }
+
+Task<> Reader::plan(std::optional<Catalog> catalog) {
+  if (!catalog) catalog = co_await read_catalog(context_, files_, request_);
+  catalog_ = std::move(*catalog);
+  files_.expect_versions(catalog_.versions);
   const BatchLimits limits = limits_of(context_);
   segments_ = co_await cut_into_segments(context_, files_, request_.schema, catalog_, limits);
   catalog_.groups = {};

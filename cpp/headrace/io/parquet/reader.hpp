@@ -35,6 +35,8 @@ class Reader {
 
   // Reads the footers, and throws if they show a file to be damaged or unsupported.
   Task<> plan();
+  // The same, but a catalog stands in for the footers.
+  Task<> plan(std::optional<Catalog> catalog);
 
   [[nodiscard]] const std::vector<Batch>& batches() const { return batches_; }
   [[nodiscard]] std::size_t lanes() const { return lanes_; }

@@ -1,0 +1,35 @@
+// The numbers that shape the caches. None of them changes a result.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "headrace/device/portable.hpp"
+
+namespace headrace::cache_tuning {
+
+// A file's times tell two writes apart only if they lie further apart than its file system's tick.
+inline constexpr std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
+
+// "auto" leaves the rest of the limit for queries to work in, so that they seldom have to evict.
+inline constexpr std::size_t automatic_percent = 75;
+
+// Operators take about as long to start on a chunk as to work through a million rows.
+inline constexpr i64 most_block_rows = i64{1} << 25;
+inline constexpr std::size_t limit_bytes_per_block_row = 1024;
+// The rows of a scan that are encoded together take at most this fraction of the limit until then.
+inline constexpr std::size_t unencoded_divisor = 16;
+
+// Cached rows cost nothing to hold, so their chunks are larger, within a fraction of the limit.
+inline constexpr std::size_t chunk_factor = 16;
+inline constexpr std::size_t chunk_limit_divisor = 48;
+
+// A smaller cache leaves its memory in the pool when it goes.
+inline constexpr std::size_t least_released_bytes = std::size_t{1} << 30;
+
+// Of host memory.
+inline constexpr std::size_t footer_bytes = std::size_t{128} << 20;
+inline constexpr std::size_t catalog_bytes = std::size_t{128} << 20;
+inline constexpr std::size_t versions_per_job = 32;
+
+}  // namespace headrace::cache_tuning
