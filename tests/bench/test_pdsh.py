@@ -80,6 +80,18 @@ def test_a_run_under_a_limit_stands_beside_the_one_without(data, tmp_path, capsy
         assert 0 < limited["peak_device_bytes"] <= limited["driver_peak_bytes"]
 
 
+def test_the_warm_state_has_a_table_of_its_own(data, tmp_path, capsys):
+    assert bench(data, "--resume", "--warm", "--json", tmp_path / "out.json") == 0
+    _, table = capsys.readouterr().out.split("with the device cache warm")
+    assert table.count(" ok\n") == 3
+    summary = json.loads((tmp_path / "out.json").read_text())
+    for result in summary["results"]:
+        assert (result["warm"]["check"], result["warm"]["bytes_to_device"]) == ("ok", 0)
+        assert result["warm"]["best_report"]["bytes_from_cache"] > 0
+        assert result["headrace"]["best_report"]["bytes_from_cache"] == 0
+    assert publish.markdown(summary).count("| all 2 |") == 2
+
+
 @pytest.mark.parametrize("codec", ["snappy", "zstd"])
 def test_the_files_are_as_their_writers_make_them(prepared, codec):
     (path,) = (prepared / "sf0.002" / codec / "sales").glob("*.parquet")

@@ -15,10 +15,10 @@ POLARS_2 = int(pl.__version__.split(".")[0]) >= 2
 
 CONFIGURATIONS = {
     "default": {},
-    "tiny chunks": {"chunk_size": 4096},
-    "colliding hash": {"hash_mask": 0},
+    "tiny chunks": {"chunk_size": 4096, "cached": True},
+    "colliding hash": {"hash_mask": 0, "cached": True},
     "partitioned": {"chunk_size": 4096, "partition_bytes": 512},
-    "spilling": {"chunk_size": 4096, "partition_bytes": 512, "force_spill": True},
+    "spilling": {"chunk_size": 4096, "partition_bytes": 512, "force_spill": True, "cached": True},
     "colliding partitions": {"chunk_size": 4096, "partition_bytes": 512, "hash_mask": 0},
 }
 # The last two are slow, so the random plans, which each take one configuration, stand in for them.
@@ -26,14 +26,22 @@ USUAL = list(CONFIGURATIONS)[: None if FULL else -2]
 
 
 def make_engine(
-    *, hash_mask=None, partition_bytes=None, force_spill=False, fallback_mode="raise", **options
+    *,
+    hash_mask=None,
+    partition_bytes=None,
+    force_spill=False,
+    cached=False,
+    fallback_mode="raise",
+    **options,
 ):
+    """Only `cached` decides whether files go through the engine's cache, and never their age."""
     engine = hr.Engine(DEVICE, options=hr.StreamingOptions(fallback_mode=fallback_mode, **options))
     if hash_mask is not None:
         engine._hash_mask = hash_mask
     if partition_bytes is not None:
         engine._partition_bytes = partition_bytes
     engine._force_spill = force_spill
+    engine._settling_nanoseconds = 0 if cached else 10**18
     return engine
 
 

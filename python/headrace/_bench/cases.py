@@ -15,6 +15,7 @@ from headrace._devices import DeviceChoice
 
 PEERS = {"polars": "Polars", "duckdb": "DuckDB"}
 LIMITED = "limited"  # Headrace under a device memory limit.
+WARM = "warm"  # Headrace with its columns in the device cache.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Settings:
     device: DeviceChoice
     options: StreamingOptions
     device_memory_limit: str | None = None
+    warm: bool = False
 
     @property
     def root(self) -> Path:
@@ -46,7 +48,7 @@ class Settings:
 
 
 class Case:
-    """An `engine` is a peer, "headrace" or "limited". Its figures hold an "error" if it failed."""
+    """An `engine` is a peer, "headrace", "limited" or "warm". A failure's figures hold "error"."""
 
     def __init__(self, settings: Settings, codec: str, name: str) -> None:
         self.codec = codec
@@ -85,4 +87,4 @@ class Case:
     def _conditions(self, engine: str) -> Record:
         if engine == LIMITED:
             return self._ours | {"device_memory_limit": self._limit}
-        return self._ours if engine == "headrace" else {}
+        return self._ours if engine in ("headrace", WARM) else {}

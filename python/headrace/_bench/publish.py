@@ -11,7 +11,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from headrace._bench.store import Record
-from headrace._bench.summary import ENGINES, HEADER, by_codec, describe, figure, notes, rows
+from headrace._bench.summary import (
+    ENGINES,
+    HEADER,
+    WARM_HEADER,
+    by_codec,
+    describe,
+    figure,
+    notes,
+    rows,
+    warm_notes,
+    warm_rows,
+)
 
 _COLOURS = {"polars": "#9aa5b1", "duckdb": "#e0a030", "headrace": "#1565c0"}
 _GROUP_WIDTH = 0.8
@@ -20,10 +31,17 @@ _GROUP_WIDTH = 0.8
 def markdown(summary: Record) -> str:
     parts = ["\n".join(describe(summary))]
     for codec, results in by_codec(summary).items():
-        lines = [HEADER, ["---", *["---:"] * (len(HEADER) - 1)], *rows(results)]
-        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        table = _table(HEADER, rows(results))
         parts += [f"From {codec.capitalize()} files:", table, *notes(results)]
+        if summary.get("warm"):
+            table = _table(WARM_HEADER, warm_rows(results))
+            parts += ["With the device cache warm:", table, *warm_notes(results)]
     return "\n\n".join(parts)
+
+
+def _table(header: Sequence[str], body: list[list[str]]) -> str:
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *body]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def draw_chart(summary: Record, path: Path) -> None:

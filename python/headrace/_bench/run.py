@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from headrace._bench.cases import LIMITED, PEERS, Case, Settings
+from headrace._bench.cases import LIMITED, PEERS, WARM, Case, Settings
 from headrace._bench.check import FLOAT_SUMS, ROUNDED_PRODUCTS, find_fault, with_polars_types
 from headrace._bench.store import Record
 from headrace._bench.worker import Task, run_tasks
@@ -28,6 +28,8 @@ def run(settings: Settings) -> Record:
             _time(settings, "headrace", cases, keep=settings.resume)
             if settings.device_memory_limit:
                 _time(settings, LIMITED, cases, keep=settings.resume)
+            if settings.warm:
+                _time(settings, WARM, cases, keep=settings.resume)
         if "peers" in settings.steps:
             for peer in settings.peers:
                 _time(settings, peer, cases, keep=True)
@@ -38,6 +40,7 @@ def run(settings: Settings) -> Record:
             "polars_threads": pl.thread_pool_size(),
             "chunk_size": settings.options.chunk_size,
             "device_memory_limit": settings.device_memory_limit,
+            "warm": settings.warm,
             "results": [_checked_figures(settings, case) for case in cases],
         }
 
@@ -66,7 +69,7 @@ def _time(settings: Settings, engine: str, cases: list[Case], *, keep: bool) -> 
     for case in cases:
         case.forget(engine)
     tasks = [Task(case) for case in cases]
-    if engine == "headrace":
+    if engine in ("headrace", WARM):
         tasks += [Task(case, is_later_runs=True) for case in cases]
 
     # With disable=None there is no bar unless stderr is a terminal.
@@ -81,10 +84,10 @@ def _time(settings: Settings, engine: str, cases: list[Case], *, keep: bool) -> 
 
 def _checked_figures(settings: Settings, case: Case) -> Record:
     """An engine whose result was compared has a "check", which is "ok" or says what is wrong."""
-    saved = {engine: case.figures(engine) for engine in (*PEERS, "headrace", LIMITED)}
+    saved = {engine: case.figures(engine) for engine in (*PEERS, "headrace", LIMITED, WARM)}
     answer, in_sql = case.result("polars"), case.result("duckdb")
     db = case.tables.database()
-    for engine in ("headrace", LIMITED):
+    for engine in ("headrace", LIMITED, WARM):
         if answer is not None and (ours := case.result(engine)) is not None:
             saved[engine]["check"] = find_fault(case.query, db, ours, answer) or "ok"
     if answer is not None and in_sql is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from headrace._bench.cases import LIMITED, PEERS
+from headrace._bench.cases import LIMITED, PEERS, WARM
 from headrace._bench.measure import MIN_FEED_SHARE_OF_LINK
 from headrace._bench.store import Record
 from headrace._sizes import format_bytes
@@ -17,6 +17,10 @@ LIMITED_HEADER = (
     *("query", "no limit", "limited", "ratio", "to host", "to disk"),
     *("peak memory", "by driver", "check"),
 )
+WARM_HEADER = (
+    *("query", "Polars", "no cache", "filling", "warm"),
+    *("vs Polars", "copied", "peak memory", "check"),
+)
 
 
 def format_summary(summary: Record) -> str:
@@ -26,6 +30,9 @@ def format_summary(summary: Record) -> str:
         if limit := summary.get("device_memory_limit"):
             table = format_table(LIMITED_HEADER, _limited_rows(results))
             parts += [f"{codec} files, under a limit of {limit}\n{table}", *_limited_notes(results)]
+        if summary.get("warm"):
+            table = format_table(WARM_HEADER, warm_rows(results))
+            parts += [f"{codec} files, with the device cache warm\n{table}", *warm_notes(results)]
     return "\n\n".join(parts)
 
 
@@ -104,8 +111,7 @@ def notes(results: list[Record]) -> list[str]:
 
 def _row(label: str, results: list[Record]) -> list[str]:
     def total(engine: str, name: str = "best_seconds") -> float | None:
-        values = [x for result in results if (x := figure(result, engine, name)) is not None]
-        return sum(values) if len(values) == len(results) else None
+        return _total(results, engine, name)
 
     def time(engine: str) -> str:
         trouble = problem(results[0].get(engine, {})) if len(results) == 1 else None
@@ -168,6 +174,50 @@ def _limited_notes(results: list[Record]) -> list[str]:
         if problem(figures := result.get(LIMITED, {})):
             lines.append(f"Query {result['query']} under the limit: {_why(figures)}")
     return lines
+
+
+def warm_rows(results: list[Record]) -> list[list[str]]:
+    table = [_warm_row(result["query"], [result]) for result in results]
+    timed = [result for result in results if figure(result, WARM)]
+    if len(timed) > 1:
+        label = "all" if len(timed) == len(results) else f"{len(timed)} of"
+        table.append(_warm_row(f"{label} {len(results)}", timed))
+    return table
+
+
+def _warm_row(label: str, results: list[Record]) -> list[str]:
+    polars, cold, warm = (_total(results, engine) for engine in ("polars", "headrace", WARM))
+    runs = [result.get(WARM, {}) for result in results]
+    if warm is None:
+        return [label, _seconds(polars), _seconds(cold), "-", problem(runs[0]) or "-", *["-"] * 4]
+    return [
+        label,
+        *map(_seconds, (polars, cold, _total(results, WARM, "first_seconds"), warm)),
+        _ratio(polars, warm),
+        format_bytes(sum(run["bytes_to_device"] for run in runs)),
+        format_bytes(max(run["peak_device_bytes"] for run in runs)),
+        "ok" if all("check" in run for run in runs) else "unchecked",
+    ]
+
+
+def warm_notes(results: list[Record]) -> list[str]:
+    lines = []
+    if runs := [result[WARM] for result in results if figure(result, WARM)]:
+        held = format_bytes(max(run["cached_bytes"] for run in runs))
+        lines.append(
+            "One fresh process runs every query once (filling), and then makes the later runs"
+            f" (warm). The cache held {held}, which peak memory leaves out. A query that copied"
+            " any bytes was not wholly warm."
+        )
+    for result in results:
+        if problem(figures := result.get(WARM, {})):
+            lines.append(f"Query {result['query']} with the cache: {_why(figures)}")
+    return lines
+
+
+def _total(results: list[Record], engine: str, name: str = "best_seconds") -> float | None:
+    values = [x for result in results if (x := figure(result, engine, name)) is not None]
+    return sum(values) if len(values) == len(results) else None
 
 
 def _why(figures: Record) -> str:

@@ -13,9 +13,12 @@ from pathlib import Path
 from polars.exceptions import PanicException
 
 from headrace import UnsupportedError
-from headrace._bench.cases import LIMITED, Case, Settings
+from headrace._bench.cases import LIMITED, WARM, Case, Settings
 from headrace._bench.limited import LimitedTimer
 from headrace._bench.measure import HeadraceTimer, measure_duckdb, measure_polars
+from headrace._bench.warm import WarmTimer
+
+_Timer = HeadraceTimer | LimitedTimer | WarmTimer
 
 
 @dataclass(frozen=True)
@@ -85,15 +88,15 @@ def _serve(settings: Settings, engine: str, tasks: list[Task], parent: Connectio
             signal.alarm(0)
 
 
-def _timer(settings: Settings, engine: str) -> HeadraceTimer | LimitedTimer | None:
+def _timer(settings: Settings, engine: str) -> _Timer | None:
+    if engine == WARM:
+        return WarmTimer(settings.device, settings.options)
     if engine == LIMITED and settings.device_memory_limit:
         return LimitedTimer(settings.device, settings.options, settings.device_memory_limit)
     return HeadraceTimer(settings.device, settings.options) if engine == "headrace" else None
 
 
-def _run(
-    settings: Settings, engine: str, task: Task, timer: HeadraceTimer | LimitedTimer | None
-) -> None:
+def _run(settings: Settings, engine: str, task: Task, timer: _Timer | None) -> None:
     case = task.case
     if timer is None:
         measure = measure_polars if engine == "polars" else measure_duckdb

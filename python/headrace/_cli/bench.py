@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from headrace import StreamingOptions
-from headrace._bench.cases import LIMITED, PEERS, Settings
+from headrace._bench.cases import LIMITED, PEERS, WARM, Settings
 from headrace._bench.data import CODECS, MONEY, missing_package
 from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
@@ -49,6 +49,7 @@ def add_command(add_parser: AddParser) -> None:
     add("--resume", action="store_true", help="keep Headrace's saved times, like the peers'")
     add("--chunk-size", type=_size, default=StreamingOptions.chunk_size, help="Headrace's option")
     add("--device-memory-limit", type=_size, help="also time Headrace under this limit")
+    add("--warm", action="store_true", help="also time Headrace with its device cache warm")
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
     add_device(parser)
     parser.set_defaults(run=_run)
@@ -77,6 +78,7 @@ def _run(arguments: argparse.Namespace) -> int:
         resume=arguments.resume,
         device=arguments.device,
         device_memory_limit=arguments.device_memory_limit,
+        warm=arguments.warm,
         options=StreamingOptions(
             chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
         ),
@@ -85,7 +87,7 @@ def _run(arguments: argparse.Namespace) -> int:
     print(format_summary(summary))
     if arguments.json:
         write_atomically(arguments.json, json.dumps(summary, indent=2).encode() + b"\n")
-    engines = [*ENGINES, LIMITED]
+    engines = [*ENGINES, LIMITED, WARM]
     return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in engines))
 
 
