@@ -1,4 +1,5 @@
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include <chrono>
@@ -11,6 +12,8 @@
 #include "headrace/flow/meter.hpp"
 #include "headrace/flow/spill/spiller.hpp"
 #include "headrace/io/cache/scan_cache.hpp"
+#include "headrace/io/frame_feed.hpp"
+#include "headrace/memory/pool.hpp"
 #include "headrace/plan/query.hpp"
 #include "headrace/plan/rewrite.hpp"
 #include "headrace/plan/serialise.hpp"
@@ -42,12 +45,16 @@ nb::capsule capsule_of(ArrowOwner<T> value, const char* name) {
 
 Plan plan_of(const nb::bytes& bytes) { return deserialise({bytes.c_str(), bytes.size()}); }
 
-std::vector<HostFrame> frames_of(nb::handle capsules) {
+std::vector<HostFrame> frames_of(nb::handle given) {
   std::vector<HostFrame> frames;
-  for (const nb::handle capsule : capsules) {
-    void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
-    if (stream == nullptr) throw nb::python_error();
-    frames.emplace_back(ArrowOwner(*static_cast<ArrowArrayStream*>(stream)));
+  for (const nb::handle capsules : given) {
+    std::vector<HostColumn> columns;
+    for (const nb::handle capsule : capsules) {
+      void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
+      if (stream == nullptr) throw nb::python_error();
+      columns.emplace_back(ArrowOwner(*static_cast<ArrowArrayStream*>(stream)));
+    }
+    frames.emplace_back(std::move(columns));
   }
   return frames;
 }
@@ -61,6 +68,15 @@ struct CacheHandle {
 
   std::shared_ptr<ScanCache> cache;
 };
+
+std::pair<u64, double> time_frames(Device& device, nb::handle given) {
+  const std::vector<HostFrame> frames = frames_of(given);
+  const nb::gil_scoped_release released;
+  Context context(device, default_pool(device),
+                  std::make_shared<Budget>(device.properties().total_bytes), {});
+  const FeedResult result = feed_frames(context, frames);
+  return {result.bytes, result.seconds};
+}
 
 struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
@@ -180,6 +196,7 @@ void bind_query(nb::module_& module) {
     return nb::bytes(bytes.data(), bytes.size());
   });
   module.def("physical_plan", &physical_plan, "plan"_a);
+  module.def("feed_frames", &time_frames, "device"_a, "frames"_a);
   module.def("compile_plan", &compile_plan, "plan"_a, "architecture"_a);
   module.def(
       "allow_spilling",

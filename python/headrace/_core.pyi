@@ -162,7 +162,7 @@ class Query:
     def __init__(
         self,
         plan: bytes,
-        frames: Sequence[object],
+        frames: Sequence[Sequence[object]],
         *,
         device: Device,
         resource: MemoryResource,
@@ -176,7 +176,7 @@ class Query:
         timeline_entries: int = 0,
         cache: ScanCache | None = None,
     ) -> None:
-        """`frames` are the capsules that `__arrow_c_stream__` returns."""
+        """Each frame is the capsules that its columns' `__arrow_c_stream__` return."""
 
     def wait(self, seconds: float) -> bool:
         """Whether `take` would now return without blocking."""
@@ -197,6 +197,9 @@ def feed(device: Device, paths: Sequence[str | bytes], columns: Sequence[str]) -
 
     Footers are read before the clock starts.
     """
+
+def feed_frames(device: Device, frames: Sequence[Sequence[object]]) -> tuple[int, float]:
+    """Copies frames of String and Int64 columns to the device as they are: (bytes, seconds)."""
 
 def link_rate(device: Device) -> float:
     """Bytes per second from pinned memory to the device."""

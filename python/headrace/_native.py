@@ -60,7 +60,7 @@ class NativeQuery:
         self._trace = trace
         self._stages = [] if trace is None else stages_of(translation)
 
-        frames = [_export(frame) for frame in translation.frames]
+        frames = [export_frame(frame) for frame in translation.frames]
         with self._lock, native_errors():
             _live.add(self)
             self._check_cancelled()
@@ -151,14 +151,9 @@ def join_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, rechunk=False)
 
 
-def _positions(count: int) -> list[str]:
-    return [str(position) for position in range(count)]
-
-
-def _export(frame: pl.DataFrame) -> object:
-    renamed = frame.clone()
-    renamed.columns = _positions(frame.width)
-    return renamed.__arrow_c_stream__()
+def export_frame(frame: pl.DataFrame) -> list[object]:
+    """A stream for each column, since Polars copies a whole frame's chunks into one to export it."""
+    return [column.alias("").__arrow_c_stream__() for column in frame.get_columns()]
 
 
 def _import(batch: _core.Batch, schema: pl.Schema) -> pl.DataFrame:

@@ -3,6 +3,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from headrace import _core
+from headrace._native import export_frame
 from headrace._translate import translate
 
 
@@ -11,7 +12,7 @@ def share_of(query, engine, rank, ranks):
     translation = translate(visitor, visitor.get_node())
     native = _core.Query(
         _core.encode_plan(translation.plan),
-        [frame.__arrow_c_stream__() for frame in translation.frames],
+        [export_frame(frame) for frame in translation.frames],
         **vars(engine._runtime()),
         rank=rank,
         ranks=ranks,

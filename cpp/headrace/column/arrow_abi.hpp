@@ -76,6 +76,7 @@ class ArrowOwner {
   T* get() { return &value_; }
   T* operator->() { return &value_; }
   const T* operator->() const { return &value_; }
+  const T& operator*() const { return value_; }
 
  private:
   T value_{};

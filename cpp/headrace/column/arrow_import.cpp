@@ -11,6 +11,8 @@ namespace headrace {
 namespace {
 
 constexpr int first_heap_buffer = 2;
+// Strings that a gather or a sort has shuffled are asked of memory this many rows ahead.
+constexpr i64 prefetched_rows = 16;
 
 bool bit_at(const void* bits, i64 index) {
   return ((static_cast<const u8*>(bits)[index / 8] >> (index % 8)) & 1) != 0;
@@ -29,12 +31,58 @@ T value_at(const ArrowArray& array, i64 index) {
   return value;
 }
 
-ArrowView view_at(const ArrowArray& array, i64 index) {
-  return is_valid(array, index) ? value_at<ArrowView>(array, index) : ArrowView{};
+bool has_nulls(const ArrowArray& array) {
+  return is_null_type(array) || (array.null_count != 0 && array.buffers[0] != nullptr);
 }
 
-u32 long_size(const ArrowView& view) {
-  return view.size > StringView::inline_bytes ? view.size : 0;
+// The last buffer lists the heaps' sizes.
+i64 heap_count(const ArrowArray& array) { return array.n_buffers - first_heap_buffer - 1; }
+
+const u8* heap_of(const ArrowArray& array, i64 heap) {
+  return static_cast<const u8*>(array.buffers[first_heap_buffer + heap]);
+}
+
+std::size_t heap_size(const ArrowArray& array, i64 heap) {
+  return static_cast<const i64*>(array.buffers[array.n_buffers - 1])[heap];
+}
+
+// Gives a null row the empty string, since Arrow lets its view hold anything.
+class Views {
+ public:
+  explicit Views(const ArrowArray& array)
+      : validity_(has_nulls(array) ? array.buffers[0] : nullptr),
+        views_(static_cast<const u8*>(array.buffers[1])) {}
+
+  StringView operator[](i64 index) const {
+    StringView view{};
+    if (validity_ == nullptr || bit_at(validity_, index)) {
+      std::memcpy(&view, views_ + (index * sizeof(view)), sizeof(view));
+    }
+    return view;
+  }
+
+ private:
+  const void* validity_;
+  const u8* views_;
+};
+
+u32 heap_index(const StringView& view) { return static_cast<u32>(view.rest); }
+u32 heap_offset(const StringView& view) { return static_cast<u32>(view.rest >> 32); }
+
+// `place` gives the address of each long string in turn.
+template <class Place>
+void copy_views(const ArrowArray& array, i64 first, i64 count, u8* target, Place place) {
+  if (heap_count(array) == 0 && !has_nulls(array)) {
+    const auto* views = static_cast<const u8*>(array.buffers[1]);
+    std::memcpy(target, views + (first * sizeof(StringView)), count * sizeof(StringView));
+    return;
+  }
+  const Views views(array);
+  for (i64 i = 0; i < count; ++i) {
+    StringView view = views[first + i];
+    if (!view.is_inline()) view.rest = place(view);
+    std::memcpy(target + (i * sizeof(view)), &view, sizeof(view));
+  }
 }
 
 void expand_bits(const void* bits, i64 first, i64 count, u8* target) {
@@ -63,7 +111,16 @@ void narrow_decimals(const ArrowArray& array, i64 first, i64 count, u8* target) 
 
 }  // namespace
 
-HostFrame::HostFrame(ArrowOwner<ArrowArrayStream> stream) {
+void HostHeaps::read(std::size_t offset, std::span<u8> target) const {
+  for (const auto& [heap, place] : places) {
+    const std::size_t begin = std::max(offset, place.offset);
+    const std::size_t end = std::min(offset + target.size(), place.offset + place.size);
+    if (begin >= end) continue;
+    std::memcpy(&target[begin - offset], heap + (begin - place.offset), end - begin);
+  }
+}
+
+HostColumn::HostColumn(ArrowOwner<ArrowArrayStream> stream) {
   const auto check = [&stream](int status) {
     if (status == 0) return;
     const char* reason = stream->get_last_error(stream.get());
@@ -72,57 +129,42 @@ HostFrame::HostFrame(ArrowOwner<ArrowArrayStream> stream) {
   expect(stream->release != nullptr, "an Arrow stream is read only once");
   check(stream->get_schema(stream.get(), schema_.get()));
   for (;;) {
-    ArrowOwner<ArrowArray> batch;
-    check(stream->get_next(stream.get(), batch.get()));
-    if (batch->release == nullptr) break;
-    if (batch->length == 0) continue;
-    starts_.push_back(starts_.back() + batch->length);
-    batches_.push_back(std::move(batch));
+    ArrowOwner<ArrowArray> array;
+    check(stream->get_next(stream.get(), array.get()));
+    if (array->release == nullptr) break;
+    if (array->length == 0) continue;
+    starts_.push_back(starts_.back() + array->length);
+    arrays_.push_back(std::move(array));
   }
 }
 
-void HostFrame::expect_types(const std::vector<DataType>& types) const {
-  expect(std::cmp_equal(schema_->n_children, types.size()), "a frame has the plan's columns");
-  for (std::size_t i = 0; i < types.size(); ++i) {
-    const ArrowSchema& column = *schema_->children[i];
-    if (column.dictionary == nullptr && column.format == arrow_format(types[i])) continue;
-    fail(ErrorKind::unsupported, "an in-memory column arrived in the Arrow format '", column.format,
-         "' instead of '", arrow_format(types[i]), "'");
-  }
+void HostColumn::expect_type(const DataType& type) const {
+  if (schema_->dictionary == nullptr && schema_->format == arrow_format(type)) return;
+  fail(ErrorKind::unsupported, "an in-memory column arrived in the Arrow format '", schema_->format,
+       "' instead of '", arrow_format(type), "'");
 }
 
 template <class Visit>
-void HostFrame::for_each_run(std::size_t column, RowRange rows, Visit visit) const {
-  auto batch = std::ranges::upper_bound(starts_, rows.begin) - starts_.begin() - 1;
-  for (i64 row = rows.begin; row < rows.end; row = starts_[++batch]) {
-    const ArrowArray& array = *batches_[batch]->children[column];
-    const i64 first = batches_[batch]->offset + array.offset + (row - starts_[batch]);
-    if (!visit(array, first, std::min(rows.end, starts_[batch + 1]) - row)) return;
+void HostColumn::for_each_run(RowRange rows, Visit visit) const {
+  auto index = std::ranges::upper_bound(starts_, rows.begin) - starts_.begin() - 1;
+  for (i64 row = rows.begin; row < rows.end; row = starts_[++index]) {
+    const ArrowArray& array = *arrays_[index];
+    const i64 first = array.offset + (row - starts_[index]);
+    if (!visit(array, first, std::min(rows.end, starts_[index + 1]) - row)) return;
   }
 }
 
-bool HostFrame::may_have_nulls(std::size_t column, RowRange rows) const {
+bool HostColumn::may_have_nulls(RowRange rows) const {
   bool found = false;
-  for_each_run(column, rows, [&](const ArrowArray& array, i64, i64) {
-    found = is_null_type(array) || (array.null_count != 0 && array.buffers[0] != nullptr);
+  for_each_run(rows, [&](const ArrowArray& array, i64, i64) {
+    found = has_nulls(array);
     return !found;
   });
   return found;
 }
 
-std::size_t HostFrame::long_string_bytes(std::size_t column, RowRange rows) const {
-  std::size_t bytes = 0;
-  for_each_run(column, rows, [&](const ArrowArray& array, i64 first, i64 count) {
-    // The last buffer lists the heaps' sizes.
-    if (array.n_buffers <= first_heap_buffer + 1) return true;
-    for (i64 i = first; i < first + count; ++i) bytes += long_size(view_at(array, i));
-    return true;
-  });
-  return bytes;
-}
-
-void HostFrame::read_validity(std::size_t column, RowRange rows, u8* target) const {
-  for_each_run(column, rows, [&](const ArrowArray& array, i64 first, i64 count) {
+void HostColumn::read_validity(RowRange rows, u8* target) const {
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
     if (is_null_type(array) || array.buffers[0] == nullptr) {
       std::memset(target, is_null_type(array) ? 0 : 1, count);
     } else {
@@ -133,10 +175,9 @@ void HostFrame::read_validity(std::size_t column, RowRange rows, u8* target) con
   });
 }
 
-void HostFrame::read_values(std::size_t column, const DataType& type, RowRange rows,
-                            u8* target) const {
+void HostColumn::read_values(const DataType& type, RowRange rows, u8* target) const {
   const std::size_t width = width_of(type);
-  for_each_run(column, rows, [&](const ArrowArray& array, i64 first, i64 count) {
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
     if (type.id == TypeId::null) {
       std::memset(target, 0, count);
     } else if (type.id == TypeId::boolean) {
@@ -152,33 +193,127 @@ void HostFrame::read_values(std::size_t column, const DataType& type, RowRange r
   });
 }
 
-void HostFrame::read_views(std::size_t column, RowRange rows, u8* target, u64 heap) const {
-  for_each_run(column, rows, [&](const ArrowArray& array, i64 first, i64 count) {
-    for (i64 i = first; i < first + count; ++i, target += sizeof(StringView)) {
-      auto view = bit_cast<StringView>(view_at(array, i));
-      if (!view.is_inline()) view.rest = std::exchange(heap, heap + view.size);
-      std::memcpy(target, &view, sizeof(view));
+std::optional<HostHeaps> HostColumn::heaps(std::size_t most_bytes) const {
+  HostHeaps heaps;
+  for (const ArrowOwner<ArrowArray>& array : arrays_) {
+    for (i64 i = 0; i < heap_count(*array); ++i) {
+      std::size_t& size = heaps.places[heap_of(*array, i)].size;
+      const std::size_t known = std::exchange(size, std::max(size, heap_size(*array, i)));
+      heaps.bytes += size - known;
+      if (heaps.bytes > most_bytes) return std::nullopt;
     }
+  }
+  std::size_t offset = 0;
+  for (auto& [heap, place] : heaps.places)
+    place.offset = std::exchange(offset, offset + place.size);
+  return heaps;
+}
+
+void HostColumn::read_views(RowRange rows, u8* target, const HostHeaps& heaps, u64 address) const {
+  std::vector<u64> addresses;
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
+    addresses.clear();
+    for (i64 i = 0; i < heap_count(array); ++i) {
+      addresses.push_back(address + heaps.places.at(heap_of(array, i)).offset);
+    }
+    copy_views(array, first, count, target, [starts = addresses.data()](const StringView& view) {
+      return starts[heap_index(view)] + heap_offset(view);
+    });
+    target += count * sizeof(StringView);
     return true;
   });
 }
 
-void HostFrame::read_long_strings(std::size_t column, StringCursor& cursor,
-                                  std::span<u8> target) const {
-  for_each_run(column, cursor.rows, [&](const ArrowArray& array, i64 first, i64 count) {
-    for (i64 i = first; i < first + count; ++i, ++cursor.rows.begin) {
-      const ArrowView view = view_at(array, i);
-      if (long_size(view) == 0) continue;
-      const auto* heap = static_cast<const u8*>(array.buffers[first_heap_buffer + view.buffer]);
-      const std::size_t size = std::min(view.size - cursor.bytes_done, target.size());
-      std::memcpy(target.data(), heap + view.offset + cursor.bytes_done, size);
-      target = target.subspan(size);
-      cursor.bytes_done += size;
-      if (cursor.bytes_done < view.size) return false;
-      cursor.bytes_done = 0;
+std::size_t HostColumn::long_string_bytes(RowRange rows) const {
+  std::size_t bytes = 0;
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
+    if (heap_count(array) == 0) return true;
+    const Views views(array);
+    std::size_t sum = 0;
+    for (i64 i = first; i < first + count; ++i) {
+      const StringView view = views[i];
+      sum += view.is_inline() ? 0 : view.size;
     }
+    bytes += sum;
     return true;
   });
+  return bytes;
+}
+
+void HostColumn::read_views(RowRange rows, u8* target, u64& address) const {
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
+    u64 next = address;
+    copy_views(array, first, count, target,
+               [&next](const StringView& view) { return std::exchange(next, next + view.size); });
+    address = next;
+    target += count * sizeof(StringView);
+    return true;
+  });
+}
+
+// Strings that lie one after another are copied as one.
+void HostColumn::read_long_strings(StringCursor& cursor, std::span<u8> target) const {
+  for_each_run(cursor.rows, [&](const ArrowArray& array, i64 first, i64 count) {
+    const Views views(array);
+    const auto bytes_of = [&array](const StringView& view) {
+      return heap_of(array, heap_index(view)) + heap_offset(view);
+    };
+    const i64 end = first + count;
+    for (i64 row = first; row < end;) {
+      const StringView ahead = views[std::min(row + prefetched_rows, end - 1)];
+      if (!ahead.is_inline()) __builtin_prefetch(bytes_of(ahead));
+      const StringView view = views[row++];
+      if (view.is_inline()) continue;
+      const u8* from = bytes_of(view) + cursor.bytes_done;
+      std::size_t size = view.size - cursor.bytes_done;
+      if (size > target.size()) {
+        std::ranges::copy_n(from, std::ssize(target), target.begin());
+        cursor.bytes_done += target.size();
+        cursor.rows.begin += row - 1 - first;
+        return false;
+      }
+      for (; row < end; ++row) {
+        const StringView next = views[row];
+        if (next.is_inline()) continue;
+        if (bytes_of(next) != from + size || size + next.size > target.size()) break;
+        size += next.size;
+      }
+      std::memcpy(target.data(), from, size);
+      target = target.subspan(size);
+      cursor.bytes_done = 0;
+    }
+    cursor.rows.begin += count;
+    return true;
+  });
+}
+
+std::vector<std::span<const u8>> HostColumn::memory() const {
+  const bool has_views = schema_->format == arrow_format({TypeId::string});
+  if (!has_views) expect_type({TypeId::int64});
+  const std::size_t width = has_views ? sizeof(StringView) : sizeof(i64);
+  std::vector<std::span<const u8>> spans;
+  for_each_run({0, rows()}, [&](const ArrowArray& array, i64 first, i64 count) {
+    if (has_nulls(array)) {
+      spans.emplace_back(static_cast<const u8*>(array.buffers[0]) + (first / 8),
+                         divide_up<i64>(count, 8));
+    }
+    spans.emplace_back(static_cast<const u8*>(array.buffers[1]) + (first * width), count * width);
+    return true;
+  });
+  const HostHeaps all = has_views ? *heaps(~std::size_t{0}) : HostHeaps{};
+  for (const auto& [heap, place] : all.places) spans.emplace_back(heap, place.size);
+  return spans;
+}
+
+HostFrame::HostFrame(std::vector<HostColumn> columns) : columns_(std::move(columns)) {
+  for (const HostColumn& column : columns_) {
+    expect(column.rows() == rows(), "a frame's columns have the same height");
+  }
+}
+
+void HostFrame::expect_types(const std::vector<DataType>& types) const {
+  expect(columns_.size() == types.size(), "a frame has the plan's columns");
+  for (std::size_t i = 0; i < types.size(); ++i) columns_[i].expect_type(types[i]);
 }
 
 }  // namespace headrace

@@ -1,8 +1,10 @@
-// An in-memory frame that arrived as an Arrow stream, read in the device's layout.
-// Rows are numbered across the stream's batches. Every reader is thread-safe.
+// An in-memory frame that arrived as an Arrow stream for each column, read in the device's layout.
+// Rows are numbered across a stream's arrays. Every reader is thread-safe.
 #pragma once
 
 #include <cstddef>
+#include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -18,40 +20,74 @@ struct RowRange {
   [[nodiscard]] i64 size() const { return end - begin; }
 };
 
-class HostFrame {
- public:
-  // Takes every batch of the stream, without copying.
-  explicit HostFrame(ArrowOwner<ArrowArrayStream> stream);
+// The buffers that a column's long strings point into, each once, as if laid end to end.
+struct HostHeaps {
+  struct Place {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+  };
+  std::map<const u8*, Place> places;
+  std::size_t bytes = 0;
 
-  // The readers may be used only after this has accepted the columns' types.
-  void expect_types(const std::vector<DataType>& types) const;
+  // Fills `target` with the bytes from `offset` on.
+  void read(std::size_t offset, std::span<u8> target) const;
+};
+
+class HostColumn {
+ public:
+  // Takes every array of the stream, without copying.
+  explicit HostColumn(ArrowOwner<ArrowArrayStream> stream);
+
+  // The readers may be used only after this has accepted the type.
+  void expect_type(const DataType& type) const;
 
   [[nodiscard]] i64 rows() const { return starts_.back(); }
-  [[nodiscard]] bool may_have_nulls(std::size_t column, RowRange rows) const;
-  // The total size of the strings that do not fit their views.
-  [[nodiscard]] std::size_t long_string_bytes(std::size_t column, RowRange rows) const;
+  [[nodiscard]] bool may_have_nulls(RowRange rows) const;
 
-  void read_validity(std::size_t column, RowRange rows, u8* target) const;
+  void read_validity(RowRange rows, u8* target) const;
   // For every type but strings.
-  void read_values(std::size_t column, const DataType& type, RowRange rows, u8* target) const;
-  // Long strings get consecutive addresses from `heap`.
-  void read_views(std::size_t column, RowRange rows, u8* target, u64 heap) const;
+  void read_values(const DataType& type, RowRange rows, u8* target) const;
 
+  // Strings are read in one of two ways. Either their heaps are copied as they are, to `address`.
+  // This gives nothing if they are larger than `most_bytes`.
+  [[nodiscard]] std::optional<HostHeaps> heaps(std::size_t most_bytes) const;
+  void read_views(RowRange rows, u8* target, const HostHeaps& heaps, u64 address) const;
+
+  // Or each row's long string is copied in turn, to an `address` that moves on with them.
+  [[nodiscard]] std::size_t long_string_bytes(RowRange rows) const;
+  void read_views(RowRange rows, u8* target, u64& address) const;
   struct StringCursor {
     RowRange rows;
     std::size_t bytes_done = 0;  // Of the first row.
   };
   // Fills `target` with the next bytes of the long strings.
-  void read_long_strings(std::size_t column, StringCursor& cursor, std::span<u8> target) const;
+  void read_long_strings(StringCursor& cursor, std::span<u8> target) const;
+
+  // The memory that holds the rows, as Arrow has it. Only for String and Int64.
+  [[nodiscard]] std::vector<std::span<const u8>> memory() const;
 
  private:
-  // Calls visit(array, index in its buffers, count) per batch, for as long as it returns true.
+  // Calls visit(array, index in its buffers, count) per array, for as long as it returns true.
   template <class Visit>
-  void for_each_run(std::size_t column, RowRange rows, Visit visit) const;
+  void for_each_run(RowRange rows, Visit visit) const;
 
   ArrowOwner<ArrowSchema> schema_;
-  std::vector<ArrowOwner<ArrowArray>> batches_;
+  std::vector<ArrowOwner<ArrowArray>> arrays_;
   std::vector<i64> starts_{0};
+};
+
+// The columns may be cut into arrays at different rows.
+class HostFrame {
+ public:
+  explicit HostFrame(std::vector<HostColumn> columns);
+
+  void expect_types(const std::vector<DataType>& types) const;
+
+  [[nodiscard]] i64 rows() const { return columns_.empty() ? 0 : columns_.front().rows(); }
+  [[nodiscard]] const std::vector<HostColumn>& columns() const { return columns_; }
+
+ private:
+  std::vector<HostColumn> columns_;
 };
 
 }  // namespace headrace

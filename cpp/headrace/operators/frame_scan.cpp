@@ -12,8 +12,11 @@ namespace headrace {
 namespace {
 
 constexpr int workers = 2;
-// One job copies a column of a block, which fills at most one staging piece.
-constexpr i64 block_rows = Staging::piece_bytes / sizeof(StringView);
+constexpr std::size_t job_bytes = Staging::piece_bytes;
+// Long strings are measured and copied for this many rows at a time.
+constexpr i64 block_rows = job_bytes / sizeof(StringView);
+// The heaps that all chunks share cannot spill, so all scans' are at most this part of a chunk.
+constexpr std::size_t shared_heaps_divisor = 4;
 
 struct Block {
   RowRange rows;
@@ -26,6 +29,44 @@ struct Block {
 
 using Blocks = std::vector<Block>;
 
+// A column's heaps, copied once for all its chunks.
+struct SharedHeap {
+  HostHeaps source;
+  Buffer copy{};
+};
+
+// Calls read(rows, target) for each piece of a buffer that has `width` bytes for each row.
+template <class Read>
+void upload_rows(Staging& staging, RowRange rows, u8* target, std::size_t width, Read read) {
+  staging.upload(target, rows.size() * width, [&](std::size_t offset, std::span<u8> piece) {
+    const auto begin = static_cast<i64>(rows.begin + (offset / width));
+    read(RowRange{begin, static_cast<i64>(begin + (piece.size() / width))}, piece.data());
+  });
+}
+
+template <class Read>
+void add_jobs(std::vector<Job>& jobs, RowRange rows, const Buffer& target, Read read) {
+  if (target.empty()) return;
+  const std::size_t width = target.size() / rows.size();
+  const auto step = static_cast<i64>(job_bytes / width);
+  for (i64 begin = rows.begin; begin < rows.end; begin += step) {
+    const RowRange part{begin, std::min(begin + step, rows.end)};
+    u8* place = target.data() + ((begin - rows.begin) * width);
+    jobs.emplace_back([=](Staging& staging) { upload_rows(staging, part, place, width, read); });
+  }
+}
+
+void upload_with_strings(Staging& staging, const HostColumn& source, RowRange rows, u8* views,
+                         std::span<u8> heap) {
+  auto address = reinterpret_cast<u64>(heap.data());
+  upload_rows(staging, rows, views, sizeof(StringView),
+              [&](RowRange part, u8* target) { source.read_views(part, target, address); });
+  HostColumn::StringCursor cursor{rows};
+  staging.upload(heap.data(), heap.size(), [&](std::size_t, std::span<u8> piece) {
+    source.read_long_strings(cursor, piece);
+  });
+}
+
 class FrameScanner {
  public:
   FrameScanner(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
@@ -35,13 +76,47 @@ class FrameScanner {
         types_(types),
         filters_(filters),
         output_(output),
-        row_bytes_(row_bytes_of(types)) {}
+        row_bytes_(row_bytes_of(types)),
+        shared_heaps_(types.size()) {}
+
+  // Heaps that are small beside their views go as they are, and their strings need no measuring.
+  Task<> share_heaps(RowRange rows) {
+    const QuerySettings& settings = context_.settings();
+    std::size_t room = settings.chunk_bytes / shared_heaps_divisor / std::max(settings.scans, 1);
+    std::size_t needed = 0;
+    for (std::size_t i = 0; i < types_.size(); ++i) {
+      if (!holds_views(types_[i])) continue;
+      std::optional<HostHeaps> heaps =
+          source(i).heaps(std::min(room, rows.size() * sizeof(StringView)));
+      if (!heaps) continue;
+      room -= heaps->bytes;
+      needed += reserved_size(heaps->bytes);
+      shared_heaps_[i] = SharedHeap{std::move(*heaps)};
+    }
+    if (needed == 0) co_return;
+
+    Workspace workspace = context_.workspace();
+    co_await context_.reserve(workspace, needed);
+    std::vector<Job> jobs;
+    for (std::optional<SharedHeap>& heap : shared_heaps_) {
+      if (!heap) continue;
+      heap->copy = workspace.allocate(heap->source.bytes);
+      context_.counters().bytes_to_device += heap->copy.size();
+      add_jobs(jobs, {0, static_cast<i64>(heap->copy.size())}, heap->copy,
+               [from = &heap->source](RowRange bytes, u8* target) {
+                 from->read(bytes.begin, {target, static_cast<std::size_t>(bytes.size())});
+               });
+    }
+    co_await context_.finish(workspace);
+    co_await context_.run_jobs(std::move(jobs));
+  }
 
   // Cuts the rows into chunks. Strings' sizes decide where, so they are measured first.
   Task<> plan(RowRange rows) {
     const i64 step = std::min(block_rows, rows_per_chunk(context_, row_bytes_));
     std::vector<Blocks> measured(divide_up(rows.size(), step));
-    const bool has_strings = std::ranges::any_of(types_, holds_views);
+    bool has_strings = false;
+    for (std::size_t i = 0; i < types_.size(); ++i) has_strings = has_strings || is_measured(i);
     std::vector<Job> jobs;
     for (Blocks& blocks : measured) {
       const RowRange part{rows.begin, std::min(rows.begin + step, rows.end)};
@@ -79,10 +154,18 @@ class FrameScanner {
   }
 
  private:
+  [[nodiscard]] const HostColumn& source(std::size_t column) const {
+    return frame_->columns()[column];
+  }
+
+  [[nodiscard]] bool is_measured(std::size_t column) const {
+    return holds_views(types_[column]) && !shared_heaps_[column];
+  }
+
   void measure(RowRange rows, Blocks& blocks) const {
     Block block{rows, std::vector<std::size_t>(types_.size())};
     for (std::size_t i = 0; i < types_.size(); ++i) {
-      if (holds_views(types_[i])) block.heap_bytes[i] = frame_->long_string_bytes(i, rows);
+      if (is_measured(i)) block.heap_bytes[i] = source(i).long_string_bytes(rows);
     }
     if (rows.size() == 1 || block.bytes(row_bytes_) <= context_.settings().chunk_bytes) {
       blocks.push_back(std::move(block));
@@ -111,24 +194,11 @@ class FrameScanner {
     Chunk chunk{rows.size()};
     std::vector<Job> jobs;
     for (std::size_t i = 0; i < types_.size(); ++i) {
-      Column column =
-          allocate_column(workspace, types_[i], rows.size(), frame_->may_have_nulls(i, rows));
-      const Buffer heap = workspace.allocate(heap_bytes_of(blocks, i));
-      u8* heap_cursor = heap.data();
-      for (const Block& block : blocks) {
-        const Column part = column.slice(block.rows.begin - rows.begin, block.rows.size());
-        jobs.emplace_back([this, i, &block, part, heap_cursor](Staging& staging) {
-          upload(staging, i, block, part, heap_cursor);
-        });
-        heap_cursor += block.heap_bytes[i];
-      }
-      if (!heap.empty()) column.heaps.push_back(heap);
-      chunk.columns.push_back(std::move(column));
+      chunk.columns.push_back(plan_column(workspace, i, blocks, jobs));
     }
     workspace.release_reservation();
     co_await context_.finish(workspace);
     co_await context_.run_jobs(std::move(jobs));
-    context_.counters().bytes_to_device += chunk.device_bytes();
     co_return chunk;
   }
 
@@ -153,23 +223,40 @@ class FrameScanner {
     chunk = select_rows(workspace, chunk, survivors.indexes.slice(0, count * sizeof(u32)));
   }
 
-  void upload(Staging& staging, std::size_t column, const Block& block, const Column& target,
-              u8* heap) const {
-    staging.upload(target.validity.data(), target.validity.size(),
-                   [&](std::size_t, std::span<u8> piece) {
-                     frame_->read_validity(column, block.rows, piece.data());
-                   });
-    staging.upload(target.data.data(), target.data.size(), [&](std::size_t, std::span<u8> piece) {
-      if (holds_views(target.type)) {
-        frame_->read_views(column, block.rows, piece.data(), reinterpret_cast<u64>(heap));
-      } else {
-        frame_->read_values(column, target.type, block.rows, piece.data());
+  // Allocates a chunk's column, and adds the jobs that fill it.
+  Column plan_column(Workspace& workspace, std::size_t index, const Blocks& blocks,
+                     std::vector<Job>& jobs) const {
+    const RowRange rows{blocks.front().rows.begin, blocks.back().rows.end};
+    const HostColumn* from = &source(index);
+    const DataType* type = &types_[index];
+    Column column = allocate_column(workspace, *type, rows.size(), from->may_have_nulls(rows));
+    Buffer heap = workspace.allocate(heap_bytes_of(blocks, index));
+    context_.counters().bytes_to_device += column.device_bytes() + heap.size();
+
+    add_jobs(jobs, rows, column.validity,
+             [from](RowRange part, u8* target) { from->read_validity(part, target); });
+    if (!holds_views(*type)) {
+      add_jobs(jobs, rows, column.data,
+               [from, type](RowRange part, u8* target) { from->read_values(*type, part, target); });
+    } else if (shared_heaps_[index]) {
+      const SharedHeap* shared = &*shared_heaps_[index];
+      heap = shared->copy;
+      add_jobs(jobs, rows, column.data, [from, shared](RowRange part, u8* target) {
+        from->read_views(part, target, shared->source, reinterpret_cast<u64>(shared->copy.data()));
+      });
+    } else {
+      u8* strings = heap.data();
+      for (const Block& block : blocks) {
+        u8* views = column.data.data() + ((block.rows.begin - rows.begin) * sizeof(StringView));
+        const std::span<u8> own(strings, block.heap_bytes[index]);
+        jobs.emplace_back([from, part = block.rows, views, own](Staging& staging) {
+          upload_with_strings(staging, *from, part, views, own);
+        });
+        strings += own.size();
       }
-    });
-    HostFrame::StringCursor cursor{block.rows};
-    staging.upload(heap, block.heap_bytes[column], [&](std::size_t, std::span<u8> piece) {
-      frame_->read_long_strings(column, cursor, piece);
-    });
+    }
+    if (!heap.empty()) column.heaps.push_back(heap);
+    return column;
   }
 
   Context& context_;
@@ -178,6 +265,7 @@ class FrameScanner {
   const ScanFilters& filters_;
   Channel& output_;
   std::size_t row_bytes_;
+  std::vector<std::optional<SharedHeap>> shared_heaps_;  // By column.
   std::vector<Blocks> chunks_;
   std::atomic<u64> next_ = 0;
 };
@@ -192,6 +280,7 @@ Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<Da
   };
   const RowRange share{boundary(settings.rank), boundary(settings.rank + 1)};
   FrameScanner scanner(context, frame, types, filters, output);
+  co_await scanner.share_heaps(share);
   co_await scanner.plan(share);
   const std::function<Task<>()> worker = [&scanner] { return scanner.send_chunks(); };
   co_await run_workers(context, workers, worker);

@@ -4,51 +4,36 @@
 #include <array>
 #include <memory>
 
-#include "headrace/column/arrow_export.hpp"
-
 namespace headrace::test {
 namespace {
 
-struct BatchParts {
-  std::vector<std::array<const void*, 2>> buffers;
-  std::vector<ArrowArray> columns;
-  std::vector<ArrowArray*> pointers;
-};
-
 struct Source {
-  const Table& table;
+  const std::vector<i64>& values;
   i64 batch_rows;
   i64 next_row = 0;
 
   ArrowArray next() {
-    const i64 rows = std::min(batch_rows, std::ssize(table.front()) - next_row);
+    using Buffers = std::array<const void*, 2>;
+    const i64 rows = std::min(batch_rows, std::ssize(values) - next_row);
     if (rows == 0) return {};
-    auto parts = std::make_unique<BatchParts>();
-    for (const auto& column : table) parts->buffers.push_back({nullptr, column.data()});
-    for (auto& buffers : parts->buffers) {
-      parts->columns.push_back({rows, 0, next_row, 2, 0, buffers.data(), {}, {}, {}, {}});
-    }
-    for (ArrowArray& column : parts->columns) parts->pointers.push_back(&column);
-    next_row += rows;
+    auto buffers = std::make_unique<Buffers>(Buffers{nullptr, values.data()});
     const auto release = [](ArrowArray* self) {
-      const std::unique_ptr<BatchParts> owned(static_cast<BatchParts*>(self->private_data));
+      const std::unique_ptr<Buffers> owned(static_cast<Buffers*>(self->private_data));
       self->release = nullptr;
     };
-    ArrowArray** children = parts->pointers.data();
-    return {rows, 0, 0, 0, std::ssize(table), {}, children, {}, release, parts.release()};
+    const i64 first = std::exchange(next_row, next_row + rows);
+    return {rows, 0, first, 2, 0, buffers->data(), {}, {}, release, buffers.release()};
   }
 };
 
-}  // namespace
-
-HostFrame frame_of(const Table& table, i64 batch_rows) {
-  Source source{table, batch_rows};
+HostColumn column_of(const std::vector<i64>& values, i64 batch_rows) {
+  Source source{values, batch_rows};
   ArrowArrayStream stream{};
   stream.private_data = &source;
-  stream.get_schema = [](ArrowArrayStream* self, ArrowSchema* out) {
-    const std::size_t columns = static_cast<Source*>(self->private_data)->table.size();
-    ArrowOwner<ArrowSchema> schema = export_schema(Schema(columns, {"", {TypeId::int64}}));
-    *out = std::exchange(*schema.get(), {});
+  stream.get_schema = [](ArrowArrayStream*, ArrowSchema* out) {
+    *out = {};
+    out->format = "l";
+    out->release = [](ArrowSchema* self) { self->release = nullptr; };
     return 0;
   };
   stream.get_next = [](ArrowArrayStream* self, ArrowArray* out) {
@@ -56,7 +41,16 @@ HostFrame frame_of(const Table& table, i64 batch_rows) {
     return 0;
   };
   stream.release = [](ArrowArrayStream* self) { self->release = nullptr; };
-  return HostFrame(ArrowOwner(stream));
+  return HostColumn(ArrowOwner(stream));
+}
+
+}  // namespace
+
+HostFrame frame_of(const Table& table, i64 batch_rows) {
+  std::vector<HostColumn> columns;
+  columns.reserve(table.size());
+  for (const std::vector<i64>& values : table) columns.push_back(column_of(values, batch_rows));
+  return HostFrame(std::move(columns));
 }
 
 Table collect(Query& query) {

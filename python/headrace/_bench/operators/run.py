@@ -1,0 +1,125 @@
+"""Times single operators over in-memory frames, in Headrace and in both of Polars' engines."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Literal
+
+import polars as pl
+
+from headrace import Engine, StreamingOptions, _core
+from headrace._bench.operators.data import Work, make_work
+from headrace._bench.store import Record
+from headrace._devices import DeviceChoice, open_device
+from headrace._errors import native_errors
+from headrace._native import export_frame
+from headrace._table import format_table
+
+_POLARS_ENGINES: tuple[Literal["streaming", "in-memory"], ...] = ("streaming", "in-memory")
+
+
+def run(
+    choice: DeviceChoice,
+    *,
+    rows: int,
+    cases: Sequence[str],
+    keys: Sequence[str],
+    runs: int,
+    peer_runs: int,
+) -> Record:
+    device = open_device(choice)
+    engine = Engine(choice, options=StreamingOptions(cache_size=0, fallback_mode="raise"))
+    return {
+        "device": device.name,
+        "on_gpu": device.architecture != 0,
+        "polars_version": pl.__version__,
+        "polars_threads": pl.thread_pool_size(),
+        "rows": rows,
+        "cases": [
+            {"case": work.case, "keys": kind, **_measure(work, engine, runs, peer_runs)}
+            for kind in keys
+            for work in make_work(rows, kind, cases)
+        ],
+    }
+
+
+def format_figures(figures: Record) -> str:
+    host = "the host device, a CPU: these are not GPU figures"
+    header = ["case", "keys", *_POLARS_ENGINES, "first run", "Headrace", "copy"]
+    rows = [
+        [
+            *(x["case"], x["keys"]),
+            *(f"{x['polars_seconds'][name]:.3f}" for name in _POLARS_ENGINES),
+            *(f"{x[name]:.3f}" for name in ("first_seconds", "best_seconds", "copy_seconds")),
+            *(f"{x['speed_up']:.2f}x", f"{x['ratio_to_copy']:.2f}x", x["check"]),
+        ]
+        for x in figures["cases"]
+    ]
+    return (
+        f"Seconds for {figures['rows']:,} rows in Polars {figures['polars_version']}'s engines, and"
+        f" in Headrace on {figures['device'] if figures['on_gpu'] else host}.\n\n"
+        + format_table([*header, "vs Polars", "over copy", "check"], rows)
+    )
+
+
+def fingerprint(result: pl.DataFrame, case: str) -> tuple[object, ...]:
+    """The same for the same rows in any order, but a sort's keys must keep their places."""
+    parts = [result.columns, ["key", "place"]] if case == "sort" else [result.columns]
+    rows = result.lazy().with_row_index("place") if case == "sort" else result.lazy()
+    sums = []
+    for first, *others in parts:
+        mixed = pl.col(first).hash()
+        for seed, name in enumerate(others, 1):
+            mixed = (mixed ^ pl.col(name).hash(seed)).hash()
+        sums.append((mixed // 2**32).sum().alias(str(len(sums))))
+    return result.schema, result.height, rows.select(sums).collect(engine="streaming").row(0)
+
+
+def time_copy(device: _core.Device, work: Work) -> tuple[int, float]:
+    """Bytes and seconds to copy the inputs' buffers to the device, doing nothing else."""
+    with native_errors():
+        return _core.feed_frames(device, [export_frame(frame) for frame in work.inputs])
+
+
+def _measure(work: Work, engine: Engine, runs: int, peer_runs: int) -> Record:
+    seconds, copies, prints = [], [], []
+    for _ in range(1 + runs):  # Runs and copies alternate, so that noise hits both.
+        result, elapsed = _time(work, engine)
+        seconds.append(elapsed)
+        prints.append(fingerprint(result, work.case))
+        del result
+        copies.append(time_copy(engine._runtime().device, work))
+
+    answer = None
+    polars_seconds: dict[str, float] = {}
+    for name in _POLARS_ENGINES * peer_runs:
+        result, elapsed = _time(work, name)
+        polars_seconds[name] = min(elapsed, polars_seconds.get(name, elapsed))
+        answer = answer or fingerprint(result, work.case)
+        del result
+
+    assert engine.last_report is not None
+    best = min(seconds[1:])
+    copy_bytes, copy_seconds = min(copies)
+    return {
+        "polars_seconds": polars_seconds,
+        "first_seconds": seconds[0],
+        "seconds": seconds[1:],
+        "best_seconds": best,
+        "copy_bytes": copy_bytes,
+        "copy_seconds": copy_seconds,
+        "speed_up": min(polars_seconds.values()) / best,
+        "ratio_to_copy": best / copy_seconds,
+        "peak_device_bytes": engine.last_report.peak_device_bytes,
+        "check": "ok" if all(ours == answer for ours in prints) else "wrong",
+    }
+
+
+def _time(
+    work: Work, engine: Engine | Literal["streaming", "in-memory"]
+) -> tuple[pl.DataFrame, float]:
+    query = work.query()
+    start = time.perf_counter()
+    result = query.collect(engine=engine)
+    return result, time.perf_counter() - start
