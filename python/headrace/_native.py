@@ -152,7 +152,7 @@ def join_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def export_frame(frame: pl.DataFrame) -> list[object]:
-    """A stream for each column, since Polars copies a whole frame's chunks into one to export it."""
+    """A stream for each column: to export a whole frame, Polars copies its chunks into one."""
     return [column.alias("").__arrow_c_stream__() for column in frame.get_columns()]
 
 

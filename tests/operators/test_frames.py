@@ -1,5 +1,6 @@
 """In-memory frames on their way in, however their memory is laid out."""
 
+import itertools
 import random
 
 import polars as pl
@@ -16,7 +17,7 @@ CHUNKINGS = ["default", "tiny chunks"]
 
 def cut(column, rng):
     ends = [0, *sorted(rng.sample(range(1, len(column)), 9)), len(column)]
-    return pl.concat([column[a:b] for a, b in zip(ends, ends[1:], strict=False)], rechunk=False)
+    return pl.concat([column[a:b] for a, b in itertools.pairwise(ends)], rechunk=False)
 
 
 def through(frame):

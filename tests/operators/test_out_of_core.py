@@ -59,6 +59,16 @@ def test_state_ten_times_the_limit(operator, tier, tmp_path):
     assert list(spilled.values()) == [0]
 
 
+def test_a_sort_spills_its_rows_once():
+    rows = wide_rows(SMALL_LIMIT, 6)
+    report = check(glimpse(rows.sort("key")), SMALL_LIMIT, **TIERS["host"])
+    assert 3 * SMALL_LIMIT < report.spilled_host_bytes < 7 * SMALL_LIMIT
+
+
+def test_a_sort_whose_first_rows_are_no_sample_of_the_rest():
+    check(glimpse(wide_rows(SMALL_LIMIT, 2).sort("row", descending=True)), SMALL_LIMIT)
+
+
 def skewed(keys):
     """Nine rows in ten have the key 0, and a few have none."""
     row = pl.col("row")

@@ -9,6 +9,7 @@ import pytest
 
 from support.data import ALL_TYPES, FLOATS, frame_of, label
 from support.differential import assert_matches
+from support.engines import DEVICE, FULL
 
 CHUNKINGS = ["default", "tiny chunks", "partitioned"]
 row = pl.col("row")
@@ -79,3 +80,31 @@ def test_top_k(k):
 def test_slices_of_a_sort(offset, length):
     frame = frame_of([pl.Int16()], 500).lazy()
     assert_matches(frame.sort("Int16", "row").slice(offset, length), configurations=CHUNKINGS)
+
+
+def _texts(rng, rows):
+    """Runs that tie for ever longer, up to more bytes than all the rounds of a radix sort see."""
+    stems = ["", "ab", "x" * 31, "x" * 33, "y" * 70, "z" * 900]
+    ends = ["", "\0", "\0\0", "é", *(rng.randbytes(9).hex() for _ in range(40))]
+    return [rng.choice(stems) + rng.choice(ends) + rng.choice(ends) for _ in range(rows)]
+
+
+@pytest.mark.parametrize("seed", range(40 if FULL else 10))
+def test_keys_that_take_several_rounds(seed):
+    rng = random.Random(seed)
+    rows = 1500 if DEVICE == "host" else 120_000
+    wide = [rng.getrandbits(127) - 2**126 for _ in range(5)]
+    columns = {
+        "text": pl.Series(_texts(rng, rows)),
+        "constant": pl.Series(["w" * 40] * rows),
+        "near zero": pl.Series(rng.choices(range(-48, 48, 16), k=rows)),
+        "wide": pl.Series(rng.choices(wide, k=rows), dtype=pl.Int128),
+        "float": pl.Series(rng.choices([rng.gauss(0, 1) for _ in range(30)], k=rows)),
+    }
+    frame = pl.DataFrame(columns).with_row_index("row")
+    for name in rng.sample(list(columns), 2):
+        frame = frame.with_columns(pl.when(row.hash(seed) % 7 != 0).then(name))
+    keys = rng.sample(list(columns), 1 + seed % 5)
+    flags = {name: [rng.random() < 0.5 for _ in keys] for name in ["descending", "nulls_last"]}
+    query = frame.lazy().sort(keys, maintain_order=True, **flags).select("row")
+    assert_matches(query, configurations=["default"])

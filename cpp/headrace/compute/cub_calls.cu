@@ -4,7 +4,6 @@
 
 #include <thrust/iterator/counting_iterator.h>
 
-#include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
@@ -41,11 +40,6 @@ void cub_sort_pairs(CubScratch& scratch, SortBuffers buffers, std::size_t size, 
   check(cub::DeviceRadixSort::SortPairs(scratch.memory, scratch.bytes, keys, values,
                                         static_cast<u32>(size), 0, bits, stream_of(scratch)));
   swapped = keys.Current() != buffers.keys;
-}
-
-void cub_merge_sort(CubScratch& scratch, u32* rows, std::size_t size, RowLess less) {
-  check(cub::DeviceMergeSort::StableSortKeys(scratch.memory, scratch.bytes, rows,
-                                             static_cast<u32>(size), less, stream_of(scratch)));
 }
 
 }  // namespace headrace

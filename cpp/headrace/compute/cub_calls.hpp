@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <functional>
 
-#include "headrace/compute/row_comparison.hpp"
 #include "headrace/memory/workspace.hpp"
 
 namespace headrace {
@@ -28,7 +27,6 @@ void cub_exclusive_sum(CubScratch& scratch, u64* values, std::size_t size);
 // Sets `swapped` if the result is in the other buffers.
 void cub_sort_pairs(CubScratch& scratch, SortBuffers buffers, std::size_t size, int bits,
                     bool& swapped);
-void cub_merge_sort(CubScratch& scratch, u32* rows, std::size_t size, RowLess less);
 
 // Queues `on_host` on the host device. On a GPU, sizes and allocates scratch and calls `on_gpu`.
 inline void run_primitive(Workspace& workspace, std::function<void()> on_host,

@@ -71,27 +71,22 @@ HR_DEVICE int compare_values(const KeyColumn& left, i64 a, const KeyColumn& righ
   return sign_of_difference(ordered_bits(left, a, false), ordered_bits(right, b, false));
 }
 
-// Whether row `a` of the left keys sorts strictly before row `b` of the right ones.
-HR_DEVICE_NOINLINE bool sorts_before(const KeyColumn* left, i64 a, const KeyColumn* right, i64 b,
-                                     u32 key_count) {
+// Negative if row `a` of the left keys sorts before row `b` of the right ones, and zero if they
+// tie.
+HR_DEVICE_NOINLINE int compare_rows(const KeyColumn* left, i64 a, const KeyColumn* right, i64 b,
+                                    u32 key_count) {
   for (u32 i = 0; i < key_count; ++i) {
     const bool a_valid = left[i].column.is_valid(a);
-    if (a_valid != right[i].column.is_valid(b)) return a_valid == left[i].nulls_last;
+    if (a_valid != right[i].column.is_valid(b)) return a_valid == left[i].nulls_last ? -1 : 1;
     const int order = a_valid ? compare_values(left[i], a, right[i], b) : 0;
-    if (order != 0) return (order < 0) != left[i].descending;
+    if (order != 0) return left[i].descending ? -order : order;
   }
-  return false;
+  return 0;
 }
 
-struct RowLess {
-  const KeyColumn* keys;
-  u32 key_count;
-  u32 rows;
-
-  // CUB compares the unset elements of a partial tile too, and then ignores the answer.
-  HR_DEVICE bool operator()(u32 a, u32 b) const {
-    return a < rows && b < rows && sorts_before(keys, a, keys, b, key_count);
-  }
-};
+HR_DEVICE bool sorts_before(const KeyColumn* left, i64 a, const KeyColumn* right, i64 b,
+                            u32 key_count) {
+  return compare_rows(left, a, right, b, key_count) < 0;
+}
 
 }  // namespace headrace

@@ -6,15 +6,16 @@
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
+#include "headrace/compute/radix_order.hpp"
 #include "headrace/compute/sort.hpp"
-#include "headrace/operators/partitions.hpp"
+#include "headrace/operators/sort_order.hpp"
 #include "headrace/operators/tuning.hpp"
 
 namespace headrace {
 namespace {
 
-// What `sort_reservation` asks for.
-constexpr std::size_t scratch_per_row = 25;
+constexpr i64 no_limit = std::numeric_limits<i64>::max();
+constexpr std::size_t scratch_per_row = RadixOrder::bytes_per_row;
 
 // A random number in each of `count` equal parts of those below `end`.
 template <class Number>
@@ -34,19 +35,33 @@ Sorter::Sorter(Context& context, std::vector<SortKey> keys, std::optional<i64> l
       workspace_(context.workspace()),
       allowance_(context),
       keys_(std::move(keys)),
-      limit_(limit.value_or(std::numeric_limits<i64>::max())),
+      limit_(limit.value_or(no_limit)),
       rows_(context) {}
 
 Task<> Sorter::add(Chunk chunk) {
+  if (ranges_) {
+    co_await ranges_->add(workspace_, std::move(chunk));
+    co_return;
+  }
   if (bound_.rows > 0) chunk = co_await rows_before_bound(std::move(chunk));
   co_await rows_.keep(workspace_, std::move(chunk));
   if (rows_.rows() / 2 >= limit_) co_await drop_rows_past_limit();
+  if (limit_ == no_limit && rows_.bytes(scratch_per_row) > allowance_.ceiling()) {
+    // Splitting starts before the rows spill, so that they spill only once.
+    ranges_ = co_await split(rows_, partition_count(context_));
+  }
 }
 
 Task<> Sorter::drain(const ChunkSink& sink) {
   Output output{sink, limit_};
-  RowStore all = std::exchange(rows_, RowStore(context_));
-  co_await sort(std::move(all), output, true);
+  if (ranges_) {
+    co_await ranges_->flush(workspace_);
+    co_await sort_ranges(*ranges_, output);
+    ranges_.reset();
+  } else {
+    RowStore all = std::exchange(rows_, RowStore(context_));
+    co_await sort(std::move(all), output, true);
+  }
   allowance_.hold(0);
 }
 
@@ -101,8 +116,7 @@ Task<> Sorter::sort(RowStore rows, Output& output, bool is_whole) {
 Task<> Sorter::sort_at_once(RowStore rows, Output& output) {
   const i64 step = rows_per_chunk(context_, std::max(rows.bytes() / rows.rows(), sizeof(u64)));
   const Chunk all = co_await rows.take_all(workspace_);
-  co_await context_.reserve(workspace_, sort_reservation(all.rows));
-  const Buffer order = sorted_rows(workspace_, all, keys_);
+  const Buffer order = co_await find_order(context_, workspace_, all, keys_);
   for (i64 start = 0; start < all.rows && output.wanted_rows > 0; start += step) {
     const i64 count = std::min(step, all.rows - start);
     Chunk part = co_await select(all, order.slice(start * sizeof(u32), count * sizeof(u32)));
@@ -110,14 +124,23 @@ Task<> Sorter::sort_at_once(RowStore rows, Output& output) {
   }
 }
 
-// Rows that tie with a bound are in order as they are. There are always some, so every range is
-// smaller than the whole, and a key that most rows have costs no sorting.
 Task<> Sorter::sort_by_range(RowStore rows, Output& output) {
   const std::size_t at_once = std::max<std::size_t>(allowance_.hold_plenty(), 1);
   const int ranges = partition_count(context_, rows.bytes(scratch_per_row) / at_once);
+  Partitions partitions = co_await split(rows, ranges);
+  co_await sort_ranges(partitions, output);
+}
+
+Task<Partitions> Sorter::split(RowStore& rows, int ranges) {
   Chunk bounds = co_await choose_bounds(rows, ranges - 1);
   Partitions partitions(context_, keys_, std::move(bounds));
   co_await partitions.add_all(workspace_, rows);
+  co_return partitions;
+}
+
+// Rows that tie with a bound are in order as they are. There are always some, so every range is
+// smaller than the whole, and a key that most rows have costs no sorting.
+Task<> Sorter::sort_ranges(Partitions& partitions, Output& output) {
   for (int i = 0; i < partitions.count() && output.wanted_rows > 0; ++i) {
     if (i % 2 == 0) {
       co_await sort(std::move(partitions[i]), output, false);

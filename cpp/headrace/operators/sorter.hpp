@@ -9,6 +9,7 @@
 
 #include "headrace/compute/sort_key.hpp"
 #include "headrace/operators/allowance.hpp"
+#include "headrace/operators/partitions.hpp"
 #include "headrace/operators/row_store.hpp"
 #include "headrace/operators/steps.hpp"
 
@@ -35,6 +36,8 @@ class Sorter {
   Task<> sort(RowStore rows, Output& output, bool is_whole);
   Task<> sort_at_once(RowStore rows, Output& output);
   Task<> sort_by_range(RowStore rows, Output& output);
+  Task<Partitions> split(RowStore& rows, int ranges);
+  Task<> sort_ranges(Partitions& partitions, Output& output);
   Task<Chunk> choose_bounds(RowStore& rows, i64 count);
   static Task<> send(Chunk chunk, Output& output);
 
@@ -44,6 +47,7 @@ class Sorter {
   std::vector<SortKey> keys_;
   i64 limit_;
   RowStore rows_;
+  std::optional<Partitions> ranges_;  // Has the rows instead, once they are certain not to fit.
   Chunk bound_;  // The last of the best `limit_` rows so far, once there have been enough.
 };
 

@@ -40,6 +40,13 @@ inline constexpr std::size_t unseen_groups_divisor = 8;
 inline constexpr u64 unreduced_percent = 75;
 inline constexpr i64 bypassed_tables = 16;
 
+// For this few rows, waiting for a survey of the keys takes longer than sorting without one. The
+// host device has no such wait, and compares slowly.
+inline constexpr i64 unsurveyed_rows = 16384;
+inline constexpr i64 unsurveyed_host_rows = 64;
+// Rows that still tie after this many rounds of a radix sort are compared instead.
+inline constexpr int most_sort_rounds = 24;
+
 // A sort samples up to this many rows at each of up to this many places.
 inline constexpr i64 sampled_rows = 32;
 inline constexpr i64 sampled_places = 64;

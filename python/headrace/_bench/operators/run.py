@@ -67,7 +67,7 @@ def fingerprint(result: pl.DataFrame, case: str) -> tuple[object, ...]:
     """The same for the same rows in any order, but a sort's keys must keep their places."""
     parts = [result.columns, ["key", "place"]] if case == "sort" else [result.columns]
     rows = result.lazy().with_row_index("place") if case == "sort" else result.lazy()
-    sums = []
+    sums: list[pl.Expr] = []
     for first, *others in parts:
         mixed = pl.col(first).hash()
         for seed, name in enumerate(others, 1):
