@@ -23,7 +23,7 @@ def facts(tmp_path_factory):
 
 
 def report_of(query, chunk_size=1 << 19):
-    engine = make_engine(chunk_size=chunk_size)
+    engine = make_engine(chunk_size=chunk_size, cache_size=0)
     assert_same_frame(query.collect(engine=engine), query.collect(), ordered=False)
     return engine.last_report
 
@@ -62,7 +62,6 @@ UNFILTERED = {
     "a top-k": lambda facts: facts.top_k(17_000, by="k").join(WANTED, "k"),
     "a slice": lambda facts: facts.filter(v != 5).head(57_000).join(WANTED, "k"),
     "a row index": lambda facts: facts.with_row_index().join(WANTED, "k"),
-    "an aggregate of all rows": lambda facts: facts.with_columns(n=pl.len()).join(WANTED, "k"),
     "unique by another column": lambda facts: facts.unique(v, keep="last").join(WANTED, "k"),
 }
 
@@ -71,6 +70,12 @@ UNFILTERED = {
 def test_rows_that_matter_are_kept(facts, query):
     report = report_of(UNFILTERED[query](facts))
     assert (report.row_groups_pruned, report.rows_dropped_by_join_filters) == (0, 0)
+
+
+def test_a_shared_input_is_filtered_only_for_the_reader_that_joins(facts):
+    report = report_of(facts.with_columns(n=pl.len()).join(WANTED, "k"))
+    assert report.row_groups_pruned == 0
+    assert report.rows_dropped_by_join_filters > ROWS // 2
 
 
 def test_rows_that_would_fail_are_kept(facts):

@@ -55,8 +55,24 @@ struct RejectRows {
   }
 };
 
+struct MarkPassingArgs {
+  RowMarks marks;
+  KeyTests tests;
+};
+
+template <bool OnlyIntegers>
+struct MarkPassing {
+  using Args = MarkPassingArgs;
+  static HR_DEVICE void run(const Args& args, i64 thread) {
+    args.marks.mark(
+        thread, [&](RowBatch batch) { return args.tests.passing<OnlyIntegers>(batch).members; });
+  }
+};
+
 }  // namespace
 
+HR_MAP_KERNEL(mark_passing_integers, MarkPassing<true>);
+HR_MAP_KERNEL(mark_passing_keys, MarkPassing<false>);
 HR_MAP_KERNEL(measure_key_range, MeasureRange);
 HR_MAP_KERNEL(insert_filter_keys, InsertKeys);
 HR_MAP_KERNEL(reject_rows, RejectRows);
@@ -70,7 +86,7 @@ constexpr i64 least_bloom_bits_per_key = 4;
 // Being exact is worth a few times the memory, and a bitmap of this size stays in the L2 cache.
 constexpr i64 bitmap_bits_per_key = 128;
 constexpr i64 cached_bitmap_bits_per_key = 4096;
-constexpr i64 cached_bitmap_bits = i64{1} << 25;
+constexpr i64 cached_bitmap_bits = i64{1} << 27;
 
 // What `ordered_bits` adds to a value. Nothing for a storage that is not a 64-bit integer or less.
 std::optional<i128> bias_of(const DataType& type) {
@@ -136,7 +152,26 @@ JoinFilter::JoinFilter(Workspace& workspace, const Column& keys, std::optional<K
                        std::size_t spare_bytes)
     : JoinFilter(workspace.allocate_zeroed(words_for(keys.size, range, spare_bytes) * sizeof(u32)),
                  keys.type, range, is_exact_for(keys.size, range, spare_bytes)) {
+  keys_ = keys.size;
   launch(workspace.stream(), insert_filter_keys, keys.size, {set_, key_column(keys)});
+}
+
+bool JoinFilter::passes_all(const Column& column) const {
+  return fills_range_ && column.bounds && !column.is_nullable() &&
+         range_->least <= column.bounds->least && column.bounds->greatest <= range_->greatest;
+}
+
+double JoinFilter::likely_share(const Column& column) const {
+  if (!range_) return 1;
+  const i128 bounded = column.bounds ? i128{column.bounds->greatest} - column.bounds->least + 1 : 1;
+  return static_cast<double>(keys_) / static_cast<double>(std::max(range_->size(), bounded) + 1);
+}
+
+MarkedRows mark_passing_rows(Workspace& workspace, i64 rows, const KeyTests& tests) {
+  MarkedRows marked(workspace, rows);
+  launch(workspace.stream(), tests.has_only_integers() ? mark_passing_integers : mark_passing_keys,
+         marked.threads(), {marked.marks(), tests});
+  return marked;
 }
 
 std::size_t JoinFilter::reservation(i64 keys, std::optional<KeyRange> range,

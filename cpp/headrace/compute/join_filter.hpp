@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "headrace/column/column.hpp"
-#include "headrace/compute/key_bits.hpp"
+#include "headrace/compute/key_batch.hpp"
+#include "headrace/compute/marked_rows.hpp"
 
 namespace headrace {
 
@@ -45,6 +46,12 @@ class JoinFilter {
   [[nodiscard]] const std::optional<KeyRange>& range() const { return range_; }
   [[nodiscard]] const KeyBitSet& set() const { return set_; }
 
+  // Before it is shared: no key was null, and none came twice.
+  void note_distinct_keys() { fills_range_ = range_ && range_->size() == keys_; }
+  // What a column's bounds show, and a guess at the share of its rows that pass.
+  [[nodiscard]] bool passes_all(const Column& column) const;
+  [[nodiscard]] double likely_share(const Column& column) const;
+
   // Clears the byte of `keep` of each row that is rejected. The column has the keys' type.
   void reject(Stream& stream, const Column& column, u8* keep) const;
 
@@ -55,7 +62,11 @@ class JoinFilter {
   std::optional<KeyRange> range_;
   Buffer words_;
   KeyBitSet set_{};
+  i64 keys_ = 0;  // Zero if they were not counted.
+  bool fills_range_ = false;
 };
+
+MarkedRows mark_passing_rows(Workspace& workspace, i64 rows, const KeyTests& tests);
 
 // A Bloom filter and a range, of keys that come a column at a time.
 class GrowingFilter {

@@ -13,6 +13,28 @@ struct ClaimKeys {
   }
 };
 
+struct CountRowsByLeader {
+  using Args = PlaceRowsArgs;
+  static HR_DEVICE void run(const Args& args, i64 row) {
+    const u32 leader = args.leader_of_row[row];
+    if (leader == no_row) return;
+    const u64 before = atomic_add(args.counts + leader, u64{1});
+    args.places_in_runs[row] = static_cast<u32>(before);
+  }
+};
+
+struct PlaceRowsByLeader {
+  using Args = PlaceRowsArgs;
+  static HR_DEVICE void run(const Args& args, i64 row) {
+    const u32 leader = args.leader_of_row[row];
+    if (leader == no_row) return;
+    const auto begin = static_cast<u32>(args.counts[leader]);
+    args.listed_rows[begin + args.places_in_runs[row]] = static_cast<u32>(row);
+    if (leader != row) return;
+    args.run_of_leader[leader] = {begin, static_cast<u32>(args.counts[leader + 1]) - begin};
+  }
+};
+
 struct PairWithLeaders {
   using Args = PairWithLeadersArgs;
   static HR_DEVICE void run(const Args& args, i64 row) {
@@ -36,41 +58,98 @@ struct FindRuns {
   }
 };
 
-struct Probe {
-  using Args = JoinProbeArgs;
-
-  static HR_DEVICE MatchRun matches(const Args& args, u32 row) {
-    using Kind = JoinIndex::Kind;
-    const JoinIndex& index = args.index;
-    const KeyColumn* keys = args.many_keys != nullptr ? args.many_keys : args.own_keys;
-    if (index.rows == 0 || !index.can_match(keys, row)) return {};
-    if (index.kind == Kind::bitmap) return {0, index.bitmap.may_contain(*keys, row) ? 1U : 0U};
-    if (index.kind == Kind::sorted) return index.find_in_order(keys, row);
-    const u32 leader = index.kind == Kind::cross ? 0 : index.find(keys, row);
-    if (leader == no_row) return {};
-    if (args.leader_was_matched != nullptr && args.leader_was_matched[leader] == 0) {
-      args.leader_was_matched[leader] = 1;
-    }
-    if (index.kind == Kind::cross) return {0, index.rows};
-    return index.run_of_leader == nullptr ? MatchRun{leader, 1} : index.run_of_leader[leader];
+HR_DEVICE void note_match(const JoinProbe& probe, u32 leader) {
+  if (probe.leader_was_matched != nullptr && probe.leader_was_matched[leader] == 0) {
+    probe.leader_was_matched[leader] = 1;
   }
+}
 
-  static HR_DEVICE u32 yield_of(ProbeYield yield, u32 matches) {
-    switch (yield) {
-      case ProbeYield::matches: return matches;
-      case ProbeYield::matches_or_once: return greater(matches, 1U);
-      case ProbeYield::once_if_matched: return lesser(matches, 1U);
-      case ProbeYield::once_if_unmatched: return matches == 0 ? 1 : 0;
-      default: return 0;
-    }
-  }
+// Not for a bitmap.
+HR_DEVICE MatchRun matches_of(const JoinProbe& probe, u32 row) {
+  using Kind = JoinIndex::Kind;
+  const JoinIndex& index = probe.index;
+  const KeyColumn* keys = probe.many_keys != nullptr ? probe.many_keys : probe.own_keys;
+  if (index.rows == 0 || !index.can_match(keys, row)) return {};
+  if (index.kind == Kind::sorted) return index.find_in_order(keys, row);
+  const u32 leader = index.kind == Kind::cross ? 0 : index.find(keys, row);
+  if (leader == no_row) return {};
+  note_match(probe, leader);
+  if (index.kind == Kind::cross) return {0, index.rows};
+  return index.run_of_leader == nullptr ? MatchRun{leader, 1} : index.run_of_leader[leader];
+}
 
+struct CountMatches {
+  using Args = CountMatchesArgs;
   static HR_DEVICE void run(const Args& args, i64 row) {
-    const MatchRun run = matches(args, static_cast<u32>(row));
-    const u32 count = yield_of(args.yield, run.count);
-    if (args.begins != nullptr) args.begins[row] = run.count == 0 ? no_row : run.begin;
-    if (args.marks != nullptr) args.marks[row] = count != 0;
-    if (args.counts != nullptr) args.counts[row] = count;
+    const MatchRun run = matches_of(args.probe, static_cast<u32>(row));
+    args.probe.begins[row] = run.count == 0 ? no_row : run.begin;
+    args.counts[row] =
+        greater(run.count, args.probe.yield == ProbeYield::matches_or_once ? 1U : 0U);
+  }
+};
+
+template <bool IsDense>
+struct MarkMatches {
+  using Args = MarkMatchesArgs;
+
+  static HR_DEVICE RowBatch find_in_array(const JoinProbe& probe, RowBatch batch) {
+    const JoinIndex& index = probe.index;
+    BatchKeys keys;
+    batch = load_integers(probe.own_keys[0], batch, keys);
+    u32 leaders[RowBatch::size];
+    HR_UNROLL
+    for (u32 i = 0; i < RowBatch::size; ++i) {
+      const u64 offset = keys[i] - index.range.first;
+      const bool may_match = batch.has(i) && offset <= index.range.span;
+      leaders[i] = (may_match ? static_cast<const u32*>(index.entries)[offset] : 0) - 1;
+    }
+    HR_UNROLL
+    for (u32 i = 0; i < RowBatch::size; ++i) {
+      batch.drop_if(i, leaders[i] == no_row);
+      if (batch.has(i) && probe.begins != nullptr) probe.begins[batch.row(i)] = leaders[i];
+    }
+    if (probe.leader_was_matched == nullptr) return batch;
+    HR_UNROLL
+    for (u32 i = 0; i < RowBatch::size; ++i) {
+      if (batch.has(i)) note_match(probe, leaders[i]);
+    }
+    return batch;
+  }
+
+  static HR_DEVICE RowBatch find(const JoinProbe& probe, RowBatch batch) {
+    if (batch.members == 0) return batch;
+    if constexpr (IsDense) {
+      return probe.index.kind == JoinIndex::Kind::bitmap
+                 ? integers_in(probe.index.bitmap, probe.own_keys[0], batch)
+                 : find_in_array(probe, batch);
+    } else {
+      return rows_where(batch, [&](u32 row) {
+        const MatchRun run = matches_of(probe, row);
+        if (run.count != 0 && probe.begins != nullptr) probe.begins[row] = run.begin;
+        return run.count != 0;
+      });
+    }
+  }
+
+  static HR_DEVICE u32 yielding(const Args& args, RowBatch batch) {
+    const JoinProbe& probe = args.probe;
+    const RowBatch matched = find(probe, args.tests.passing<IsDense>(batch));
+    const RowBatch unmatched{batch.first, batch.members & ~matched.members};
+    switch (probe.yield) {
+      case ProbeYield::nothing: return 0;
+      case ProbeYield::once_if_unmatched: return unmatched.members;
+      case ProbeYield::matches_or_once:
+        HR_UNROLL
+        for (u32 i = 0; i < RowBatch::size; ++i) {
+          if (unmatched.has(i)) probe.begins[batch.row(i)] = no_row;
+        }
+        return batch.members;
+      default: return matched.members;
+    }
+  }
+
+  static HR_DEVICE void run(const Args& args, i64 thread) {
+    args.marks.mark(thread, [&](RowBatch batch) { return yielding(args, batch); });
   }
 };
 
@@ -110,9 +189,13 @@ struct MarkBuildRows {
 }  // namespace
 
 HR_MAP_KERNEL(claim_join_keys, ClaimKeys);
+HR_MAP_KERNEL(count_rows_by_leader, CountRowsByLeader);
+HR_MAP_KERNEL(place_rows_by_leader, PlaceRowsByLeader);
 HR_MAP_KERNEL(pair_with_leaders, PairWithLeaders);
 HR_MAP_KERNEL(find_leader_runs, FindRuns);
-HR_MAP_KERNEL(probe_join_keys, Probe);
+HR_MAP_KERNEL(count_matches, CountMatches);
+HR_MAP_KERNEL(mark_dense_matches, MarkMatches<true>);
+HR_MAP_KERNEL(mark_matches, MarkMatches<false>);
 HR_MAP_KERNEL(expand_matches, ExpandMatches);
 HR_MAP_KERNEL(mark_build_rows, MarkBuildRows);
 

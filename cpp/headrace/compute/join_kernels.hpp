@@ -1,7 +1,8 @@
-// The kernels of a join. A thread handles one row.
+// The kernels of a join. A thread handles one row, unless the kernel marks rows.
 #pragma once
 
 #include "headrace/compute/join_index.hpp"
+#include "headrace/compute/key_batch.hpp"
 #include "headrace/device/kernel.hpp"
 
 namespace headrace {
@@ -14,7 +15,19 @@ struct ClaimKeysArgs {
 };
 extern const Kernel<ClaimKeysArgs> claim_join_keys;
 
-// Over build rows: makes the pairs that a sort turns into the list by leader.
+// Over build rows, where the order of a key's rows does not matter. The first kernel counts each
+// leader's rows, and once the counts are summed, the second puts each row in its place.
+struct PlaceRowsArgs {
+  const u32* leader_of_row;
+  u64* counts;
+  u32* places_in_runs;
+  u32* listed_rows;
+  MatchRun* run_of_leader;
+};
+extern const Kernel<PlaceRowsArgs> count_rows_by_leader;
+extern const Kernel<PlaceRowsArgs> place_rows_by_leader;
+
+// Over build rows, where it does: makes the pairs that a sort turns into the list by leader.
 struct PairWithLeadersArgs {
   const u32* leader_of_row;
   u32 rows;
@@ -41,20 +54,34 @@ enum class ProbeYield : u8 {
   once_if_unmatched
 };
 
-// Over probe rows. Each output may be null.
-struct JoinProbeArgs {
+struct JoinProbe {
   // A copy would queue for the link behind the scans' data, so a few keys travel as arguments.
   static constexpr u32 most_own_keys = 4;
   JoinIndex index;
   KeyColumn own_keys[most_own_keys];
   const KeyColumn* many_keys;  // Null if there are few.
   ProbeYield yield;
+  // Either may be null.
   u8* leader_was_matched;
-  u32* begins;  // Of each row's run; `no_row` without a match.
-  u8* marks;    // Whether a row yields anything.
-  u64* counts;  // How many rows it yields.
+  u32* begins;  // Of the run of each row that yields any; `no_row` without a match.
 };
-extern const Kernel<JoinProbeArgs> probe_join_keys;
+
+// Over probe rows: how many rows each yields.
+struct CountMatchesArgs {
+  JoinProbe probe;
+  u64* counts;
+};
+extern const Kernel<CountMatchesArgs> count_matches;
+
+// Marks the probe rows that yield any. One that fails the tests has no match. The first kernel is
+// for a bitmap or a direct array, and the second for any index.
+struct MarkMatchesArgs {
+  JoinProbe probe;
+  KeyTests tests;
+  RowMarks marks;
+};
+extern const Kernel<MarkMatchesArgs> mark_dense_matches;
+extern const Kernel<MarkMatchesArgs> mark_matches;
 
 // Over result rows, from number `first`.
 struct ExpandMatchesArgs {

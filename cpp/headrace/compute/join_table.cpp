@@ -108,21 +108,67 @@ std::size_t JoinTable::list_reservation(bool keys_repeat) const {
 void JoinTable::list_rows(Workspace& workspace, bool keys_repeat) {
   yields_several_ = yields_build_rows() && (keys_repeat || kind() == Kind::sorted);
   if (list_reservation(keys_repeat) > 0) {
-    Stream& stream = workspace.stream();
-    Buffer leaders = workspace.allocate_array<u64>(keys_.rows);
     listed_rows_ = workspace.allocate_array<u32>(keys_.rows);
-    launch(stream, pair_with_leaders, keys_.rows,
-           {leader_of_row_.as<u32>(), index_.rows, leaders.as<u64>(), listed_rows_.as<u32>()});
-    sort_pairs(workspace, leaders, listed_rows_, static_cast<int>(std::bit_width(index_.rows)));
-    run_of_leader_ = workspace.allocate_array<MatchRun>(keys_.rows);
-    for (const bool counts : {false, true}) {
-      launch(stream, find_leader_runs, keys_.rows,
-             {leaders.as<u64>(), index_.rows, counts, run_of_leader_.as<MatchRun>()});
+    if (use_.keeps_order) {
+      list_in_order(workspace);
+    } else {
+      list_in_any_order(workspace);
     }
     index_.listed_rows = listed_rows_.as<u32>();
     index_.run_of_leader = run_of_leader_.as<MatchRun>();
   }
   if (!use_.tracks_matched_rows) leader_of_row_ = {};
+}
+
+void JoinTable::list_in_order(Workspace& workspace) {
+  Stream& stream = workspace.stream();
+  Buffer leaders = workspace.allocate_array<u64>(keys_.rows);
+  launch(stream, pair_with_leaders, keys_.rows,
+         {leader_of_row_.as<u32>(), index_.rows, leaders.as<u64>(), listed_rows_.as<u32>()});
+  sort_pairs(workspace, leaders, listed_rows_, static_cast<int>(std::bit_width(index_.rows)));
+  run_of_leader_ = workspace.allocate_array<MatchRun>(keys_.rows);
+  for (const bool counts : {false, true}) {
+    launch(stream, find_leader_runs, keys_.rows,
+           {leaders.as<u64>(), index_.rows, counts, run_of_leader_.as<MatchRun>()});
+  }
+}
+
+void JoinTable::list_in_any_order(Workspace& workspace) {
+  const Buffer counts = workspace.allocate_zeroed((keys_.rows + 1) * sizeof(u64));
+  const Buffer places = workspace.allocate_array<u32>(keys_.rows);
+  run_of_leader_ = workspace.allocate_array<MatchRun>(keys_.rows);
+  const PlaceRowsArgs args{leader_of_row_.as<u32>(), counts.as<u64>(), places.as<u32>(),
+                           listed_rows_.as<u32>(), run_of_leader_.as<MatchRun>()};
+  launch(workspace.stream(), count_rows_by_leader, keys_.rows, args);
+  exclusive_sum(workspace, counts);
+  launch(workspace.stream(), place_rows_by_leader, keys_.rows, args);
+}
+
+JoinProbe JoinTable::describe(Workspace& workspace, const Chunk& chunk,
+                              const std::vector<int>& keys, Buffer& many_keys) const {
+  JoinProbe probe{index_, {}, nullptr, use_.yield, leader_was_matched_.data(), nullptr};
+  const std::vector<KeyColumn> described = key_columns(chunk, keys);
+  if (described.size() <= JoinProbe::most_own_keys) {
+    std::ranges::copy(described, probe.own_keys);
+  } else {
+    many_keys = workspace.upload(described);
+    probe.many_keys = many_keys.as<KeyColumn>();
+  }
+  return probe;
+}
+
+MarkedRows JoinTable::mark(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys,
+                           ProbeYield yield, const KeyTests& tests,
+                           const Buffer& build_rows) const {
+  MarkedRows marked(workspace, chunk.rows);
+  Buffer many_keys;
+  JoinProbe probe = describe(workspace, chunk, keys, many_keys);
+  probe.yield = yield;
+  probe.begins = build_rows.as<u32>();
+  const bool is_dense = kind() == Kind::bitmap || kind() == Kind::direct;
+  launch(workspace.stream(), is_dense ? mark_dense_matches : mark_matches, marked.threads(),
+         {probe, tests, marked.marks()});
+  return marked;
 }
 
 std::size_t JoinTable::probe_reservation(i64 rows) {
@@ -135,41 +181,21 @@ Matches JoinTable::probe(Workspace& workspace, const Chunk& chunk, const std::ve
   Matches matches{chunk.rows};
   if (yields_build_rows() && yield == use_.yield)
     matches.begins = workspace.allocate_array<u32>(chunk.rows);
-  Buffer marks;
-  if (yields_several) {
-    matches.offsets = workspace.allocate_array<u64>(chunk.rows + 1);
-    matches.total = matches.offsets.slice(chunk.rows * sizeof(u64), sizeof(u64));
-    workspace.stream().fill(matches.total.data(), 0, sizeof(u64));
-  } else if (yield != ProbeYield::nothing) {
-    marks = workspace.allocate(chunk.rows);
+  if (!yields_several) {
+    const KeyTests none;
+    const MarkedRows marked = mark(workspace, chunk, keys, yield, none, matches.begins);
+    matches.selected = marked.list(workspace, {Buffer{}}, false).front();
+    matches.total = marked.count();
+    return matches;
   }
-  JoinProbeArgs args{index_,
-                     {},
-                     nullptr,
-                     yield,
-                     leader_was_matched_.data(),
-                     matches.begins.as<u32>(),
-                     marks.data(),
-                     matches.offsets.as<u64>()};
-  const std::vector<KeyColumn> described = key_columns(chunk, keys);
+  matches.offsets = workspace.allocate_array<u64>(chunk.rows + 1);
+  matches.total = matches.offsets.slice(chunk.rows * sizeof(u64), sizeof(u64));
+  workspace.stream().fill(matches.total.data(), 0, sizeof(u64));
   Buffer many_keys;
-  if (described.size() <= JoinProbeArgs::most_own_keys) {
-    std::ranges::copy(described, args.own_keys);
-  } else {
-    many_keys = workspace.upload(described);
-    args.many_keys = many_keys.as<KeyColumn>();
-  }
-  launch(workspace.stream(), probe_join_keys, chunk.rows, args);
-
-  if (yields_several) {
-    exclusive_sum(workspace, matches.offsets);
-  } else if (marks.empty()) {
-    matches.total = workspace.allocate_zeroed(sizeof(u64));
-  } else {
-    Selection selection = select_marked(workspace, marks, chunk.rows);
-    matches.selected = std::move(selection.indexes);
-    matches.total = std::move(selection.count);
-  }
+  JoinProbe probe = describe(workspace, chunk, keys, many_keys);
+  probe.begins = matches.begins.as<u32>();
+  launch(workspace.stream(), count_matches, chunk.rows, {probe, matches.offsets.as<u64>()});
+  exclusive_sum(workspace, matches.offsets);
   return matches;
 }
 

@@ -35,6 +35,7 @@ class JoinTable {
     bool nulls_equal = false;
     bool tracks_matched_rows = false;
     bool checks_uniqueness = false;
+    bool keeps_order = false;  // Of the build rows that share a key.
     u64 hash_mask = ~u64{0};
     // How much larger than a hash table a faster index may be.
     std::size_t spare_bytes = JoinFilter::any_size;
@@ -59,6 +60,15 @@ class JoinTable {
   [[nodiscard]] std::size_t list_reservation(bool keys_repeat) const;
   void list_rows(Workspace& workspace, bool keys_repeat);
 
+  [[nodiscard]] ProbeYield yield() const { return use_.yield; }
+  [[nodiscard]] bool yields_build_rows() const;
+  [[nodiscard]] bool yields_several() const { return yields_several_; }
+
+  // Marks the rows that yield any, of those that the tests do not show to be unmatched. Unless they
+  // may yield several, `build_rows` can have room for the build row of each.
+  MarkedRows mark(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys,
+                  ProbeYield yield, const KeyTests& tests, const Buffer& build_rows) const;
+
   [[nodiscard]] static std::size_t probe_reservation(i64 rows);
   Matches probe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys) const {
     return probe(workspace, chunk, keys, use_.yield);
@@ -73,7 +83,10 @@ class JoinTable {
   Selection build_rows(Workspace& workspace, bool matched) const;
 
  private:
-  [[nodiscard]] bool yields_build_rows() const;
+  JoinProbe describe(Workspace& workspace, const Chunk& chunk, const std::vector<int>& keys,
+                     Buffer& many_keys) const;
+  void list_in_order(Workspace& workspace);
+  void list_in_any_order(Workspace& workspace);
   [[nodiscard]] std::size_t entry_bytes() const;
 
   Chunk keys_;

@@ -14,6 +14,8 @@ struct OrderedRange {
 };
 
 struct KeyBitSet {
+  static constexpr u64 seed = 0x626c6f6f6dU;
+
   u32* words;
   u64 word_count;
   OrderedRange range;
@@ -25,17 +27,22 @@ struct KeyBitSet {
     u32 mask;  // Zero for a key that is null or outside the range.
   };
 
+  static HR_DEVICE Bits exact_bits(u64 offset) { return {offset / 32, 1U << offset % 32}; }
+
+  [[nodiscard]] HR_DEVICE Bits hashed_bits(u64 hash) const {
+    u32 mask = 0;
+    for (u32 i = 0; i < 4; ++i) mask |= 1U << (hash >> (5 * i)) % 32;
+    return {multiply_high(hash, word_count), mask};
+  }
+
   [[nodiscard]] HR_DEVICE Bits bits_of(const KeyColumn& key, i64 row) const {
     if (!key.column.is_valid(row)) return {};
     if (has_range) {
       const u64 offset = ordered_bits(key, row, false) - range.first;
       if (offset > range.span) return {};
-      if (is_exact) return {offset / 32, 1U << offset % 32};
+      if (is_exact) return exact_bits(offset);
     }
-    const u64 hash = hash_value(0x626c6f6f6dU, key, row);
-    u32 mask = 0;
-    for (u32 i = 0; i < 4; ++i) mask |= 1U << (hash >> (5 * i)) % 32;
-    return {multiply_high(hash, word_count), mask};
+    return hashed_bits(hash_value(seed, key, row));
   }
 
   HR_DEVICE void insert(const KeyColumn& key, i64 row) const {

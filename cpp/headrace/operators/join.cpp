@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -13,8 +14,9 @@
 namespace headrace {
 namespace {
 
-// Both inputs are collected side by side, neither far ahead of the other, until one ends. That one
-// is the smaller, or nearly. It is indexed at once, and its filters sent, even though the other
+// The input that has a head start is collected first, and is the build side if it ends within that.
+// Otherwise both are collected side by side, neither far ahead of the other, until one ends. That
+// one is the smaller, or nearly. It is indexed at once, and its filters sent, even though the other
 // may be waiting for a group-by whose scan those filters will shorten.
 class Joiner {
  public:
@@ -25,6 +27,8 @@ class Joiner {
         allowance_(context),
         inputs_{{{context, left.channel}, {context, right.channel}}},
         filter_targets_{std::move(left.filter_targets), std::move(right.filter_targets)},
+        first_(left.head_start > 0 ? 0 : 1),
+        head_start_(std::max(left.head_start, right.head_start)),
         progress_(context.runtime()) {}
 
   Task<> run() {
@@ -33,6 +37,7 @@ class Joiner {
       if (forced_build_side(join_).value_or(side) == side) collectors.push_back(collect(side));
     }
     co_await context_.run_all(std::move(collectors));
+    let_second_input_flow();
     if (!build_side_) co_return;
     const std::size_t probe_side = 1 - *build_side_;
     JoinInput& probe = inputs_[probe_side];
@@ -75,6 +80,7 @@ class Joiner {
     }
     if (work_.output.abandoned() || !stop_collecting(side)) co_return;
     co_await build(workspace, side);
+    let_second_input_flow();
   }
 
   // Rows that are split as they come spill only once.
@@ -110,13 +116,31 @@ class Joiner {
   Task<bool> wait_for_turn(std::size_t side) {
     std::unique_lock lock(mutex_);
     bytes_[side] = inputs_[side].collected_weight();
-    progress_.notify_all();
-    const std::size_t lead = context_.settings().chunk_bytes;
-    while (!stopped_ && !forced_build_side(join_) && bytes_[side] > bytes_[1 - side] &&
-           bytes_[side] - bytes_[1 - side] > lead) {
-      co_await progress_.wait(lock);
+    if (side == first_ && !forced_build_side(join_) && has_used_head_start()) {
+      is_race_ = true;
+      let_second_input_flow();
     }
+    progress_.notify_all();
+    while (!stopped_ && must_wait(side)) co_await progress_.wait(lock);
     co_return !stopped_ && !work_.output.abandoned();
+  }
+
+  [[nodiscard]] bool has_used_head_start() const {
+    return inputs_[first_].collected_rows() > head_start_ ||
+           bytes_[first_] > allowance_.available() / tuning::head_start_divisor;
+  }
+
+  [[nodiscard]] bool must_wait(std::size_t side) const {
+    if (!is_race_) return side != first_;
+    return bytes_[side] > bytes_[1 - side] &&
+           bytes_[side] - bytes_[1 - side] > context_.settings().chunk_bytes;
+  }
+
+  void let_second_input_flow() {
+    if (second_input_flows_.exchange(true)) return;
+    for (const FilterTarget& target : filter_targets_[1 - first_]) {
+      target.sifter->stop_expecting_filter();
+    }
   }
 
   // Only the first call counts, and says so.
@@ -136,10 +160,14 @@ class Joiner {
   std::array<JoinInput, 2> inputs_;
   std::array<std::vector<FilterTarget>, 2> filter_targets_;
   std::optional<JoinPass> pass_;
+  std::size_t first_;
+  i64 head_start_;
+  std::atomic<bool> second_input_flows_ = false;
 
   std::mutex mutex_;
   Signal progress_;
   std::array<std::size_t, 2> bytes_{};
+  bool is_race_ = false;
   bool stopped_ = false;
   std::optional<std::size_t> build_side_;
 };

@@ -4,6 +4,7 @@
 
 #include "headrace/compute/row_numbers.hpp"
 #include "headrace/operators/steps.hpp"
+#include "headrace/operators/tuning.hpp"
 
 namespace headrace {
 
@@ -22,15 +23,25 @@ Task<> JoinInput::add_numbers(Workspace& workspace, Chunk& chunk) {
   co_await context_.finish(workspace);
 }
 
+// Detaching copies the rows and waits for that, which a cached or short-lived chunk does not repay.
+bool JoinInput::must_detach(const Chunk& chunk) const {
+  const MemoryAccount& memory = context_.memory();
+  const std::size_t plenty = memory.budget->limit() / tuning::undetached_divisor;
+  return partitions_ || memory.allocated_bytes > plenty ||
+         stored_.bytes() + flat_bytes(chunk) > plenty ||
+         string_bytes(chunk) > chunk.rows * tuning::undetached_heap_bytes;
+}
+
 Task<> JoinInput::collect_one(Workspace& workspace) {
   std::optional<Chunk> chunk = co_await receive(workspace);
   if (!chunk) {
     channel_ = nullptr;
     co_return;
   }
-  chunk = co_await detach(context_, workspace, std::move(*chunk));
+  if (must_detach(*chunk)) chunk = co_await detach(context_, workspace, std::move(*chunk));
+  rows_ += chunk->rows;
   // Indexing a row costs about as much as these bytes.
-  weight_ += chunk->device_bytes() + (chunk->rows * 2 * sizeof(u64));
+  weight_ += flat_bytes(*chunk) + (chunk->rows * 2 * sizeof(u64));
   if (partitions_) {
     co_await partitions_->add(workspace, std::move(*chunk));
   } else {

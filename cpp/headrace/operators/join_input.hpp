@@ -8,20 +8,30 @@
 #include "headrace/compute/join_filter.hpp"
 #include "headrace/flow/channel.hpp"
 #include "headrace/operators/partitions.hpp"
+#include "headrace/operators/sifter.hpp"
 
 namespace headrace {
 
-// A scan below an input, and the column of it from which one of the input's keys comes.
+// A place below an input, and the column there from which one of the input's keys comes.
 struct FilterTarget {
   int key;  // Among the join's keys.
-  ScanFilters* scan;
   int column;
+  Sifter* sifter;
+  ScanFilters* scan;  // Null unless the rows come straight from a file.
+  bool is_direct;     // No work is done on the rows between there and the join.
+
+  void send(const std::shared_ptr<const JoinFilter>& filter, bool is_tested_by_join) const {
+    sifter->add({column, filter, is_direct && is_tested_by_join});
+    if (scan != nullptr) scan->add({column, filter});
+  }
 };
 
 struct JoinSource {
   Channel* channel;  // Null if there is nothing more to come.
   std::vector<DataType> types;
+  // If the other input has a head start, their sifters expect a filter.
   std::vector<FilterTarget> filter_targets{};
+  i64 head_start = 0;  // The rows to collect while the other input waits.
 };
 
 class JoinInput {
@@ -34,6 +44,7 @@ class JoinInput {
   [[nodiscard]] bool has_ended() const { return channel_ == nullptr; }
   // Grows with the cost of indexing what has been collected.
   [[nodiscard]] std::size_t collected_weight() const { return weight_; }
+  [[nodiscard]] i64 collected_rows() const { return rows_; }
   // Collected rows are in one of these two.
   RowStore& stored() { return stored_; }
   std::optional<Partitions>& partitions() { return partitions_; }
@@ -53,6 +64,7 @@ class JoinInput {
 
  private:
   Task<std::optional<Chunk>> receive(Workspace& workspace);
+  [[nodiscard]] bool must_detach(const Chunk& chunk) const;
   Task<> add_numbers(Workspace& workspace, Chunk& chunk);
 
   Context& context_;
@@ -61,6 +73,7 @@ class JoinInput {
   std::optional<Partitions> partitions_;
   std::optional<u64> next_number_;
   std::size_t weight_ = 0;
+  i64 rows_ = 0;
 };
 
 }  // namespace headrace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
+#include "headrace/compute/key_columns.hpp"
 #include "headrace/operators/tuning.hpp"
 
 namespace headrace {
@@ -90,6 +91,7 @@ JoinTable::Use JoinPass::table_use() const {
       .comparisons = {join.comparison, join.second_comparison.value_or(join.comparison)},
       .nulls_equal = join.nulls_equal,
       .checks_uniqueness = work_.role(build_side_).if_keys_repeat.has_value(),
+      .keeps_order = join.order != Join::Order::none,
       .hash_mask = context_.settings().hash_mask};
   if (build_side_ == 0) std::ranges::transform(use.comparisons, use.comparisons.begin(), mirrored);
   if (!work_.filters_left_rows()) {
@@ -116,12 +118,19 @@ Task<> JoinPass::build(Workspace& workspace, RowStore rows, std::size_t spare_by
   const Chunk keys = columns_of(all, role.keys);
 
   const Ranges ranges = co_await measure_ranges(context_, workspace, keys);
-  co_await send_filters(workspace, keys, ranges, filter_targets, spare_bytes / 2);
+  co_await make_filters(workspace, keys, ranges, filter_targets, spare_bytes / 2);
 
   JoinTable::Use use = table_use();
   use.spare_bytes = spare_bytes / 2;
   table_ = std::make_unique<JoinTable>(keys, use, ranges.empty() ? std::nullopt : ranges[0]);
   const bool keys_repeat = co_await index_keys(context_, workspace, *table_, role);
+  for (const auto& [key, filter] : filters_) {
+    if (keys.columns.size() == 1 && !keys_repeat && table_->kind() == JoinIndex::Kind::direct &&
+        !keys.columns.front().is_nullable()) {
+      filter->note_distinct_keys();
+    }
+  }
+  for (const FilterTarget& target : filter_targets) target.send(filters_[target.key], true);
   co_await context_.reserve(workspace, table_->list_reservation(keys_repeat));
   table_->list_rows(workspace, keys_repeat);
   workspace.release_reservation();
@@ -129,22 +138,31 @@ Task<> JoinPass::build(Workspace& workspace, RowStore rows, std::size_t spare_by
   bytes_ += table_->bytes();
 }
 
-Task<> JoinPass::send_filters(Workspace& workspace, const Chunk& keys, const Ranges& ranges,
+Task<> JoinPass::make_filters(Workspace& workspace, const Chunk& keys, const Ranges& ranges,
                               const std::vector<FilterTarget>& targets, std::size_t spare_bytes) {
-  std::map<int, std::shared_ptr<const JoinFilter>> filters;
   for (const FilterTarget& target : targets) {
-    std::shared_ptr<const JoinFilter>& filter = filters[target.key];
-    if (!filter) {
-      const std::size_t spare = spare_bytes / keys.columns.size();
-      const std::size_t bytes = JoinFilter::reservation(keys.rows, ranges[target.key], spare);
-      co_await context_.reserve(workspace, bytes);
-      filter = std::make_shared<JoinFilter>(workspace, keys.columns[target.key], ranges[target.key],
-                                            spare);
-      co_await context_.finish(workspace);
-      bytes_ += bytes;
-    }
-    target.scan->add({target.column, filter});
+    if (filters_.contains(target.key)) continue;
+    const std::size_t spare = spare_bytes / keys.columns.size();
+    const std::size_t bytes = JoinFilter::reservation(keys.rows, ranges[target.key], spare);
+    co_await context_.reserve(workspace, bytes);
+    filters_[target.key] = std::make_shared<JoinFilter>(workspace, keys.columns[target.key],
+                                                        ranges[target.key], spare);
+    bytes_ += bytes;
   }
+}
+
+// A filter stays in the cache where the table may not, and needs no look at the build side's keys.
+KeyTests JoinPass::tests_for(const Chunk& chunk) const {
+  KeyTests tests;
+  if (most_rows_match_ || table_->kind() == JoinIndex::Kind::bitmap) return tests;
+  std::multimap<double, std::pair<const JoinFilter*, const Column*>> by_share;
+  for (const auto& [key, filter] : filters_) {
+    const Column& column = chunk.columns[work_.role(probe_side_).keys[key]];
+    if (filter->passes_all(column)) continue;
+    by_share.insert({filter->likely_share(column), {filter.get(), &column}});
+  }
+  for (const auto& [share, test] : by_share) tests.add(test.first->set(), key_column(*test.second));
+  return tests;
 }
 
 Task<> JoinPass::probe(Workspace& workspace, const ChunkSource& source, int workers) {
@@ -172,13 +190,73 @@ i64 JoinPass::rows_per_result(const Chunk& probe_outputs) const {
                   static_cast<i64>(std::min<std::size_t>(probe_outputs.rows, affordable)));
 }
 
-// While it waits to send, it holds nothing that cannot spill.
 Task<> JoinPass::probe_chunk(Workspace& workspace, Chunk chunk) {
+  if (chunk.rows == 0) co_return;
+  if (!table_->yields_several() && chunk.rows <= rows_per_result(chunk)) {
+    Chunk result = co_await probe_once(workspace, std::move(chunk));
+    if (result.rows > 0) co_await work_.sink(std::move(result));
+    co_return;
+  }
+  if (table_->yield() == ProbeYield::matches && !filters_.empty() && !most_rows_match_) {
+    chunk = co_await without_unmatched(workspace, std::move(chunk));
+  }
+  if (chunk.rows > 0) co_await probe_and_expand(workspace, std::move(chunk));
+}
+
+// Each row is given its build row as a selection, and those that yield nothing are then left out.
+Task<Chunk> JoinPass::probe_once(Workspace& workspace, Chunk chunk) {
+  const Join::Input& role = work_.role(probe_side_);
+  const ProbeYield yield = table_->yield();
+  const i64 rows = chunk.rows;
+  const bool shows_build_rows = table_->yields_build_rows() &&
+                                (!build_outputs_.columns.empty() || yield != ProbeYield::matches);
+  const bool drops_some = yield != ProbeYield::nothing && yield != ProbeYield::matches_or_once;
+  const std::size_t list_bytes = shows_build_rows ? reserved_size(rows * sizeof(u32)) : 0;
+  Chunk result = columns_of(chunk, role.outputs);
+  const std::size_t kept_bytes = drops_some ? KeptRows::reservation(result) + list_bytes : 0;
+  co_await context_.reserve(workspace, MarkedRows::reservation(rows) + list_bytes + kept_bytes);
+
+  const Buffer build_rows = workspace.allocate_array<u32>(shows_build_rows ? rows : 0);
+  const MarkedRows marked =
+      table_->mark(workspace, chunk, role.keys, yield, tests_for(chunk), build_rows);
+  if (shows_build_rows) {
+    result = side_by_side(rows, std::move(result),
+                          select_rows(workspace, build_outputs_, build_rows, !drops_some));
+  }
+  if (!drops_some) {
+    workspace.release_reservation();
+    co_await context_.finish(workspace);
+    if (yield == ProbeYield::nothing) result = {};
+    co_return result;
+  }
+  KeptRows kept(workspace, marked, std::move(result));
+  workspace.release_reservation();
+  const i64 count = co_await context_.read<i64>(workspace, marked.count());
+  most_rows_match_ = (rows - count) * tuning::worthwhile_rejection < rows;
+  co_return std::move(kept).take(count);
+}
+
+// Counting matches takes several words for each row, so it is spared the rows that have none.
+Task<Chunk> JoinPass::without_unmatched(Workspace& workspace, Chunk chunk) {
+  const i64 rows = chunk.rows;
+  co_await context_.reserve(workspace,
+                            MarkedRows::reservation(rows) + KeptRows::reservation(chunk));
+  const MarkedRows marked = mark_passing_rows(workspace, rows, tests_for(chunk));
+  KeptRows kept(workspace, marked, std::move(chunk));
+  workspace.release_reservation();
+  const i64 count = co_await context_.read<i64>(workspace, marked.count());
+  most_rows_match_ = (rows - count) * tuning::worthwhile_rejection < rows;
+  co_return std::move(kept).take(count);
+}
+
+// While it waits to send, it holds nothing that cannot spill.
+Task<> JoinPass::probe_and_expand(Workspace& workspace, Chunk chunk) {
   const Join::Input& role = work_.role(probe_side_);
   co_await context_.reserve(workspace, JoinTable::probe_reservation(chunk.rows));
   Matches matches = table_->probe(workspace, chunk, role.keys);
   workspace.release_reservation();
   const i64 total = co_await context_.read<i64>(workspace, matches.total);
+  if (total * tuning::worthwhile_rejection < chunk.rows) most_rows_match_ = false;
   if (total == 0) co_return;
   chunk = columns_of(chunk, role.outputs);
   const i64 step = rows_per_result(chunk);
@@ -251,6 +329,13 @@ Task<> JoinPass::send_build_rows(Workspace& workspace) {
   }
 }
 
+Chunk JoinPass::side_by_side(i64 rows, Chunk probe_part, Chunk build_part) const {
+  if (build_side_ == 0) std::swap(probe_part, build_part);
+  Chunk result{rows, std::move(probe_part.columns)};
+  std::ranges::move(build_part.columns, std::back_inserter(result.columns));
+  return result;
+}
+
 Task<Chunk> JoinPass::result_of(Workspace& workspace, const Chunk& probe_outputs, RowPairs rows,
                                 i64 count, bool probe_has_no_rows) {
   Chunk left = rows.probe.empty()
@@ -258,9 +343,7 @@ Task<Chunk> JoinPass::result_of(Workspace& workspace, const Chunk& probe_outputs
                    : select_rows(workspace, probe_outputs, rows.probe, probe_has_no_rows);
   Chunk right =
       select_rows(workspace, build_outputs_, rows.build, work_.keeps_unmatched(probe_side_));
-  if (build_side_ == 0) std::swap(left, right);
-  Chunk result{count, std::move(left.columns)};
-  std::ranges::move(right.columns, std::back_inserter(result.columns));
+  Chunk result = side_by_side(count, std::move(left), std::move(right));
   workspace.release_reservation();
   co_await context_.finish(workspace);
   co_return result;

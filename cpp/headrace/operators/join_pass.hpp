@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -59,11 +60,16 @@ class JoinPass {
  private:
   [[nodiscard]] JoinTable::Use table_use() const;
   [[nodiscard]] i64 rows_per_result(const Chunk& probe_outputs) const;
-  Task<> send_filters(Workspace& workspace, const Chunk& keys,
+  Task<> make_filters(Workspace& workspace, const Chunk& keys,
                       const std::vector<std::optional<KeyRange>>& ranges,
                       const std::vector<FilterTarget>& targets, std::size_t spare_bytes);
+  [[nodiscard]] KeyTests tests_for(const Chunk& chunk) const;
   Task<> probe_chunks(const ChunkSource& source);
   Task<> probe_chunk(Workspace& workspace, Chunk chunk);
+  Task<Chunk> probe_once(Workspace& workspace, Chunk chunk);
+  Task<Chunk> without_unmatched(Workspace& workspace, Chunk chunk);
+  Task<> probe_and_expand(Workspace& workspace, Chunk chunk);
+  [[nodiscard]] Chunk side_by_side(i64 rows, Chunk probe_part, Chunk build_part) const;
   Task<Chunk> matched_rows(Workspace& workspace, Chunk probe_outputs, Matches matches, i64 first,
                            i64 count);
   Task<> send_build_rows(Workspace& workspace);
@@ -79,6 +85,9 @@ class JoinPass {
   std::size_t result_row_bytes_;
   Chunk build_outputs_;
   std::unique_ptr<JoinTable> table_;
+  std::map<int, std::shared_ptr<JoinFilter>> filters_;  // By key.
+  // Whether the latest chunk lost few rows, so that a test before the search would be in vain.
+  std::atomic<bool> most_rows_match_ = false;
 };
 
 }  // namespace headrace

@@ -238,7 +238,7 @@ Task<std::size_t> send_large_filters(const JoinWork& work, Workspace& workspace,
     }
   }
   for (const FilterTarget& target : targets) {
-    target.scan->add({target.column, growing[target.key]->finished()});
+    target.send(growing[target.key]->finished(), false);
   }
   co_return bytes* growing.size();
 }

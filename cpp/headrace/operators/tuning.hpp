@@ -29,6 +29,25 @@ inline constexpr std::size_t chunks_per_probe_worker = 6;
 // A probed chunk stays whole if its result is no more than this fraction of the limit.
 inline constexpr std::size_t whole_result_divisor = 64;
 
+// A join indexes the input that goes first, without a look at the other, if it has no more than
+// this fraction of its own table's rows, this fraction of the other's, or this many rows.
+inline constexpr i64 selective_divisor = 4;
+inline constexpr i64 tiny_side_divisor = 64;
+inline constexpr i64 tiny_side_rows = i64{1} << 16;
+// Its head start also ends at this fraction of the available memory.
+inline constexpr std::size_t head_start_divisor = 4;
+
+// A join collects chunks as they are, with all that they keep alive, while the query has less than
+// this fraction of the limit, and their strings' heaps no more than this many bytes for each row.
+inline constexpr std::size_t undetached_divisor = 16;
+inline constexpr std::size_t undetached_heap_bytes = 256;
+
+inline constexpr int sift_workers = 2;
+inline constexpr std::size_t sifted_chunks = 2;
+// A test of filters pays if it rejects one in this many rows. If not, it rests for some chunks.
+inline constexpr i64 worthwhile_rejection = 4;
+inline constexpr i64 longest_filter_rest = 15;
+
 // The filters of a join in several passes take at most this fraction of what is available.
 inline constexpr std::size_t large_filter_divisor = 4;
 

@@ -11,8 +11,9 @@ namespace {
 
 using Kind = Join::Kind;
 
+// A column of one of a node's inputs.
 struct Origin {
-  int node;
+  int input;
   int column;
 
   auto operator<=>(const Origin&) const = default;
@@ -32,16 +33,16 @@ bool may_be_null_extended(const Join& join, int input) {
   return keeps_unmatched_rows(join, 1 - input);
 }
 
-Origins through(const Program& program, int output, int input) {
+Origins through(const Program& program, int output) {
   const auto can_fail = [](const Instruction& step) { return step.failure.has_value(); };
   const Instruction& source = program.output(output);
   if (source.op != Instruction::Op::column || std::ranges::any_of(program.instructions, can_fail)) {
     return {};
   }
-  return {{input, source.column}};
+  return {{0, source.column}};
 }
 
-Origins through(const Aggregation& aggregation, int output, int input) {
+Origins through(const Aggregation& aggregation, int output) {
   const auto can_fail = [&](const Aggregate& aggregate) {
     return aggregate.failure &&
            width_of(aggregation.program.output(aggregate.argument).type) > sizeof(u64);
@@ -49,11 +50,11 @@ Origins through(const Aggregation& aggregation, int output, int input) {
   if (output >= aggregation.key_count || std::ranges::any_of(aggregation.aggregates, can_fail)) {
     return {};
   }
-  return through(aggregation.program, output, input);
+  return through(aggregation.program, output);
 }
 
 // A key's filter holds for the other side's key too, since only equal keys meet.
-Origins through(const Join& join, int output, const std::vector<int>& inputs) {
+Origins through(const Join& join, int output) {
   const auto left_outputs = static_cast<int>(join.left.outputs.size());
   const int side = output < left_outputs ? 0 : 1;
   if (join.left.if_keys_repeat || join.right.if_keys_repeat || may_be_null_extended(join, side)) {
@@ -61,24 +62,33 @@ Origins through(const Join& join, int output, const std::vector<int>& inputs) {
   }
   const Join::Input& own = input_of(join, side);
   const int column = own.outputs[output - (side * left_outputs)];
-  Origins origins{{inputs[side], column}};
+  Origins origins{{side, column}};
   for (std::size_t key = 0; key < own.keys.size(); ++key) {
     if (own.keys[key] != column || join.comparison != Join::Comparison::equal) continue;
-    origins.push_back({inputs[1 - side], input_of(join, 1 - side).keys[key]});
+    origins.push_back({1 - side, input_of(join, 1 - side).keys[key]});
   }
   return origins;
 }
 
 Origins origins_of(const PlanNode& node, int column) {
   Origins unchanged;
-  for (const int input : node.inputs) unchanged.push_back({input, column});
+  for (int input = 0; std::cmp_less(input, node.inputs.size()); ++input) {
+    unchanged.push_back({input, column});
+  }
   return std::visit(
-      Overloaded{[&](const Program& step) { return through(step, column, node.inputs[0]); },
-                 [&](const Aggregation& step) { return through(step, column, node.inputs[0]); },
-                 [&](const Join& step) { return through(step, column, node.inputs); },
+      Overloaded{[&](const Program& step) { return through(step, column); },
+                 [&](const Aggregation& step) { return through(step, column); },
+                 [&](const Join& step) { return through(step, column); },
                  [&](const Sort& step) { return step.limit ? Origins{} : unchanged; },
                  [&](const Concat&) { return unchanged; }, [](const auto&) { return Origins{}; }},
       node.operation);
+}
+
+bool does_no_work(const Operation& operation) {
+  const auto* program = std::get_if<Program>(&operation);
+  return program != nullptr && std::ranges::all_of(program->instructions, [](const auto& step) {
+           return step.op == Instruction::Op::column;
+         });
 }
 
 }  // namespace
@@ -93,15 +103,21 @@ std::vector<FilterRoute> filter_routes(const Plan& plan, const std::vector<std::
   }
   std::vector<FilterRoute> routes;
   for (int key = 0; std::cmp_less(key, side.keys.size()); ++key) {
-    std::set<Origin> seen;
-    for (Origins pending{{plan.nodes[node].inputs[input], side.keys[key]}}; !pending.empty();) {
-      const Origin origin = pending.back();
+    std::set<std::pair<int, Origin>> seen;
+    for (std::vector<FilterRoute> pending{{key, node, input, side.keys[key], true}};
+         !pending.empty();) {
+      const FilterRoute route = pending.back();
       pending.pop_back();
+      if (!seen.insert({route.reader, {route.input, route.column}}).second) continue;
+      const int source = plan.nodes[route.reader].inputs[route.input];
       // Another reader may want the rows.
-      if (readers[origin.node] > 1 || !seen.insert(origin).second) continue;
-      const PlanNode& source = plan.nodes[origin.node];
-      if (source.inputs.empty()) routes.push_back({key, origin.node, origin.column});
-      std::ranges::copy(origins_of(source, origin.column), std::back_inserter(pending));
+      const Origins origins =
+          readers[source] > 1 ? Origins{} : origins_of(plan.nodes[source], route.column);
+      if (origins.empty()) routes.push_back(route);
+      const bool is_direct = route.is_direct && does_no_work(plan.nodes[source].operation);
+      for (const Origin& origin : origins) {
+        pending.push_back({key, source, origin.input, origin.column, is_direct});
+      }
     }
   }
   return routes;

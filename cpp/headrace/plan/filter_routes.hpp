@@ -1,4 +1,5 @@
-// Where a join's filters may go: from an input's key, down to the scans that its values come from.
+// Where a join's filters may go: from an input's key, down as far as they may, which is mostly
+// to the scans that its values come from.
 //
 // A filter drops some or all of the rows whose key the join would drop anyway. So it may pass any
 // operator where losing such rows changes only other rows with that key, and hides no error.
@@ -12,9 +13,12 @@
 namespace headrace {
 
 struct FilterRoute {
-  int key;   // Among the join's keys.
-  int scan;  // A node.
+  int key;  // Among the join's keys.
+  // It ends at this column of this input of this node.
+  int reader;
+  int input;
   int column;
+  bool is_direct;  // No work is done on the rows between there and the join.
 
   bool operator==(const FilterRoute&) const = default;
 };

@@ -16,6 +16,7 @@
 #include "headrace/plan/filter_routes.hpp"
 #include "headrace/plan/members.hpp"
 #include "headrace/plan/rewrite.hpp"
+#include "headrace/plan/sizes.hpp"
 
 namespace headrace {
 namespace {
@@ -121,10 +122,33 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
     for (const int source : node.inputs) {
       Input& input = stage.inputs.emplace_back(stages_[source], stages_[source].readers++);
       if (input.source.share) input.served.emplace(context, channel_chunks, true);
-      if (!std::holds_alternative<Join>(node.operation)) continue;
-      const auto side = static_cast<int>(stage.inputs.size()) - 1;
-      for (const FilterRoute& route : filter_routes(plan, readers, static_cast<int>(i), side)) {
-        input.filter_targets.push_back({route.key, &stages_[route.scan].filters, route.column});
+    }
+  }
+  route_filters(plan, readers, ordered);
+}
+
+void Stages::route_filters(const Plan& plan, const std::vector<std::size_t>& readers,
+                           const std::vector<bool>& ordered) {
+  const std::vector<SizeEstimate> sizes = estimate_sizes(plan, frames_);
+  for (int node = 0; std::cmp_less(node, plan.nodes.size()); ++node) {
+    const auto* join = std::get_if<Join>(&plan.nodes[node].operation);
+    if (join == nullptr) continue;
+    const std::vector<int>& sources = plan.nodes[node].inputs;
+    const std::array<i64, 2> starts = head_starts(*join, sizes[sources[0]], sizes[sources[1]]);
+    for (const int side : {0, 1}) {
+      Input& input = stages_[node].inputs[side];
+      input.head_start = starts.at(side);
+      for (const FilterRoute& route : filter_routes(plan, readers, node, side)) {
+        Input& end = stages_[route.reader].inputs[route.input];
+        if (!end.sifter) {
+          end.sifter.emplace(context_, ordered[plan.nodes[route.reader].inputs[route.input]]);
+        }
+        if (input.head_start == 0) end.sifter->expect_filter();
+        const bool reads_file =
+            !end.served && std::holds_alternative<ParquetScanRequest>(end.source.node.operation);
+        input.filter_targets.push_back({route.key, route.column, &*end.sifter,
+                                        reads_file ? &end.source.filters : nullptr,
+                                        route.is_direct});
       }
     }
   }
@@ -143,11 +167,12 @@ Channel& Stages::start() {
 Channel& Stages::start(Input& input) {
   if (!input.source.started.exchange(true)) spawn(input.source);
   if (input.served) context_.spawn(serve(input));
+  if (input.sifter) context_.spawn(input.sifter->run(input.unsifted()));
   return input.channel();
 }
 
 JoinSource Stages::start_join_input(Input& input) {
-  return {&start(input), input.source.types, input.filter_targets};
+  return {&start(input), input.source.types, input.filter_targets, input.head_start};
 }
 
 void Stages::release(Input& input) {
@@ -157,6 +182,8 @@ void Stages::release(Input& input) {
     if (next.released.exchange(true)) continue;
     Stage& source = next.source;
     next.channel().abandon();
+    if (next.served) next.served->abandon();
+    if (next.sifter) next.sifter->close();
     if (source.share) source.share->leave(next.reader);
     if (--source.readers > 0) continue;
     source.output.abandon();
@@ -166,7 +193,7 @@ void Stages::release(Input& input) {
 }
 
 Task<> Stages::serve(Input& input) {
-  Channel& served = input.channel();
+  Channel& served = input.unsifted();
   co_await input.source.share->serve(input.reader, served);
   if (served.abandoned()) release(input);
   served.close();

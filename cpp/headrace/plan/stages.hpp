@@ -53,12 +53,16 @@ class Stages {
   // One reader's claim on a stage's rows.
   struct Input {
     Input(Stage& source, std::size_t reader) : source(source), reader(reader) {}
-    Channel& channel() { return served ? *served : source.output; }
+    Channel& unsifted() { return served ? *served : source.output; }
+    Channel& channel() { return sifter ? sifter->output() : unsifted(); }
 
     Stage& source;
-    std::size_t reader;                        // Among the source's readers.
-    std::optional<Channel> served;             // Only if the source is shared.
-    std::vector<FilterTarget> filter_targets;  // Only for a join's input.
+    std::size_t reader;             // Among the source's readers.
+    std::optional<Channel> served;  // Only if the source is shared.
+    std::optional<Sifter> sifter;   // Only if joins' filters end here.
+    // Only for a join's input.
+    std::vector<FilterTarget> filter_targets;
+    i64 head_start = 0;
     std::atomic<bool> released = false;
   };
 
@@ -77,6 +81,8 @@ class Stages {
   };
 
   void spawn(Stage& stage);
+  void route_filters(const Plan& plan, const std::vector<std::size_t>& readers,
+                     const std::vector<bool>& ordered);
   Channel& start(Input& input);
   JoinSource start_join_input(Input& input);
   static void release(Input& input);

@@ -195,25 +195,40 @@ std::vector<FilterRoute> routes_into(std::vector<PlanNode> nodes, int key) {
   return filter_routes(plan, count_readers(plan), last + 2, 0);
 }
 
+// The reader, its input and the column at which each route ends.
+using Ends = std::vector<std::array<int, 3>>;
+
+Ends ends_of(std::vector<PlanNode> nodes, int key) {
+  Ends ends;
+  for (const FilterRoute& route : routes_into(std::move(nodes), key)) {
+    ends.push_back({route.reader, route.input, route.column});
+  }
+  return ends;
+}
+
 TEST(FilterRoutes, PassOnlyWhereDroppingRowsIsHarmless) {
-  using Routes = std::vector<FilterRoute>;
   const auto below = [](Kind kind) {
     return std::vector<PlanNode>{scan(0), scan(0), {Join{kind, {{0}, {0}}, {{1}, {0}}}, {0, 1}}};
   };
-  EXPECT_EQ(routes_into(below(Kind::inner), 0), (Routes{{0, 1, 1}, {0, 0, 0}}));
-  EXPECT_EQ(routes_into(below(Kind::inner), 1), (Routes{{0, 1, 0}}));
-  EXPECT_EQ(routes_into(below(Kind::left), 1), Routes{});
-  EXPECT_EQ(routes_into(below(Kind::full), 0), Routes{});
+  EXPECT_EQ(ends_of(below(Kind::inner), 0), (Ends{{2, 1, 1}, {2, 0, 0}}));
+  EXPECT_EQ(ends_of(below(Kind::inner), 1), (Ends{{2, 1, 0}}));
+  EXPECT_EQ(ends_of(below(Kind::left), 1), (Ends{{4, 0, 1}}));
+  EXPECT_EQ(ends_of(below(Kind::full), 0), (Ends{{4, 0, 0}}));
 
   std::vector<PlanNode> totals = totals_by_key().nodes;
-  EXPECT_EQ(routes_into(totals, 0), (Routes{{0, 0, 0}}));
-  EXPECT_EQ(routes_into(totals, 1), Routes{});
+  EXPECT_EQ(ends_of(totals, 0), (Ends{{1, 0, 0}}));
+  EXPECT_EQ(ends_of(totals, 1), (Ends{{3, 0, 1}}));
   std::get<Program>(totals[1].operation).instructions[4].failure.emplace();
-  EXPECT_EQ(routes_into(totals, 0), Routes{});
+  EXPECT_EQ(ends_of(totals, 0), (Ends{{2, 0, 0}}));
 
-  EXPECT_EQ(routes_into({scan(0), {Sort{{SortKey{1}}, 5}, {0}}}, 0), Routes{});
-  EXPECT_EQ(routes_into({scan(0), {RowSlice{0, 5}, {0}}}, 0), Routes{});
-  EXPECT_EQ(routes_into({scan(0), {Concat{}, {0, 0}}}, 0), Routes{});
+  EXPECT_EQ(ends_of({scan(0), {Sort{{SortKey{1}}, 5}, {0}}}, 0), (Ends{{3, 0, 0}}));
+  EXPECT_EQ(ends_of({scan(0), {RowSlice{0, 5}, {0}}}, 0), (Ends{{3, 0, 0}}));
+  EXPECT_EQ(ends_of({scan(0), {Concat{}, {0, 0}}}, 0), (Ends{{1, 1, 0}, {1, 0, 0}}));
+}
+
+TEST(FilterRoutes, AreDirectUntilTheyPassAnOperatorThatWorks) {
+  EXPECT_TRUE(routes_into({scan(0)}, 0).at(0).is_direct);
+  EXPECT_FALSE(routes_into(totals_by_key().nodes, 0).at(0).is_direct);
 }
 
 }  // namespace

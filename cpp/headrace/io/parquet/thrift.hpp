@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -55,8 +56,20 @@ class ThriftReader {
     for (i32 id = 0;;) {
       const u8 header = next_byte();
       if (header == 0) return;
-      id = static_cast<i16>(header >> 4 != 0 ? id + (header >> 4) : read_i64(WireType::int16));
+      id = field_id(header, id);
       read_field(id, static_cast<WireType>(header & 15));
+    }
+  }
+
+  // The count in a field of the struct that starts here. Nothing after that field is read.
+  std::optional<i64> find_count(i32 wanted_id) {
+    for (i32 id = 0;;) {
+      const u8 header = next_byte();
+      if (header == 0) return std::nullopt;
+      id = field_id(header, id);
+      const auto type = static_cast<WireType>(header & 15);
+      if (id == wanted_id) return read_count(type);
+      skip(type);
     }
   }
 
@@ -84,6 +97,9 @@ class ThriftReader {
   u8 next_byte() {
     if (next_ == end_) fail_at_end();
     return *next_++;
+  }
+  i32 field_id(u8 header, i32 last_id) {
+    return static_cast<i16>(header >> 4 != 0 ? last_id + (header >> 4) : read_i64(WireType::int16));
   }
   const u8* take(u64 size);
   u64 read_varint();

@@ -1,0 +1,60 @@
+#include "headrace/io/parquet/row_estimate.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+
+#include "headrace/device/error.hpp"
+#include "headrace/io/input_file.hpp"
+#include "headrace/io/parquet/thrift.hpp"
+
+namespace headrace::parquet {
+namespace {
+
+constexpr std::size_t sampled_files = 3;
+constexpr u64 footer_prefix_bytes = 16 << 10;
+constexpr double usual_row_bytes = 64;
+constexpr i32 num_rows_field = 3;
+
+// Writers put the count after the schema and before the row groups, which are most of a footer.
+std::optional<i64> stated_rows(const InputFile& file) {
+  std::array<u8, 8> tail{};  // The footer's size, and the magic.
+  if (file.size() < tail.size()) return std::nullopt;
+  const u64 end = file.size() - tail.size();
+  file.read(end, tail);
+  u32 size = 0;
+  std::memcpy(&size, tail.data(), sizeof(size));
+  if (size > end) return std::nullopt;
+  std::vector<u8> prefix(std::min<u64>(size, footer_prefix_bytes));
+  file.read(end - size, prefix);
+  ThriftReader reader(prefix);
+  return reader.find_count(num_rows_field);
+}
+
+double rows_of(const std::string& path) {
+  double by_size = 0;
+  try {
+    const InputFile file(path);
+    by_size = static_cast<double>(file.size()) / usual_row_bytes;
+    const std::optional<i64> rows = stated_rows(file);
+    return rows ? static_cast<double>(*rows) : by_size;
+  } catch (const Error&) {
+    return by_size;
+  }
+}
+
+}  // namespace
+
+double estimate_rows(const ParquetScanRequest& request) {
+  const std::size_t files = request.paths.size();
+  const std::size_t samples = std::min(files, sampled_files);
+  double rows = 0;
+  for (std::size_t i = 0; i < samples; ++i) {
+    rows += rows_of(request.paths[i * files / samples]) * static_cast<double>(files) /
+            static_cast<double>(samples);
+  }
+  return request.slice ? std::min(rows, static_cast<double>(request.slice->length)) : rows;
+}
+
+}  // namespace headrace::parquet
