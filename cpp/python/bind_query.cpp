@@ -60,9 +60,9 @@ std::vector<HostFrame> frames_of(nb::handle given) {
 }
 
 struct CacheHandle {
-  CacheHandle(Device& device, const BudgetHandle& budget, std::optional<std::size_t> bytes,
-              std::optional<i64> settling_nanoseconds)
-      : cache(std::make_shared<ScanCache>(device, budget.budget, bytes,
+  CacheHandle(Device& device, const ResourceHandle& resource, const BudgetHandle& budget,
+              std::optional<std::size_t> bytes, std::optional<i64> settling_nanoseconds)
+      : cache(std::make_shared<ScanCache>(device, *resource.resource, budget.budget, bytes,
                                           std::chrono::nanoseconds(settling_nanoseconds.value_or(
                                               cache_tuning::settling_time.count())))) {}
 
@@ -219,8 +219,9 @@ void bind_query(nb::module_& module) {
           "requested_schema"_a = nb::none());
 
   nb::class_<CacheHandle>(module, "ScanCache")
-      .def(nb::init<Device&, const BudgetHandle&, std::optional<std::size_t>, std::optional<i64>>(),
-           "device"_a, "budget"_a, "size"_a.none(), "settling_nanoseconds"_a.none());
+      .def(nb::init<Device&, const ResourceHandle&, const BudgetHandle&, std::optional<std::size_t>,
+                    std::optional<i64>>(),
+           "device"_a, "resource"_a, "budget"_a, "size"_a.none(), "settling_nanoseconds"_a.none());
 
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,

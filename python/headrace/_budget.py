@@ -32,6 +32,7 @@ def make_budget(options: StreamingOptions, device: _core.Device) -> _core.Budget
 def make_cache(
     options: StreamingOptions,
     device: _core.Device,
+    resource: _core.MemoryResource,
     budget: _core.Budget,
     settling_nanoseconds: int | None,
 ) -> _core.ScanCache:
@@ -39,7 +40,7 @@ def make_cache(
     if options.cache_size != "auto":
         chosen = parse_size("cache_size", options.cache_size, allow_zero=True)
         size = chosen.bytes_of(device.total_bytes)
-    return _core.ScanCache(device, budget, size, settling_nanoseconds)
+    return _core.ScanCache(device, resource, budget, size, settling_nanoseconds)
 
 
 def may_spill(options: StreamingOptions) -> bool:

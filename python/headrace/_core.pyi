@@ -153,7 +153,12 @@ class ScanCache:
     """What the queries of one budget remember of their files. None stands for a default."""
 
     def __init__(
-        self, device: Device, budget: Budget, size: int | None, settling_nanoseconds: int | None
+        self,
+        device: Device,
+        resource: MemoryResource,
+        budget: Budget,
+        size: int | None,
+        settling_nanoseconds: int | None,
     ) -> None: ...
 
 class Query:

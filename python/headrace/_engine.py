@@ -246,7 +246,7 @@ class Engine(pl.Engine):
             resource,
             budget,
             max(1, chunk_size.bytes_of(device.total_bytes)),
-            make_cache(self._options, device, budget, self._settling_nanoseconds),
+            make_cache(self._options, device, resource, budget, self._settling_nanoseconds),
         )
 
 

@@ -67,6 +67,17 @@ def test_slices_and_pruning_work_on_cached_rows(files, engine):
         assert (report.row_groups_pruned, report.operators[0].rows_out) == (10, 1000)
 
 
+def test_scattered_row_groups_do_not_cut_scans_into_tiny_chunks(engine, tmp_path):
+    rows = pl.select(key=pl.int_range(400), odd=pl.int_range(400) // 10 % 2)
+    whole = pl.scan_parquet(write(tmp_path / "a.parquet", rows, row_group_size=10))
+    scattered = whole.filter(pl.col("odd") == 1)
+    assert run(scattered, engine).row_groups_pruned == 20
+    assert assert_warm(scattered, engine).row_groups_pruned == 20
+    assert run(whole, engine).bytes_read == bytes_of(whole)
+    assert whole.collect(engine=engine).n_chunks() == 1
+    assert assert_warm(scattered, engine).row_groups_pruned == 0
+
+
 def test_rows_that_a_join_filter_rejects_are_cached_too(files, engine, tmp_path):
     wanted = pl.scan_parquet(write(tmp_path / "wanted.parquet", {"key": [5990, 5995]}))
     query = pl.scan_parquet(files).join(wanted, on="key")

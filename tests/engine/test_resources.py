@@ -181,6 +181,14 @@ def test_bad_arguments_are_named(make, error, name):
 
 
 @pytest.mark.skipif(DEVICE != "host", reason="only the host device has a modelled card")
+def test_the_cache_leaves_a_card_that_others_fill(start_program, tmp_path):
+    out, errors = start_program("crowded_card.py", tmp_path / "a.parquet").communicate(timeout=600)
+    assert errors == ""
+    held, freed, reserved = map(int, out.split())
+    assert freed >= held > reserved == 0
+
+
+@pytest.mark.skipif(DEVICE != "host", reason="only the host device has a modelled card")
 def test_only_managed_memory_holds_three_times_the_card(start_program):
     out, errors = start_program("small_card.py").communicate(timeout=600)
     assert errors == ""

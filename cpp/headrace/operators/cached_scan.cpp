@@ -151,6 +151,26 @@ class Sender {
   std::size_t passed_claims_ = 0;
 };
 
+// Each pruned stretch of a cached block ends a chunk, which may cost more than its rows would. Then
+// the scan does without pruning, as the plan filters the rows anyway.
+Task<std::shared_ptr<const parquet::Catalog>> cheaper_catalog(
+    Context& context, const ParquetScanRequest& request, QueryCache& cache,
+    const QueryCache::Store& store, std::shared_ptr<const parquet::Catalog> pruned) {
+  const GroupSpan kept{pruned.get(), 0, pruned->groups.size()};
+  const auto gaps = static_cast<i64>(kept.gaps());
+  // Ranks share out the rows that are left after pruning.
+  if (gaps <= cache_tuning::most_kept_gaps || context.settings().ranks > 1) co_return pruned;
+  const ParquetScanRequest unpruned{request.paths, request.schema, request.slice};
+  const std::shared_ptr<const parquet::Catalog> whole = co_await cache.find_catalog(unpruned);
+  const i64 more_rows = GroupSpan{whole.get(), 0, whole->groups.size()}.rows() - kept.rows();
+  if (more_rows > gaps * cache_tuning::rows_worth_a_chunk ||
+      !store.cache->touch({*whole, request.schema, store.turn, store.settled})) {
+    co_return pruned;
+  }
+  context.counters().row_groups_pruned -= pruned->pruned_groups;
+  co_return whole;
+}
+
 struct Withdraw {
   void operator()(CachedScan* scan) const { scan->store.cache->withdraw(scan->claims); }
 };
@@ -160,17 +180,20 @@ struct Withdraw {
 Task<> scan_through_cache(Context& context, const ParquetScanRequest& request,
                           const ScanFilters& filters, ScanQuota& quota, QueryCache& cache,
                           Channel& output) {
-  const std::shared_ptr<const parquet::Catalog> catalog = co_await cache.find_catalog(request);
+  std::shared_ptr<const parquet::Catalog> catalog = co_await cache.find_catalog(request);
   const QueryCache::Store store = cache.store_for(request, *catalog);
   if (store.cache == nullptr) {
     Task<> reading = scan_parquet(context, request, filters, quota, output, *catalog);
     co_await reading;
     co_return;
   }
+  catalog = co_await cheaper_catalog(context, request, cache, store, catalog);
   CachedScan scan{context, request, quota,
                   cache,   store,   {*catalog, request.schema, store.turn, store.settled},
                   output};
-  scan.claims = store.cache->claim(scan.rows);
+  if (!store.cache->touch(scan.rows)) {
+    scan.claims = store.cache->claim(scan.rows, store.ends_with_query());
+  }
   // If the query fails, other queries must not go on waiting for its claims.
   const std::unique_ptr<CachedScan, Withdraw> claimant(&scan);
   Sender sender(scan, filters);

@@ -20,20 +20,22 @@ void wake_on_failure(Context& context, const std::shared_ptr<ColumnCache>& cache
 QueryCache::QueryCache(Context& context, std::shared_ptr<ScanCache> engine,
                        std::vector<const ParquetScanRequest*> scans)
     : context_(context), engine_(std::move(engine)), scans_(std::move(scans)) {
-  if (engine_) settled_ = std::chrono::system_clock::now() - engine_->settling_time;
-  if (engine_ && engine_->columns) {
-    turn_ = engine_->columns->next_turn();
-    wake_on_failure(context, engine_->columns);
+  if (engine_) settled_ = engine_->settled();
+  if (engine_ && engine_->columns()) {
+    turn_ = engine_->columns()->next_turn();
+    wake_on_failure(context, engine_->columns());
   }
   if (scans_.size() < 2) return;
-  own_ = ColumnCache::make(context.device(), context.memory().budget, std::nullopt);
+  const std::size_t limit = ColumnCache::limit_of(context.device(), *context.memory().budget);
+  own_ = ColumnCache::make(context.device(), context.memory().budget,
+                           limit / cache_tuning::query_cache_divisor);
   wake_on_failure(context, own_);
 }
 
 Task<std::shared_ptr<const parquet::Catalog>> QueryCache::find_catalog(
     const ParquetScanRequest& request) {
   return parquet::find_catalog(context_, request,
-                               {engine_ ? &engine_->footers : nullptr, settled_});
+                               {engine_ ? &engine_->footers() : nullptr, settled_});
 }
 
 std::vector<bool> QueryCache::repeated_columns(const ParquetScanRequest& request) const {
@@ -54,11 +56,12 @@ QueryCache::Store QueryCache::store_for(const ParquetScanRequest& request,
   const auto is_settled = [&](const parquet::GroupRows& group) {
     return catalog.versions[group.file].is_before(settled_);
   };
-  if (engine_ && engine_->columns && std::ranges::any_of(catalog.groups, is_settled)) {
+  if (engine_ && engine_->columns() && std::ranges::any_of(catalog.groups, is_settled)) {
+    engine_->start_watching();
     auto account = std::make_shared<MemoryAccount>();
     account->resource = context_.memory().resource;
     account->budget = context_.memory().budget;
-    return {engine_->columns.get(), turn_, settled_, std::vector(request.schema.size(), true),
+    return {engine_->columns().get(), turn_, settled_, std::vector(request.schema.size(), true),
             std::move(account)};
   }
   std::vector<bool> repeated = repeated_columns(request);
@@ -72,7 +75,7 @@ Channel& QueryCache::make_channel(std::size_t capacity) {
 }
 
 std::size_t QueryCache::engine_bytes() const {
-  return engine_ && engine_->columns ? engine_->columns->bytes() : 0;
+  return engine_ && engine_->columns() ? engine_->columns()->bytes() : 0;
 }
 
 void QueryCache::end() {

@@ -36,6 +36,8 @@ class QueryCache {
     FileTime settled{};
     std::vector<bool> is_kept{};  // For each column, whether it stays once the scan has sent it.
     std::shared_ptr<MemoryAccount> account{};  // Null for the query's own.
+
+    [[nodiscard]] bool ends_with_query() const { return !account; }
   };
   [[nodiscard]] Store store_for(const ParquetScanRequest& request,
                                 const parquet::Catalog& catalog) const;

@@ -11,6 +11,15 @@ i64 GroupSpan::rows() const {
   return rows;
 }
 
+std::size_t GroupSpan::gaps() const {
+  std::size_t gaps = 0;
+  for (std::size_t i = first + 1; i < end; ++i) {
+    const parquet::GroupRows& before = catalog->groups[i - 1];
+    if (catalog->groups[i].position != before.position + before.group_rows) ++gaps;
+  }
+  return gaps;
+}
+
 const BlockIndex::Extents* BlockIndex::extents_of(const FileVersion& version,
                                                   const std::string& key) const {
   const auto file = files_.find(id_of(version));

@@ -25,6 +25,8 @@ struct GroupSpan {
     return std::span(catalog->groups).subspan(first, end - first);
   }
   [[nodiscard]] i64 rows() const;
+  // How often it passes over rows of the files.
+  [[nodiscard]] std::size_t gaps() const;
 };
 
 // One column of some whole row groups, which may be of several files.

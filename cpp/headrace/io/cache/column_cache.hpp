@@ -27,11 +27,13 @@ class ColumnCache final : public IdleMemory {
   using BlockPtr = BlockIndex::BlockPtr;
 
   static std::shared_ptr<ColumnCache> make(Device& device, std::shared_ptr<Budget> budget,
-                                           std::optional<std::size_t> capacity);
-  ColumnCache(Device& device, std::shared_ptr<Budget> budget, std::optional<std::size_t> capacity);
-  // The default pool gives a large cache's memory back to the driver.
-  ~ColumnCache() override;
+                                           std::size_t capacity);
+  ColumnCache(Device& device, std::shared_ptr<Budget> budget, std::size_t capacity);
 
+  static std::size_t limit_of(const Device& device, const Budget& budget);
+
+  // While it may not grow, it takes no claims.
+  void set_may_grow(bool may_grow) { may_grow_ = may_grow; }
   u64 next_turn() { return ++turns_; }
   [[nodiscard]] std::size_t bytes() const;
 
@@ -54,9 +56,13 @@ class ColumnCache final : public IdleMemory {
     std::vector<BlockPtr> blocks{};    // One for each of those.
   };
 
-  // Claims the first missing rows, as far as they are likely to fit. Each claim must be published
-  // or withdrawn. Those of the steps that can fail do so if the claim has gone or does not fit.
-  std::vector<Claim> claim(const Scan& scan);
+  // Marks the scan's blocks as used, and says whether they hold all its rows, or will.
+  bool touch(const Scan& scan);
+
+  // Claims the first missing rows, as far as they are likely to fit, and with `all_or_none` only if
+  // all do. Each claim must be published or withdrawn. Those of the steps that can fail do so if
+  // the claim has gone or does not fit.
+  std::vector<Claim> claim(const Scan& scan, bool all_or_none);
   bool add_rows(const Claim& claim, const Chunk& chunk);
   std::optional<std::vector<std::vector<Column>>> take_rows(const Claim& claim);
   bool resize(const Claim& claim, const std::vector<std::size_t>& bytes, u64 turn);
@@ -85,19 +91,24 @@ class ColumnCache final : public IdleMemory {
   // Freeing memory runs others' code, so what is dropped under the lock is freed after it.
   using Litter = std::vector<CacheBlock>;
 
-  bool touch(const Scan& scan, Litter& litter);
+  static bool is_claimed(const BlockPtr& block) {
+    return block->state == CacheBlock::State::claimed;
+  }
+
+  void discard_scraps(const std::string& key, GroupSpan piece, Litter& litter);
   [[nodiscard]] std::size_t room_for(u64 turn) const;
   [[nodiscard]] std::vector<Claim> missing_in(const Scan& scan, GroupSpan piece) const;
   [[nodiscard]] Run locate(const Scan& scan, std::size_t first) const;
   void discard(const BlockPtr& block, Litter& litter);
+  void discard(const std::vector<Claim>& claims, Litter& litter);
   std::size_t discard_oldest(std::size_t bytes, u64 before_turn, Litter& litter);
   bool discard_claims(Litter& litter);
 
-  Device& device_;
   std::shared_ptr<Budget> budget_;
-  std::size_t limit_;  // The budget's, or the device's size if that is less.
+  std::size_t limit_;
   std::size_t capacity_;
   std::atomic<u64> turns_ = 0;
+  std::atomic<bool> may_grow_ = true;
 
   mutable std::mutex mutex_;
   BlockIndex index_;

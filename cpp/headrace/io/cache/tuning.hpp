@@ -13,8 +13,20 @@ inline constexpr std::chrono::nanoseconds settling_time = std::chrono::seconds(2
 
 // "auto" leaves the rest of the limit for queries to work in, so that they seldom have to evict.
 inline constexpr std::size_t automatic_percent = 75;
+// The columns that a query keeps for its other scans take at most this fraction of the limit.
+inline constexpr std::size_t query_cache_divisor = 2;
+
+// With less than the first fraction of the card free, the cache frees the second, and does not grow
+// again until the third is.
+inline constexpr std::size_t full_card_divisor = 16;
+inline constexpr std::size_t relieved_card_divisor = 8;
+inline constexpr std::size_t roomy_card_divisor = 4;
+inline constexpr std::chrono::milliseconds card_watch_interval{200};
 
 // Operators take about as long to start on a chunk as to work through a million rows.
+inline constexpr i64 rows_worth_a_chunk = i64{1} << 20;
+inline constexpr i64 most_kept_gaps = 16;
+inline constexpr std::size_t most_filled_gaps = 4;
 inline constexpr i64 most_block_rows = i64{1} << 25;
 inline constexpr std::size_t limit_bytes_per_block_row = 1024;
 // The rows of a scan that are encoded together take at most this fraction of the limit until then.
