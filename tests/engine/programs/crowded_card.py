@@ -21,8 +21,8 @@ def cached_bytes():
 
 
 rows = pl.select(x=pl.int_range(2**16) * 2**30)
-rows.write_parquet(sys.argv[1], row_group_size=2**14, compression="uncompressed")
-query = pl.scan_parquet(sys.argv[1])
+rows.write_parquet(sys.argv[2], row_group_size=2**14, compression="uncompressed")
+query = pl.scan_parquet(sys.argv[2])
 _core.model_host_card(CARD_BYTES, False)
 engine = hr.Engine("host", options=hr.StreamingOptions(fallback_mode="raise"))
 engine._settling_nanoseconds = 0
