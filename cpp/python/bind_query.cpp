@@ -7,7 +7,7 @@
 
 #include "headrace/column/arrow_export.hpp"
 #include "headrace/device/host_memory.hpp"
-#include "headrace/device/kernel_tags.hpp"
+#include "headrace/device/kernel_sources.hpp"
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/meter.hpp"
 #include "headrace/flow/spill/spiller.hpp"

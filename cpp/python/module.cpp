@@ -7,6 +7,7 @@
 #include "headrace/device/error_types.hpp"
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/link_rate.hpp"
+#include "headrace/flow/runtime.hpp"
 #include "headrace/io/feed.hpp"
 #include "headrace/memory/pool.hpp"
 #include "headrace/plan/members.hpp"
@@ -59,6 +60,8 @@ void bind_device(nb::module_& module) {
       },
       WithoutGil());
   module.def("cuda_device", &cuda_device, "ordinal"_a, nb::rv_policy::reference, WithoutGil());
+  module.def(
+      "start_runtime", [](Device& device) { Runtime::of(device); }, "device"_a, WithoutGil());
   module.def("host_device", &host_device, nb::rv_policy::reference);
   module.def("add_nvrtc_directory", &add_nvrtc_directory, "directory"_a);
   module.def(

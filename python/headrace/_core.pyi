@@ -35,6 +35,9 @@ def count_gpus() -> tuple[int, str]:
     """The number of usable GPUs, and why there is none."""
 
 def cuda_device(ordinal: int) -> Device: ...
+def start_runtime(device: Device) -> None:
+    """Starts the threads that its queries share, and pins their buffers."""
+
 def host_device() -> Device: ...
 def add_nvrtc_directory(directory: str) -> None: ...
 def compiler_version(architecture: int) -> str:

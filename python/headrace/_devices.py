@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 import sys
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -40,6 +42,24 @@ def open_device(choice: DeviceChoice) -> _core.Device:
             found = f"this machine has {count}" if count else why_none
             raise RuntimeError(f"there is no GPU {ordinal} ({found})")
         return _gpu(ordinal)
+
+
+@functools.cache
+def prepare_for_queries(device: _core.Device) -> None:
+    """Starts on what a GPU's first query needs, which then overlaps with its planning."""
+    if device.architecture != 0:
+        _in_background(lambda: _core.compiler_version(device.architecture))
+        _in_background(lambda: _core.start_runtime(device))
+
+
+def _in_background(work: Callable[[], object]) -> None:
+    def run() -> None:
+        with suppress(_core.Error):  # The query meets it again.
+            work()
+
+    # It is no daemon, so that the process does not end in the middle of it.
+    with suppress(RuntimeError):
+        threading.Thread(target=run, name="headrace-start", daemon=False).start()
 
 
 @functools.cache

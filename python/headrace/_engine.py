@@ -17,7 +17,7 @@ from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
 from headrace._budget import make_budget, make_cache
 from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback, divide, optimised
-from headrace._devices import DeviceChoice, check_choice, open_device
+from headrace._devices import DeviceChoice, check_choice, open_device, prepare_for_queries
 from headrace._errors import native_errors
 from headrace._explain import explain
 from headrace._files import write_atomically
@@ -237,6 +237,7 @@ class Engine(pl.Engine):
 
     def _open(self) -> Runtime:
         device = open_device(self._device)
+        prepare_for_queries(device)
         chosen = self._memory_resource
         resource = _core.default_resource(device) if chosen is None else chosen._bind(device)
         chunk_size = parse_size("chunk_size", self._options.chunk_size)

@@ -78,7 +78,8 @@ class _Describer:
             case "parquet_scan":
                 return _parquet_scan(members)
             case "program":
-                return self._program(members, inputs[0])
+                details, names = self._program(members, inputs[0])
+                return [*details, _listed("columns", names)], names
             case "aggregation":
                 return self._aggregation(members, inputs[0])
             case "join":

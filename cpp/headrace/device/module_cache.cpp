@@ -1,11 +1,14 @@
 #include "headrace/device/module_cache.hpp"
 
+#include <algorithm>
+#include <future>
 #include <map>
 #include <unordered_map>
 
 #include "headrace/device/disk_cache.hpp"
+#include "headrace/device/error.hpp"
 #include "headrace/device/immortal.hpp"
-#include "headrace/device/kernel_tags.hpp"
+#include "headrace/device/kernel_sources.hpp"
 #include "headrace/device/per_device.hpp"
 
 namespace headrace {
@@ -25,26 +28,42 @@ std::string image_of(const Compiler& compiler, const std::string& source) {
   return image;
 }
 
-class TaggedModule final : public Module {
+// NVRTC compiles a source on one thread, and one or two of its kernels take most of the time.
+class SeparateKernels final : public Module {
  public:
-  TaggedModule(Device& device, const Compiler& compiler, TaggedSource source)
-      : module_(device.load(image_of(compiler, source.text))), names_(std::move(source.names)) {}
+  SeparateKernels(Device& device, const Compiler& compiler,
+                  const std::vector<KernelSource>& sources) {
+    std::vector<std::future<std::string>> images;
+    images.reserve(sources.size());
+    for (const KernelSource& source : sources) {
+      images.push_back(std::async([&] { return image_of(compiler, source.text); }));
+    }
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      parts_.push_back({sources[i].name, sources[i].tagged_name, device.load(images[i].get())});
+    }
+  }
 
   [[nodiscard]] KernelCode resolve(KernelCode kernel) const override {
-    const auto tagged = names_.find(std::string_view(kernel.name));
-    if (tagged != names_.end()) kernel.name = tagged->second.c_str();
-    return module_->resolve(kernel);
+    const auto part = std::ranges::find(parts_, std::string_view(kernel.name), &Part::name);
+    if (part == parts_.end()) fail(ErrorKind::device, "could not find kernel ", kernel.name);
+    kernel.name = part->tagged_name.c_str();
+    return part->module->resolve(kernel);
   }
 
  private:
-  std::unique_ptr<Module> module_;
-  decltype(TaggedSource::names) names_;
+  struct Part {
+    std::string name;
+    std::string tagged_name;
+    std::unique_ptr<Module> module;
+  };
+  std::vector<Part> parts_;
 };
 
 std::unique_ptr<Module> load_afresh(Device& device, const std::string& source) {
   const Compiler& compiler = compiler_for(device.properties().architecture);
-  if (device.is_host()) return device.load(image_of(compiler, source));
-  return std::make_unique<TaggedModule>(device, compiler, TaggedSource(source));
+  const std::vector<KernelSource> kernels = separate_kernels(source);
+  if (device.is_host() || kernels.empty()) return device.load(image_of(compiler, source));
+  return std::make_unique<SeparateKernels>(device, compiler, kernels);
 }
 
 class LoadedModules {
