@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "headrace/compute/generated/group_key.hpp"
 #include "headrace/compute/partial_aggregation.hpp"
 #include "headrace/compute/prelude.hpp"
 
@@ -11,10 +12,15 @@ namespace {
 using Function = Aggregate::Function;
 
 constexpr u32 word_bits = 64;
-constexpr u32 tag_bits = 32;
 
 bool is_floating(const DataType& type) {
   return type.id == TypeId::float32 || type.id == TypeId::float64;
+}
+
+bool is_large_integer(const DataType& type) {
+  const Storage storage = storage_of(type);
+  return storage == Storage::int32 || storage == Storage::int64 || storage == Storage::uint32 ||
+         storage == Storage::uint64;
 }
 
 std::string output_name(int index) { return join_text("Rows::Output", index); }
@@ -35,7 +41,7 @@ class KeyBits {
   [[nodiscard]] u32 words() const { return static_cast<u32>(used_.size()); }
 
  private:
-  std::vector<u32> used_{tag_bits};
+  std::vector<u32> used_{generated::tag_bits + generated::zero_flag_bits};
 };
 
 // Collects accumulators. Their kept words are counted from `kept_at`, which the source defines once
@@ -45,7 +51,7 @@ class Accumulators {
   explicit Accumulators(u32 first_word) : state_end_(first_word) {}
 
   std::string add(const Aggregate& aggregate, const Program& program) {
-    if (aggregate.function == Function::len) return integer_sum("EveryRow", 1);
+    if (aggregate.function == Function::len) return count("EveryRow");
     const std::string argument = output_name(aggregate.argument);
     const DataType& type = program.output(aggregate.argument).type;
     const bool is_max = aggregate.function == Function::max;
@@ -57,7 +63,7 @@ class Accumulators {
       case Function::max:
         if (width_of(type) > sizeof(u64)) return pick(argument, type, is_max ? "max" : "min");
         return keep(join_text("Extreme<", argument, ", ", state_end_, ", ", is_max, ">"), 2);
-      default: return integer_sum("Presence<" + argument + ">", 1);
+      default: return count("Presence<" + argument + ">");
     }
   }
 
@@ -85,6 +91,10 @@ class Accumulators {
                   3);
     }
     return integer_sum(argument, checks_overflow(aggregate, program) ? 3 : 2);
+  }
+
+  std::string count(const std::string& argument) {
+    return keep(join_text("Count<", argument, ", ", state_end_, ">"), 1);
   }
 
   std::string integer_sum(const std::string& argument, u32 words) {
@@ -128,6 +138,14 @@ KeyLayout lay_out_keys(const Aggregation& aggregation) {
   return layout;
 }
 
+std::string ordinal_source(const KeyLayout& keys, bool has_integer_key) {
+  std::string source =
+      join_text("  static constexpr bool has_integer_key = ", has_integer_key, ";\n");
+  if (!has_integer_key) return source;
+  return join_text(source, "  static HR_DEVICE auto ordinal(const u64* key) { return ordinal_of(",
+                   keys.fields[0], "::result(key, {})); }\n");
+}
+
 std::string emit_source(const std::vector<std::string>& parts, const std::vector<DataType>& types) {
   std::string source = join_text(
       "  static constexpr int output_count = ", parts.size(),
@@ -147,15 +165,17 @@ std::string rows_as_groups_source(const std::vector<std::string>& parts, const G
       "struct RowsAsGroups : Group {\n"
       "  struct Args { u8* keep; Rows::Inputs inputs; MutableColumnView out[output_count + 1]; };\n"
       "  static HR_DEVICE void run(const Args& args, i64 index) {\n"
-      "    Rows::Row row;\n"
-      "    const bool kept = Rows::evaluate(args.inputs, index, row);\n"
+      "    const bool kept = Rows::passes(args.inputs, index);\n"
       "    args.keep[index] = kept;\n"
       "    if (!kept) return;\n"
+      "    Rows::Row row;\n"
+      "    Rows::compute(args.inputs, index, row);\n"
       "    u64 slot[state_end] = {};\n"
       "    Accumulators::start(row, 0, slot);\n";
   for (std::size_t i = 0; i < parts.size(); ++i) {
     std::string value = parts[i] + "::result(slot, {args.inputs.header.fault, 0})";
-    if (code.copied_arguments[i] >= 0) value = output_name(code.copied_arguments[i]) + "::of(row)";
+    if (code.copied_arguments[i] >= 0)
+      value = output_name(code.copied_arguments[i]) + "::stored(row)";
     if (numbers_rows && i + 1 == parts.size()) value = "RowNumber::of(row)";
     source += join_text("    store<", stored_type_name(code.output_types[i]), ">(args.out[", i,
                         "], index, ", value, ");\n");
@@ -200,6 +220,8 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
     copied_arguments.push_back(-1);
   }
 
+  key_words = keys.words;
+  has_integer_key = aggregation.key_count == 1 && is_large_integer(output_types[0]);
   state_end = accumulators.state_end();
   if (state_end > max_group_words) {
     fail(ErrorKind::unsupported, "a group's keys and aggregates take ", state_end * sizeof(u64),
@@ -222,7 +244,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
       "  static constexpr u32 state_end = ", state_end, ", kept_at = ", kept_at,
       ", slot_words = ", slot_words, ";\n  using Key = GroupKey<", keys.words, ", ", keys.strings,
       ">;\n  using Keys = Each<", key_list, ">;\n  using Accumulators = Each<", accumulators.list(),
-      ">;\n", emit_source(outputs, output_types), "};\n",
+      ">;\n", ordinal_source(keys, has_integer_key), emit_source(outputs, output_types), "};\n",
       "HR_EXPORT HR_MAP_ENTRY(emit_groups, EmitGroups<Group>)\n");
   if (output == GroupOutput::partials) {
     source += rows_as_groups_source(outputs, *this, aggregation.maintain_order);
@@ -230,8 +252,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   }
   source +=
       "HR_EXPORT HR_BLOCK_ENTRY(accumulate_groups, Accumulate<Group>)\n"
-      "HR_EXPORT HR_MAP_ENTRY(rehash_groups, Rehash<Group>)\n"
-      "HR_EXPORT HR_MAP_ENTRY(mark_groups, MarkGroups<Group>)\n";
+      "HR_EXPORT HR_MAP_ENTRY(rehash_groups, Rehash<Group>)\n";
   if (picks_rows || keys.strings > 0) {
     source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
   }

@@ -25,8 +25,10 @@ struct GroupCode {
   std::vector<DataType> output_types;
   // For each of those, the program's output that it equals in a group of one row, or -1.
   std::vector<int> copied_arguments;
+  u32 key_words = 0;
   u32 state_end = 0;
   u32 slot_words = 0;
+  bool has_integer_key = false;   // There is one key, of 32 or 64 bits.
   bool picks_rows = false;        // Every chunk needs settling.
   bool replaces_strings = false;  // The heap may come to hold strings that are no longer used.
   bool holds_strings = false;     // Settling may need a heap.

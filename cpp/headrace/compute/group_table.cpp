@@ -4,20 +4,12 @@
 #include <cstddef>
 #include <utility>
 
-#include "headrace/compute/generated/group_by.hpp"
+#include "headrace/compute/generated/accumulate.hpp"
 
 namespace headrace {
 namespace {
 
-// Longer searches than this mean a crowded table. The longest run of slots grows with the table.
-constexpr u64 least_probe_limit = 64;
-constexpr u64 most_probe_limit = 512;
-constexpr u64 slots_per_probe = 1 << 16;
-constexpr u64 least_capacity = 16;
-constexpr std::size_t first_table_bytes = std::size_t{1} << 20;
-// A small table may grow by a large factor, which saves passes over the deferred rows.
-constexpr std::size_t small_table_bytes = std::size_t{256} << 20;
-constexpr u64 most_growth = 16;
+std::size_t deferred_bytes(i64 rows) { return divide_up<i64>(rows, warp_lanes) * sizeof(u32); }
 
 StringPlan plan_for_threads(Workspace& workspace, u64 threads) {
   StringPlan plan{.offsets = workspace.allocate((threads + 1) * sizeof(u64))};
@@ -42,82 +34,117 @@ std::size_t GroupTable::reservation(u64 capacity) const {
 
 u64 GroupTable::first_capacity(std::size_t chunk_bytes) const {
   if (aggregation_.key_count == 0) return 1;
-  const std::size_t bytes = std::min(first_table_bytes, chunk_bytes);
-  return std::max(least_capacity, bytes / (code_.slot_words * sizeof(u64)));
-}
-
-u64 GroupTable::next_capacity(const GroupStatus& status) const {
-  const u64 tolerated_percent = status.deferred_rows > 0 ? 40 : 60;
-  if (aggregation_.key_count == 0 || status.groups * 100 <= capacity_ * tolerated_percent) {
-    return capacity_;
-  }
-  const u64 affordable = small_table_bytes / (code_.slot_words * sizeof(u64));
-  const u64 hoped_for =
-      std::min({(status.groups + status.deferred_rows) * 2, capacity_ * most_growth, affordable});
-  if (capacity_ == most_capacity) {
-    fail(ErrorKind::unsupported, "a group-by has more than ", status.groups, " groups");
-  }
-  return std::min(std::max(hoped_for, capacity_ * 2), most_capacity);
+  const std::size_t bytes = std::min(tuning::first_table_bytes, chunk_bytes);
+  return std::max(tuning::least_group_slots, bytes / slot_bytes());
 }
 
 void GroupTable::prepare(Workspace& workspace, const Module& module) {
   module_ = &module;
   accumulate_ =
       module.resolve({"accumulate_groups", KernelCode::Shape::block, generated::accumulate_threads,
-                      generated::group_cache_words * sizeof(u64), nullptr, nullptr});
+                      sizeof(generated::AccumulateShared), nullptr, nullptr});
   code_.rows.upload_literals(workspace);
   status_ = workspace.allocate_zeroed(sizeof(GroupStatus));
 }
 
 generated::GroupSlots GroupTable::slots() const {
-  const u64 probes = std::clamp(capacity_ / slots_per_probe, least_probe_limit, most_probe_limit);
-  return {words_.as<u64>(), capacity_, probes * patience_, hash_mask_, status_.as<GroupStatus>()};
+  const u64 probes = std::clamp(capacity_ / tuning::slots_per_probe, tuning::least_probe_limit,
+                                tuning::most_probe_limit);
+  return {.words = words_.as<u64>(),
+          .capacity = capacity_,
+          .probe_limit = static_cast<u32>(std::min(probes * patience_, most_group_slots)),
+          .is_direct = is_direct() ? 1U : 0U,
+          .first_key = first_key_.value_or(0),
+          .hash_mask = hash_mask_,
+          .status = status_.as<GroupStatus>()};
 }
 
-KernelArguments GroupTable::inputs(const Chunk& chunk) const {
-  return code_.rows.inputs(chunk, {&status_.as<GroupStatus>()->fault, rows_seen_});
+KernelArguments GroupTable::inputs(const Chunk& chunk, const u8* memos) const {
+  return code_.rows.inputs(chunk, {&status_.as<GroupStatus>()->fault, rows_seen_}, memos);
 }
 
 void GroupTable::clear_status(Workspace& workspace, std::size_t begin, std::size_t end) {
   workspace.stream().fill(status_.data() + begin, 0, end - begin);
 }
 
-void GroupTable::resize(Workspace& workspace, u64 capacity) {
-  const Buffer old_words =
-      std::exchange(words_, workspace.allocate_zeroed(capacity * code_.slot_words * sizeof(u64)));
-  const auto old_capacity = static_cast<i64>(std::exchange(capacity_, capacity));
-  if (old_capacity == 0) return;
+void GroupTable::move_in(Workspace& workspace, const Buffer& old_words) {
   KernelArguments()
       .add(slots())
       .add(old_words.data())
-      .launch(workspace.stream(), map_kernel_of(*module_, "rehash_groups"), old_capacity);
+      .launch(workspace.stream(), map_kernel_of(*module_, "rehash_groups"),
+              static_cast<i64>(old_words.size() / slot_bytes()));
+}
+
+void GroupTable::resize(Workspace& workspace, const TableShape& shape) {
+  const Buffer old_words =
+      std::exchange(words_, workspace.allocate_zeroed(shape.capacity * slot_bytes()));
+  capacity_ = shape.capacity;
+  first_key_ = shape.first_key;
+  move_in(workspace, old_words);
+}
+
+void GroupTable::absorb_runs(Workspace& workspace) {
+  for (const SlotArray& array : std::exchange(runs_, {})) move_in(workspace, array.words);
+  run_slots_ = 0;
+  clear_status(workspace, offsetof(GroupStatus, groups_in_runs), offsetof(GroupStatus, kept_rows));
 }
 
 void GroupTable::clear(Workspace& workspace) {
   words_ = {};
+  first_key_.reset();
+  runs_.clear();
+  run_slots_ = 0;
   heaps_.clear();
   heap_bytes_ = compacted_heap_bytes_ = 0;
   capacity_ = 0;
   clear_status(workspace, 0, sizeof(GroupStatus));
 }
 
-void GroupTable::accumulate(Workspace& workspace, const Chunk& chunk, const Buffer& deferred,
-                            bool retry) {
+std::size_t GroupTable::pass_reservation(const Chunk& chunk, u64 inner_runs) const {
+  return reserved_size(deferred_bytes(chunk.rows) + code_.rows.memo_bytes(chunk)) +
+         reservation(inner_runs);
+}
+
+GroupPass GroupTable::start_pass(Workspace& workspace, const Chunk& chunk) const {
+  return {workspace.allocate_zeroed(deferred_bytes(chunk.rows) + code_.rows.memo_bytes(chunk))};
+}
+
+void GroupTable::add_runs(Workspace& workspace, GroupPass& pass, const KeyRuns& runs,
+                          u64 inner_runs, const GroupStatus& status) {
+  runs_.push_back({workspace.allocate_zeroed(inner_runs * slot_bytes()), status.groups_in_runs});
+  run_slots_ += inner_runs;
+  pass.runs = {runs_.back().words.as<u64>(), inner_runs, runs.starts.view().words,
+               runs.ranks.as<u32>()};
+}
+
+// As many copies of each state as leave room for the groups so far, and a few more.
+generated::CacheShape GroupTable::cache_shape(u64 groups) const {
+  u64 entries = groups == 0 ? tuning::first_cached_groups : groups + (groups / 4) + 1;
+  if (aggregation_.key_count == 0) entries = 1;
+  const u32 copy_words = (code_.state_end - code_.key_words) | 1;
+  const auto entry_words = [&](u32 copies) {
+    return (code_.key_words + 1 + (copies * copy_words)) | 1;
+  };
+  u32 copies = generated::accumulate_threads;
+  while (copies > 1 && entries * entry_words(copies) > tuning::group_cache_words) copies /= 2;
+  return {copies, copy_words, entry_words(copies),
+          std::min(tuning::group_cache_words / entry_words(copies), tuning::most_cached_groups)};
+}
+
+void GroupTable::accumulate(Workspace& workspace, const Chunk& chunk, const GroupPass& pass,
+                            const GroupStatus& status) {
+  const bool retry = status.deferred_rows > 0;
   if (retry) {
     clear_status(workspace, offsetof(GroupStatus, deferred_rows), offsetof(GroupStatus, fault));
   }
   const i64 blocks = std::min<i64>(divide_up<i64>(chunk.rows, generated::accumulate_threads),
                                    i64{workspace.device().properties().multiprocessors} *
-                                       generated::resident_blocks(code_.state_end));
-  struct Rows {
-    u32 count;
-    u32 only_deferred;
-  };
+                                       tuning::resident_group_blocks(code_.state_end));
   KernelArguments()
-      .add(slots())
-      .add(deferred.data())
-      .add(Rows{static_cast<u32>(chunk.rows), retry ? 1U : 0U})
-      .add(inputs(chunk))
+      .add(generated::AccumulateWork{slots(), pass.runs, cache_shape(status.groups),
+                                     pass.scratch.as<u32>(), static_cast<u32>(chunk.rows),
+                                     retry ? 1U : 0U})
+      .add(inputs(chunk, pass.scratch.data() + deferred_bytes(chunk.rows)))
       .launch(workspace.stream(), accumulate_, blocks);
 }
 
@@ -191,29 +218,42 @@ void GroupTable::compact_heaps(Workspace& workspace, const StringPlan& plan, u64
   heap_bytes_ = compacted_heap_bytes_ = heap.size();
 }
 
-Buffer GroupTable::list_groups(Workspace& workspace, u64 groups) {
+std::vector<SlotArray> GroupTable::arrays(const GroupStatus& status) const {
   // Without keys, a slot that no row has touched holds the aggregates of no rows.
-  if (aggregation_.key_count == 0) return workspace.allocate_zeroed(sizeof(u32));
-  if (groups == 0) return {};
-  const Buffer occupied = workspace.allocate(capacity_);
-  KernelArguments()
-      .add(slots())
-      .add(occupied.data())
-      .launch(workspace.stream(), map_kernel_of(*module_, "mark_groups"),
-              static_cast<i64>(capacity_));
-  return select_marked(workspace, occupied, static_cast<i64>(groups)).indexes;
+  if (aggregation_.key_count == 0) return {{words_, 1}};
+  std::vector<SlotArray> arrays{{words_, status.groups - status.groups_in_runs}};
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const u64 end = i + 1 < runs_.size() ? runs_[i + 1].groups : status.groups_in_runs;
+    arrays.push_back({runs_[i].words, end - runs_[i].groups});
+  }
+  std::erase_if(arrays, [](const SlotArray& array) { return array.groups == 0; });
+  return arrays;
 }
 
-Chunk GroupTable::emit(Workspace& workspace, const Buffer& slot_indexes, const GroupCode& code,
-                       const Module& module) {
-  Chunk result{static_cast<i64>(slot_indexes.size() / sizeof(u32))};
+std::size_t GroupTable::listing_reservation(const SlotArray& array) const {
+  return Marks::reservation(static_cast<i64>(array.words.size() / slot_bytes())) +
+         reserved_size(array.groups * sizeof(u32));
+}
+
+Buffer GroupTable::list_groups(Workspace& workspace, const SlotArray& array) const {
+  const u64 count = array.words.size() / slot_bytes();
+  if (array.groups == count) return {};
+  return mark_nonzero_records(workspace, array.words.as<u64>(), code_.slot_words,
+                              static_cast<i64>(count))
+      .list(workspace, static_cast<i64>(array.groups), nullptr);
+}
+
+Chunk GroupTable::emit(Workspace& workspace, const SlotArray& array, const Buffer& list, u64 first,
+                       i64 rows, const GroupCode& code, const Module& module) {
+  Chunk result{rows};
   for (const DataType& type : code.output_types) {
     result.columns.push_back(allocate_column(workspace, type, result.rows, true));
     if (holds_views(type)) result.columns.back().heaps = heaps_;
   }
   KernelArguments()
-      .add(slots())
-      .add(slot_indexes.data())
+      .add(array.words.data() + (list.empty() ? first * slot_bytes() : 0))
+      .add(list.empty() ? nullptr : list.as<u32>() + first)
+      .add(&status_.as<GroupStatus>()->fault)
       .add_outputs(result.columns)
       .launch(workspace.stream(), map_kernel_of(module, "emit_groups"), result.rows);
   return result;

@@ -2,16 +2,17 @@
 // work, all on one workspace; the caller reads `status` between them and decides what comes next.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "headrace/compute/aggregation.hpp"
-#include "headrace/compute/generated/group_slots.hpp"
+#include "headrace/compute/generated/group_cache.hpp"
 #include "headrace/compute/group_code.hpp"
+#include "headrace/compute/key_runs.hpp"
 #include "headrace/compute/primitives.hpp"
+#include "headrace/compute/table_shape.hpp"
 
 namespace headrace {
-
-using generated::GroupStatus;
 
 // What a dry run found, for the real run.
 struct StringPlan {
@@ -20,32 +21,52 @@ struct StringPlan {
   Buffer heap_words{};  // One u64, to read before the real run. Empty if there are no strings.
 };
 
+// Slots, and how many of them hold a group.
+struct SlotArray {
+  Buffer words{};
+  u64 groups = 0;
+};
+
+// What `accumulate` needs for one chunk, through all its retries.
+struct GroupPass {
+  Buffer scratch{};
+  generated::RunSlots runs{};
+};
+
 class GroupTable {
  public:
-  static constexpr u64 most_capacity = generated::no_slot;
-
   GroupTable(const Aggregation& aggregation, u64 hash_mask);
 
   [[nodiscard]] const GroupCode& code() const { return code_; }
   [[nodiscard]] const Buffer& status() const { return status_; }
   [[nodiscard]] u64 capacity() const { return capacity_; }
+  [[nodiscard]] bool is_direct() const { return first_key_.has_value(); }
+  // Beside the table, which has only the runs at the ends of sorted chunks.
+  [[nodiscard]] u64 run_slots() const { return run_slots_; }
 
   [[nodiscard]] u64 first_capacity(std::size_t chunk_bytes) const;
-  // The present capacity, unless the table is too full.
-  [[nodiscard]] u64 next_capacity(const GroupStatus& status) const;
   [[nodiscard]] std::size_t reservation(u64 capacity) const;
   [[nodiscard]] std::size_t slot_bytes() const { return code_.slot_words * sizeof(u64); }
   [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
 
   void prepare(Workspace& workspace, const Module& module);
-  void resize(Workspace& workspace, u64 capacity);
+  void resize(Workspace& workspace, const TableShape& shape);
+  // Moves the runs' groups into the table, which is hashed and has room for them.
+  void absorb_runs(Workspace& workspace);
   // Frees every group. It needs resizing before more rows come, whose numbers go on.
   void clear(Workspace& workspace);
   // For rows that were deferred although the table has room: their hashes collide.
   void probe_further() { patience_ *= 4; }
 
-  // `deferred` has a byte a row. A retry handles only the rows that it marks.
-  void accumulate(Workspace& workspace, const Chunk& chunk, const Buffer& deferred, bool retry);
+  [[nodiscard]] std::size_t pass_reservation(const Chunk& chunk, u64 inner_runs) const;
+  GroupPass start_pass(Workspace& workspace, const Chunk& chunk) const;
+  // Gives a slot to each of the chunk's runs but the first and the last. No other row may ever
+  // have one of their keys, until `absorb_runs`.
+  void add_runs(Workspace& workspace, GroupPass& pass, const KeyRuns& runs, u64 inner_runs,
+                const GroupStatus& status);
+  // If the status has deferred rows, only those are handled.
+  void accumulate(Workspace& workspace, const Chunk& chunk, const GroupPass& pass,
+                  const GroupStatus& status);
   void check_rows(const GroupStatus& status) const { code_.rows.check(status.fault); }
 
   [[nodiscard]] bool needs_settling(const GroupStatus& status) const;
@@ -61,11 +82,14 @@ class GroupTable {
 
   void end_chunk(const Chunk& chunk) { rows_seen_ += chunk.rows; }
 
-  // The indexes of the slots that hold the table's groups.
-  Buffer list_groups(Workspace& workspace, u64 groups);
+  // The table, and each chunk's runs.
+  [[nodiscard]] std::vector<SlotArray> arrays(const GroupStatus& status) const;
+  [[nodiscard]] std::size_t listing_reservation(const SlotArray& array) const;
+  // The indexes of the slots that hold groups. It is empty if they all do.
+  Buffer list_groups(Workspace& workspace, const SlotArray& array) const;
   // `code` is of this table's aggregation, and `module` is compiled from it.
-  Chunk emit(Workspace& workspace, const Buffer& slot_indexes, const GroupCode& code,
-             const Module& module);
+  Chunk emit(Workspace& workspace, const SlotArray& array, const Buffer& list, u64 first, i64 rows,
+             const GroupCode& code, const Module& module);
   void check_results(const GroupStatus& status) const;
   // A partial group for each row, of which only those that pass the filters are set and `kept`.
   Chunk rows_as_groups(Workspace& workspace, const Chunk& chunk, const GroupCode& partials,
@@ -73,7 +97,9 @@ class GroupTable {
 
  private:
   [[nodiscard]] generated::GroupSlots slots() const;
-  [[nodiscard]] KernelArguments inputs(const Chunk& chunk) const;
+  [[nodiscard]] KernelArguments inputs(const Chunk& chunk, const u8* memos = nullptr) const;
+  [[nodiscard]] generated::CacheShape cache_shape(u64 groups) const;
+  void move_in(Workspace& workspace, const Buffer& old_words);
   void clear_status(Workspace& workspace, std::size_t begin, std::size_t end);
   void launch_settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan, u8* heap);
   void launch_move(Workspace& workspace, const StringPlan& plan, u8* heap);
@@ -86,6 +112,9 @@ class GroupTable {
 
   Buffer status_;
   Buffer words_;
+  std::optional<u64> first_key_;
+  std::vector<SlotArray> runs_;  // Here `groups` counts those of all earlier arrays instead.
+  u64 run_slots_ = 0;
   std::vector<Buffer> heaps_;
   std::size_t heap_bytes_ = 0;
   std::size_t compacted_heap_bytes_ = 0;

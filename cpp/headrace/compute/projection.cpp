@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "headrace/compute/gather.hpp"
+#include "headrace/compute/marks.hpp"
 #include "headrace/compute/prelude.hpp"
 
 namespace headrace {
@@ -55,7 +56,7 @@ Projection::Projection(const Program& program)
   source_ = prelude;
   if (filters_) {
     source_ += filtering_.source("Filtering") +
-               "HR_EXPORT HR_MAP_ENTRY(mark_kept_rows, MarkKeptRows<Filtering>)\n";
+               "HR_EXPORT HR_BLOCK_ENTRY(mark_kept_rows, MarkKeptRows<Filtering>)\n";
   }
   if (computes_) {
     source_ += computing_.source("Computing") + writer_source(computed_.size()) +
@@ -65,23 +66,33 @@ Projection::Projection(const Program& program)
 }
 
 void Projection::prepare(Workspace& workspace, const Module& module) {
-  if (filters_) mark_kept_rows_ = map_kernel_of(module, "mark_kept_rows");
+  if (filters_) {
+    mark_kept_rows_ =
+        module.resolve({"mark_kept_rows", KernelCode::Shape::block, generated::mark_threads,
+                        sizeof(generated::MarkShared), nullptr, nullptr});
+  }
   if (computes_) compute_columns_ = map_kernel_of(module, "compute_columns");
   filtering_.upload_literals(workspace);
   computing_.upload_literals(workspace);
 }
 
-std::size_t Projection::select_reservation(i64 rows) {
-  return reserved_size(rows) + selection_reservation(rows, rows);
+std::size_t Projection::scratch_bytes(const Chunk& chunk) const {
+  return sizeof(ProjectionStatus) + filtering_.memo_bytes(chunk) + computing_.memo_bytes(chunk);
 }
 
-Selection Projection::select(Workspace& workspace, const Chunk& chunk, u32* fault) const {
-  const Buffer keep = workspace.allocate(chunk.rows);
+std::size_t Projection::select_reservation(i64 rows) {
+  return Marks::reservation(rows) + reserved_size(rows * sizeof(u32));
+}
+
+Buffer Projection::select(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const {
+  auto* status = scratch.as<ProjectionStatus>();
+  const u8* memos = scratch.data() + sizeof(ProjectionStatus);
+  const Marks marks(workspace, chunk.rows);
   KernelArguments()
-      .add(keep.data())
-      .add(filtering_.inputs(chunk, {fault, 0}))
-      .launch(workspace.stream(), mark_kept_rows_, chunk.rows);
-  return select_marked(workspace, keep, chunk.rows);
+      .add(marks.view())
+      .add(filtering_.inputs(chunk, {&status->fault, 0}, memos))
+      .launch(workspace.stream(), mark_kept_rows_, marks.spans());
+  return marks.list(workspace, chunk.rows, &status->kept_rows);
 }
 
 std::size_t Projection::project_reservation(const Chunk& chunk, i64 rows) const {
@@ -93,7 +104,7 @@ std::size_t Projection::project_reservation(const Chunk& chunk, i64 rows) const 
 }
 
 Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer& selection,
-                          i64 rows, u32* fault) const {
+                          i64 rows, const Buffer& scratch) const {
   Chunk result = rearrange(chunk);
   if (rows < chunk.rows) result = select_rows(workspace, result, selection);
   std::vector<Column> computed;
@@ -105,9 +116,10 @@ Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer
     computed.push_back(std::move(column));
   }
   if (computes_) {
+    const u8* memos = scratch.data() + sizeof(ProjectionStatus) + filtering_.memo_bytes(chunk);
     KernelArguments()
         .add(selection.data())
-        .add(computing_.inputs(chunk, {fault, 0}))
+        .add(computing_.inputs(chunk, {&scratch.as<ProjectionStatus>()->fault, 0}, memos))
         .add_outputs(computed)
         .launch(workspace.stream(), compute_columns_, rows);
   }

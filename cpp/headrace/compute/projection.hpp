@@ -6,11 +6,15 @@
 #include <string>
 #include <vector>
 
-#include "headrace/compute/primitives.hpp"
 #include "headrace/compute/program.hpp"
 #include "headrace/compute/row_code.hpp"
 
 namespace headrace {
+
+struct ProjectionStatus {
+  u64 kept_rows;
+  u32 fault;
+};
 
 class Projection {
  public:
@@ -22,14 +26,17 @@ class Projection {
   // Call once with the compiled source, and finish the stream.
   void prepare(Workspace& workspace, const Module& module);
 
-  // `fault` is a zeroed word on the device, which `check` must see after these have run.
+  // `scratch` is this many zeroed bytes. It starts with a ProjectionStatus, which `check` must see
+  // after the steps below have run.
+  [[nodiscard]] std::size_t scratch_bytes(const Chunk& chunk) const;
   static std::size_t select_reservation(i64 rows);
-  Selection select(Workspace& workspace, const Chunk& chunk, u32* fault) const;
+  // The rows that pass, of which only the first `kept_rows` are set. The chunk is not empty.
+  Buffer select(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const;
   // With an empty `selection`, `rows` is all of the chunk.
   [[nodiscard]] std::size_t project_reservation(const Chunk& chunk, i64 rows) const;
   Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& selection, i64 rows,
-                u32* fault) const;
-  void check(u32 fault) const { computing_.check(fault); }
+                const Buffer& scratch) const;
+  void check(const ProjectionStatus& status) const { computing_.check(status.fault); }
 
   // The outputs that are input columns, which is all of them if there is no source.
   [[nodiscard]] Chunk rearrange(const Chunk& chunk) const;

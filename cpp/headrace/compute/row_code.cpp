@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "headrace/compute/generated/tuning.hpp"
+
 namespace headrace {
 namespace {
 
@@ -14,13 +16,24 @@ using generated::Literal;
 // A Binary literal may hold a table of words, such as a row::Automaton.
 constexpr std::size_t literal_alignment = sizeof(u64);
 
-const char* value_type_name(const DataType& type) {
-  if (holds_views(type)) return "row::Text";
-  return type.id == TypeId::decimal ? "i128" : stored_type_name(type);
-}
-
 Literal address_and_size(const Buffer& buffer, std::size_t offset, std::size_t size) {
   return {reinterpret_cast<u64>(buffer.data()) + offset, size};
+}
+
+bool is_simple(const Column& column) {
+  return column.validity.empty() && column.selection.empty() &&
+         (!column.dictionary || width_of(column.type) > sizeof(u64));
+}
+
+// What generated::load_simple takes.
+ColumnView simple_view(const Column& column) {
+  const auto width = static_cast<u32>(width_of(column.type));
+  if (column.has_codes() || width > sizeof(u64)) return column.view();
+  return {.values = nullptr,
+          .codes = column.data.data(),
+          .validity = nullptr,
+          .code_width = width,
+          .code_mask = static_cast<u32>(~u64{0} >> (64 - (8 * width)))};
 }
 
 }  // namespace
@@ -45,33 +58,61 @@ std::vector<int> effects_of(const Program& program, std::size_t begin, std::size
 RowCode::RowCode(Program program, std::vector<int> results, const std::vector<int>& effects)
     : program_(std::move(program)),
       results_(std::move(results)),
-      argument_index_(program_.instructions.size()) {
+      effects_(effects),
+      facts_(program_.instructions.size()) {
   std::vector<int> roots = results_;
   roots.insert(roots.end(), effects.begin(), effects.end());
-
-  // Effects keep their order, and everything else waits until something needs it: a column that
-  // only the results use is not even loaded for a row that a filter drops.
-  std::vector<bool> scheduled(program_.instructions.size());
-  const auto schedule = [&](const std::vector<int>& wanted) {
-    const std::vector<bool> needed = needed_by(wanted);
-    for (int position = 0; std::cmp_less(position, needed.size()); ++position) {
-      if (needed[position] && !scheduled[position]) steps_.push_back(position);
-      scheduled[position] = scheduled[position] || needed[position];
-    }
-  };
-  std::vector<int> pending;
-  for (const int effect : effects) {
-    pending.push_back(effect);
-    if (program_.instructions[effect].op == Op::filter) schedule(std::exchange(pending, {}));
-  }
-  schedule(roots);
-
-  for (const int position : steps_) {
+  const std::vector<bool> needed = needed_by(roots);
+  for (int position = 0; std::cmp_less(position, needed.size()); ++position) {
     const Op op = program_.instructions[position].op;
-    if (op == Op::call || op == Op::filter) continue;
+    if (!needed[position] || op == Op::call || op == Op::filter) continue;
     std::vector<int>& arguments = op == Op::column ? columns_ : literals_;
-    argument_index_[position] = static_cast<int>(arguments.size());
+    facts_[position].index = static_cast<int>(arguments.size());
     arguments.push_back(position);
+  }
+  find_memos(roots);
+}
+
+// The outermost Boolean calls that cannot fail, and read one string column and literals alone.
+void RowCode::find_memos(const std::vector<int>& roots) {
+  constexpr int no_column = -1;
+  constexpr int too_many = tuning::most_remembered_steps + 1;
+  const std::size_t size = program_.instructions.size();
+  std::vector<int> column(size, no_column);
+  std::vector<int> steps(size, 1);
+  for (std::size_t position = 0; position < size; ++position) {
+    const Instruction& instruction = program_.instructions[position];
+    bool& reads_text = facts_[position].reads_text;
+    if (instruction.op == Op::column) {
+      column[position] = static_cast<int>(position);
+      reads_text = holds_views(instruction.type);
+    }
+    if (instruction.failure) steps[position] = too_many;
+    for (const int argument : instruction.arguments) {
+      reads_text = reads_text || facts_[argument].reads_text;
+      steps[position] = std::min(steps[position] + steps[argument], too_many);
+      if (column[position] == no_column) column[position] = column[argument];
+      if (column[argument] != no_column && column[argument] != column[position]) {
+        steps[position] = too_many;
+      }
+    }
+  }
+
+  std::vector<bool> reached(size);
+  for (const int root : roots) reached[root] = true;
+  for (std::size_t position = size; position-- > 0;) {
+    if (!reached[position]) continue;
+    const Instruction& instruction = program_.instructions[position];
+    Facts& facts = facts_[position];
+    // Two steps are a test for nulls, which reads no text.
+    if (instruction.op == Op::call && instruction.type.id == TypeId::boolean && facts.reads_text &&
+        steps[position] > 2 && steps[position] < too_many) {
+      facts.index = static_cast<int>(memos_.size());
+      facts.remembered_column = column[position];
+      memos_.push_back(static_cast<int>(position));
+    } else {
+      for (const int argument : instruction.arguments) reached[argument] = true;
+    }
   }
 }
 
@@ -85,62 +126,11 @@ std::vector<bool> RowCode::needed_by(const std::vector<int>& roots) const {
   return needed;
 }
 
-std::string RowCode::expression(int position) const {
-  const Instruction& instruction = program_.instructions[position];
-  const char* type = value_type_name(instruction.type);
-  const int index = argument_index_[position];
-  if (instruction.op == Op::column) {
-    return join_text("load<", type, ", ", stored_type_name(instruction.type), ">(in.columns[",
-                     index, "], index)");
-  }
-  if (instruction.op == Op::list) return join_text("list<", type, ">(in.literals[", index, "])");
-  if (instruction.op == Op::literal) {
-    if (instruction.values.empty()) return join_text("row::Value<", type, ">{}");
-    return join_text("literal<", type, ">(in.literals[", index, "])");
-  }
-  std::string call = join_text("row::", instruction.function, "<", type);
-  for (const int parameter : instruction.parameters) call += join_text(", ", parameter);
-  call += ">(";
-  if (instruction.failure) call += join_text("row::Fault{in.header.fault, ", position + 1, "}");
-  for (const int argument : instruction.arguments) {
-    call += join_text(call.ends_with('(') ? "v" : ", v", argument);
-  }
-  call += ")";
-  return instruction.type.id == TypeId::int16 ? "wrapped(" + call + ")" : call;
-}
-
-std::string RowCode::source(const std::string& name) const {
-  std::string members;
-  std::string outputs;
-  std::string body;
-  for (const int position : steps_) {
-    const Instruction& instruction = program_.instructions[position];
-    if (instruction.op == Op::filter) {
-      const int condition = instruction.arguments[0];
-      body +=
-          join_text("    if (!v", condition, ".valid || !v", condition, ".value) return false;\n");
-    } else {
-      body += join_text("    const auto v", position, " = ", expression(position), ";\n");
-    }
-  }
-  for (std::size_t i = 0; i < results_.size(); ++i) {
-    const DataType& type = program_.instructions[results_[i]].type;
-    members += join_text("    row::Value<", value_type_name(type), "> r", i, ";\n");
-    body += join_text("    out.r", i, " = v", results_[i], ";\n");
-    outputs +=
-        join_text("  struct Output", i, " { using Stored = ", stored_type_name(type),
-                  "; static HR_DEVICE auto of(const Row& row) { return row.r", i, "; } };\n");
-  }
-  return join_text(
-      "struct ", name, " {\n  using Inputs = generated::Inputs<", columns_.size(), ", ",
-      literals_.size(), ">;\n  struct Row {\n    u64 number;\n", members, "  };\n", outputs,
-      "  static HR_DEVICE bool evaluate(const Inputs& in, i64 index, Row& out) {\n", body,
-      "    out.number = in.header.first_row + index;\n    return true;\n  }\n};\n");
-}
+bool RowCode::inlines_loads() const { return columns_.size() <= tuning::most_inlined_columns; }
 
 void RowCode::check_fits(std::size_t output_columns) const {
   const std::size_t bytes = (columns_.size() * sizeof(ColumnView)) +
-                            (literals_.size() * sizeof(Literal)) +
+                            ((literals_.size() + memos_.size()) * sizeof(Literal)) +
                             (output_columns * sizeof(MutableColumnView));
   if (bytes <= max_argument_bytes) return;
   fail(ErrorKind::unsupported, "one step has ", columns_.size(), " input columns, ",
@@ -191,14 +181,37 @@ void RowCode::upload_literals(Workspace& workspace) {
   }
 }
 
-KernelArguments RowCode::inputs(const Chunk& chunk, generated::InputsHeader header) const {
+std::size_t RowCode::memo_bytes(int memo, const Chunk& chunk) const {
+  const Column& column =
+      chunk.columns[program_.instructions[facts_[memo].remembered_column].column];
+  return column.dictionary && column.dictionary->size <= chunk.rows ? column.dictionary->size : 0;
+}
+
+std::size_t RowCode::memo_bytes(const Chunk& chunk) const {
+  std::size_t bytes = 0;
+  for (const int memo : memos_) bytes += memo_bytes(memo, chunk);
+  return bytes;
+}
+
+KernelArguments RowCode::inputs(const Chunk& chunk, generated::InputsHeader header,
+                                const u8* memos) const {
+  const auto column_at = [&](int position) -> const Column& {
+    return chunk.columns[program_.instructions[position].column];
+  };
+  const bool all_simple = inlines_loads() && std::ranges::all_of(columns_, is_simple, column_at);
+  header.is_simple = all_simple ? 1 : 0;
   KernelArguments arguments;
   arguments.add(header);
   for (const int position : columns_) {
-    arguments.add(chunk.columns[program_.instructions[position].column].view());
+    arguments.add(all_simple ? simple_view(column_at(position)) : column_at(position).view());
   }
   arguments.add(ColumnView{});
   for (const Literal& slot : literal_slots_) arguments.add(slot);
+  for (const int memo : memos_) {
+    const std::size_t bytes = memos == nullptr ? 0 : memo_bytes(memo, chunk);
+    arguments.add(Literal{bytes == 0 ? 0 : reinterpret_cast<u64>(memos), bytes});
+    memos += bytes;
+  }
   arguments.add(Literal{});
   return arguments;
 }

@@ -14,16 +14,19 @@ namespace {
 // Feeds rows to a table, and empties it into partitions whenever it is full.
 class Overflow {
  public:
-  Overflow(Context& context, Workspace& workspace, Grouper& grouper, int key_count, int level)
+  Overflow(Context& context, Workspace& workspace, Grouper& grouper, int key_count, int level,
+           bool may_bypass)
       : context_(context),
         workspace_(workspace),
         grouper_(grouper),
         key_count_(key_count),
         level_(level),
+        may_bypass_(may_bypass),
         set_aside_([this](Chunk chunk) { return set_aside(std::move(chunk)); }) {}
 
   // Nothing unless the table has been emptied.
   std::optional<Partitions>& partitions() { return partitions_; }
+  [[nodiscard]] bool has_bypassed() const { return has_bypassed_; }
 
   Task<> add(Chunk chunk) {
     while (rows_to_bypass_ <= 0) {
@@ -37,6 +40,7 @@ class Overflow {
       if (!is_full) co_return;
     }
     rows_to_bypass_ -= chunk.rows;
+    has_bypassed_ = true;
     co_await grouper_.bypass(chunk, set_aside_);
   }
 
@@ -51,7 +55,7 @@ class Overflow {
     if (!partitions_) {
       partitions_.emplace(context_, first_columns(key_count_), partition_count(context_), level_);
     }
-    if (grouper_.groups() * 100 >= rows_in_table_ * tuning::unreduced_percent) {
+    if (may_bypass_ && grouper_.groups() * 100 >= rows_in_table_ * tuning::unreduced_percent) {
       rows_to_bypass_ = rows_in_table_ * tuning::bypassed_tables;
     }
     rows_in_table_ = 0;
@@ -68,6 +72,8 @@ class Overflow {
   Grouper& grouper_;
   int key_count_;
   int level_;
+  bool may_bypass_;
+  bool has_bypassed_ = false;
   ChunkSink set_aside_;
   std::optional<Partitions> partitions_;
   i64 rows_in_table_ = 0;
@@ -83,21 +89,24 @@ struct Merger {
   const Channel& output;
   const ChunkSink& send;
 
-  Task<> merge_each(Partitions& partitions, int level) {
+  Task<> merge_each(Overflow& overflow, int level) {
+    Partitions& partitions = *overflow.partitions();
     i64 rows = 0;
     for (int i = 0; i < partitions.count(); ++i) rows += partitions[i].rows();
     for (int i = 0; i < partitions.count() && !output.abandoned(); ++i) {
       if (partitions[i].empty()) continue;
-      // One key may have most rows, but then they merge. So only colliding hashes do this twice.
-      const bool may_split = level == 0 || !is_unsplit(partitions[i].rows(), rows);
-      co_await merge(std::move(partitions[i]), level + 1, may_split);
+      // One key may have most rows if they bypassed the table, so this time none do. Where they
+      // have been merged, only colliding hashes keep them together.
+      const bool is_lopsided = is_unsplit(partitions[i].rows(), rows);
+      const bool may_split = !is_lopsided || level == 0 || overflow.has_bypassed();
+      co_await merge(std::move(partitions[i]), level + 1, may_split, !is_lopsided);
     }
   }
 
-  Task<> merge(RowStore partials, int level, bool may_split) {
+  Task<> merge(RowStore partials, int level, bool may_split, bool may_bypass) {
     grouper.expect_groups(partials.rows(), grouper.holds_strings() ? partials.bytes() : 0,
                           may_split);
-    Overflow overflow(context, workspace, grouper, key_count, level);
+    Overflow overflow(context, workspace, grouper, key_count, level, may_bypass);
     while (!partials.empty() && !output.abandoned()) {
       std::optional<Chunk> chunk = co_await partials.take(workspace);
       co_await overflow.add(std::move(*chunk));
@@ -105,7 +114,7 @@ struct Merger {
     if (output.abandoned()) co_return;
     if (overflow.partitions()) {
       co_await overflow.finish();
-      co_await merge_each(*overflow.partitions(), level);
+      co_await merge_each(overflow, level);
     } else {
       co_await grouper.drain(GroupOutput::results, send);
     }
@@ -120,7 +129,7 @@ Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input
   Grouper grouper(context, workspace, allowance, aggregation);
   co_await grouper.start();
 
-  Overflow overflow(context, workspace, grouper, aggregation.key_count, 0);
+  Overflow overflow(context, workspace, grouper, aggregation.key_count, 0, true);
   while (!output.abandoned()) {
     std::optional<Message> message = co_await input.receive();
     if (!message) break;
@@ -139,7 +148,7 @@ Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input
   Grouper merging(context, workspace, allowance, merge);
   co_await merging.start();
   Merger merger{context, workspace, merging, aggregation.key_count, output, send};
-  co_await merger.merge_each(*overflow.partitions(), 0);
+  co_await merger.merge_each(overflow, 0);
 }
 
 }  // namespace headrace

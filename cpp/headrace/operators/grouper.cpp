@@ -32,7 +32,9 @@ Grouper::Grouper(Context& context, Workspace& workspace, Allowance& allowance,
       allowance_(allowance),
       aggregation_(aggregation),
       table_(aggregation, context.settings().hash_mask),
-      may_fill_(aggregation.key_count > 0) {}
+      may_fill_(aggregation.key_count > 0),
+      may_follow_runs_(table_.code().has_integer_key && !table_.code().picks_rows &&
+                       aggregation.program.output(0).op == Instruction::Op::column) {}
 
 Task<> Grouper::start() {
   const Module* module = co_await context_.compile(table_.code().source);
@@ -40,7 +42,7 @@ Task<> Grouper::start() {
   planned_capacity_ =
       table_.first_capacity(std::min(context_.settings().chunk_bytes, allowance_.available() / 4));
   // Without keys there is a result even without rows.
-  if (aggregation_.key_count == 0) co_await resize(planned_capacity_);
+  if (aggregation_.key_count == 0) co_await resize({planned_capacity_});
 }
 
 std::size_t Grouper::bytes_with(u64 slots) const {
@@ -49,24 +51,21 @@ std::size_t Grouper::bytes_with(u64 slots) const {
 
 void Grouper::expect_groups(u64 groups, std::size_t string_bytes, bool may_fill) {
   may_fill_ = may_fill;
+  may_follow_runs_ = false;
   plan_table(2 * groups, string_bytes);
 }
 
-void Grouper::plan_table(u64 capacity, std::size_t string_bytes) {
-  const std::size_t wanted = bytes_with(capacity) + string_bytes + 1;
-  const auto affordable = static_cast<u64>(u128{capacity} * allowance_.hold_up_to(wanted) / wanted);
-  planned_capacity_ = std::clamp(affordable, table_.first_capacity(0), GroupTable::most_capacity);
-}
-
 Task<i64> Grouper::add(const Chunk& chunk) {
-  if (table_.capacity() == 0) co_await resize(planned_capacity_);
+  if (table_.capacity() == 0) co_await resize({planned_capacity_});
   const std::size_t copied = may_fill_ && holds_strings() ? string_bytes_per_row(chunk) : 0;
   const auto most_rows = static_cast<i64>(
       copied == 0 ? max_chunk_rows
                   : (allowance_.available() / tuning::unseen_groups_divisor / copied) + 1);
   i64 taken = 0;
   while (taken < chunk.rows) {
-    const i64 rows = make_room(std::min(chunk.rows - taken, most_rows));
+    const i64 offered = std::min(chunk.rows - taken, most_rows);
+    co_await grow_ahead(offered);
+    const i64 rows = make_room(offered);
     if (rows == 0) break;
     const Chunk part = chunk.slice(taken, rows);
     co_await accumulate(part);
@@ -85,57 +84,28 @@ Task<i64> Grouper::add(const Chunk& chunk) {
   co_return taken;
 }
 
-// Returns how many of the rows are sure to fit. Growing takes the old table and the new at once.
-// Most rows are usually not new groups, so only a modest share is set aside for them.
-i64 Grouper::make_room(i64 rows) {
-  if (!may_fill_) return rows;
-  if (is_overdrawn_ && groups() > 0) return 0;
-  const u64 capacity = assured_capacity_ = table_.capacity();
-  const u64 enough = ((groups() + rows) * 100 / tuning::fullest_table_percent) + 2;
-  if (enough > capacity) {
-    const std::size_t modest =
-        std::max(allowance_.available() / tuning::unseen_groups_divisor, bytes_with(4 * capacity));
-    const std::size_t granted =
-        allowance_.hold_up_to(std::min(bytes_with(2 * std::max(enough, 2 * capacity)), modest));
-    const u64 affordable =
-        (granted - std::min(granted, table_.heap_bytes())) / table_.slot_bytes() / 2;
-    if (affordable > capacity) assured_capacity_ = std::min(affordable, GroupTable::most_capacity);
-  }
-  const auto room = static_cast<i64>(assured_capacity_ * tuning::fullest_table_percent / 100) -
-                    static_cast<i64>(groups());
-  const bool is_worthwhile = room >= std::min(rows, static_cast<i64>(assured_capacity_ / 16));
-  return is_worthwhile ? std::min(rows, room) : 0;
-}
-
-u64 Grouper::next_capacity() {
-  const u64 capacity = table_.capacity();
-  if (may_fill_ && capacity == GroupTable::most_capacity) return capacity;
-  const u64 wanted = table_.next_capacity(status_);
-  if (!may_fill_ || wanted == capacity || wanted <= assured_capacity_) return wanted;
-  if (allowance_.try_hold(bytes_with(capacity + wanted))) return wanted;
-  return status_.deferred_rows > 0 ? std::max(capacity, assured_capacity_) : capacity;
-}
-
-Task<> Grouper::resize(u64 capacity) {
-  co_await context_.reserve(workspace_, table_.reservation(capacity));
-  table_.resize(workspace_, capacity);
-}
-
 Task<> Grouper::accumulate(const Chunk& chunk) {
-  co_await context_.reserve(workspace_, reserved_size(chunk.rows));
-  const Buffer deferred = workspace_.allocate(chunk.rows);
-  for (bool retry = false;; retry = true) {
-    table_.accumulate(workspace_, chunk, deferred, retry);
+  std::optional<KeyRuns> runs;
+  const u64 inner_runs = co_await follow_runs(chunk, runs);
+  co_await context_.reserve(workspace_, table_.pass_reservation(chunk, inner_runs));
+  GroupPass pass = table_.start_pass(workspace_, chunk);
+  if (inner_runs > 0) table_.add_runs(workspace_, pass, *runs, inner_runs, status_);
+
+  const GroupStatus before = status_;
+  const u64 groups_before = table_groups();
+  for (;;) {
+    table_.accumulate(workspace_, chunk, pass, status_);
     status_ = co_await context_.read<GroupStatus>(workspace_, table_.status());
     table_.check_rows(status_);
-    const bool is_done = status_.deferred_rows == 0;
-    const u64 capacity = next_capacity();
-    if (capacity != table_.capacity()) {
-      co_await resize(capacity);
-    } else if (!is_done) {
-      table_.probe_further();
-    }
-    if (is_done) break;
+    if (status_.deferred_rows == 0) break;
+    co_await grow_for_deferred(before);
+  }
+
+  // All of a first chunk's groups are new. The more rows each had, the fewer are still to come.
+  const auto new_groups = static_cast<double>(table_groups() - groups_before);
+  groups_per_row_ = new_groups / static_cast<double>(chunk.rows);
+  if (before.groups == 0 && status_.kept_rows > 0) {
+    groups_per_row_ *= new_groups / static_cast<double>(status_.kept_rows);
   }
 }
 
@@ -161,14 +131,6 @@ Task<> Grouper::compact_heaps() {
   table_.compact_heaps(workspace_, plan, words);
 }
 
-Task<Buffer> Grouper::list_groups() {
-  const auto capacity = static_cast<i64>(table_.capacity());
-  co_await context_.reserve(
-      workspace_,
-      reserved_size(capacity) + selection_reservation(capacity, static_cast<i64>(status_.groups)));
-  co_return table_.list_groups(workspace_, status_.groups);
-}
-
 const GroupCode& Grouper::code_for(GroupOutput output) {
   if (output == GroupOutput::results) return table_.code();
   if (!partials_) partials_.emplace(aggregation_, output);
@@ -180,26 +142,31 @@ Task<> Grouper::drain(GroupOutput output, const ChunkSink& sink) {
   const GroupCode& code = code_for(output);
   const Module* module = co_await context_.compile(code.source);
 
-  const Buffer slots = co_await list_groups();
   const std::size_t row_bytes =
       row_bytes_of(code.output_types) + (table_.heap_bytes() / std::max<u64>(groups(), 1));
-  const std::size_t step = rows_per_chunk(context_, row_bytes) * sizeof(u32);
+  const u64 step = rows_per_chunk(context_, row_bytes);
   bool wanted = true;
-  for (std::size_t start = 0; start < slots.size() && wanted; start += step) {
-    const Buffer part = slots.slice(start, std::min(step, slots.size() - start));
-    const auto rows = static_cast<i64>(part.size() / sizeof(u32));
-    co_await context_.reserve(workspace_, columns_reservation(code.output_types, rows));
-    Chunk chunk = table_.emit(workspace_, part, code, *module);
-    const GroupStatus status = co_await context_.read<GroupStatus>(workspace_, table_.status());
-    table_.check_results(status);
-    wanted = co_await sink(std::move(chunk));
+  for (const SlotArray& array : table_.arrays(status_)) {
+    if (!wanted) break;
+    co_await context_.reserve(workspace_, table_.listing_reservation(array));
+    const Buffer list = table_.list_groups(workspace_, array);
+    for (u64 first = 0; first < array.groups && wanted; first += step) {
+      const auto rows = static_cast<i64>(std::min(step, array.groups - first));
+      co_await context_.reserve(workspace_, columns_reservation(code.output_types, rows));
+      Chunk chunk = table_.emit(workspace_, array, list, first, rows, code, *module);
+      const GroupStatus status = co_await context_.read<GroupStatus>(workspace_, table_.status());
+      table_.check_results(status);
+      wanted = co_await sink(std::move(chunk));
+    }
   }
 
   // The next groups are likely to be as many, so their table starts about as large.
-  const u64 capacity = std::min(table_.capacity(), 2 * groups());
+  const u64 capacity = sorted_ranges_ ? 0 : std::min(slots(), 2 * groups());
   const std::size_t string_bytes = table_.heap_bytes();
   table_.clear(workspace_);
   status_ = {};
+  groups_per_row_ = 0;
+  sorted_ranges_.reset();
   if (is_overdrawn_) allowance_.hold(0);
   is_overdrawn_ = false;
   plan_table(capacity, string_bytes);

@@ -23,7 +23,7 @@ class Grouper {
   // Returns how many of the first rows it took. If that is not all, the table is full.
   Task<i64> add(const Chunk& chunk);
   [[nodiscard]] u64 groups() const { return status_.groups; }
-  [[nodiscard]] std::size_t bytes() const { return bytes_with(table_.capacity()); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_with(slots()); }
   [[nodiscard]] bool holds_strings() const { return table_.code().holds_strings; }
 
   // Gives the groups away in chunks, and frees the table.
@@ -32,16 +32,24 @@ class Grouper {
   Task<> bypass(const Chunk& chunk, const ChunkSink& sink);
 
  private:
+  [[nodiscard]] u64 slots() const { return table_.capacity() + table_.run_slots(); }
+  [[nodiscard]] u64 table_groups() const { return status_.groups - status_.groups_in_runs; }
   [[nodiscard]] std::size_t bytes_with(u64 slots) const;
+
+  // These are in grouper_growth.cpp.
   void plan_table(u64 capacity, std::size_t string_bytes);
   i64 make_room(i64 rows);
-  u64 next_capacity();
-  Task<> resize(u64 capacity);
+  Task<> resize(TableShape shape);
+  std::optional<TableShape> affordable_shape(u64 groups, bool may_be_direct);
+  Task<> grow_ahead(i64 rows);
+  Task<> grow_for_deferred(const GroupStatus& before);
+  Task<u64> follow_runs(const Chunk& chunk, std::optional<KeyRuns>& runs);
+  bool can_follow(const KeySurvey& survey);
+
   Task<> accumulate(const Chunk& chunk);
   Task<u64> reserve_heap(const StringPlan& plan);
   Task<> settle(const Chunk& chunk);
   Task<> compact_heaps();
-  Task<Buffer> list_groups();
   const GroupCode& code_for(GroupOutput output);
 
   Context& context_;
@@ -54,6 +62,9 @@ class Grouper {
   bool is_overdrawn_ = false;  // Strings have taken it past the allowance.
   u64 planned_capacity_ = 0;   // For when there is no table.
   u64 assured_capacity_ = 0;   // What it may grow to for the present rows.
+  double groups_per_row_ = 0;  // How many new ones to expect.
+  bool may_follow_runs_;
+  std::optional<SeparateRanges> sorted_ranges_;  // Set while runs are followed.
   GroupStatus status_{};
 };
 

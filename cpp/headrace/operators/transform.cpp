@@ -1,5 +1,7 @@
 #include "headrace/operators/transform.hpp"
 
+#include <utility>
+
 #include "headrace/compute/projection.hpp"
 #include "headrace/operators/steps.hpp"
 
@@ -12,22 +14,29 @@ Task<Chunk> apply(Context& context, Workspace& workspace, const Projection& proj
                   Chunk chunk) {
   const std::size_t selecting =
       projection.filters() ? Projection::select_reservation(chunk.rows) : 0;
-  co_await context.reserve(workspace, reserved_size(sizeof(u32)) + selecting);
-  const Buffer fault = workspace.allocate_zeroed(sizeof(u32));
+  const std::size_t scratch_bytes = projection.scratch_bytes(chunk);
+  co_await context.reserve(workspace, reserved_size(scratch_bytes) + selecting);
+  const Buffer scratch = workspace.allocate_zeroed(scratch_bytes);
 
-  i64 rows = chunk.rows;
+  ProjectionStatus status{static_cast<u64>(chunk.rows), 0};
   Buffer selection;
   if (projection.filters()) {
-    const Selection kept = projection.select(workspace, chunk, fault.as<u32>());
-    rows = co_await context.read<i64>(workspace, kept.count);
-    if (rows < chunk.rows) selection = kept.indexes.slice(0, rows * sizeof(u32));
+    const Buffer kept = projection.select(workspace, chunk, scratch);
+    status = co_await context.read<ProjectionStatus>(workspace, scratch);
+    if (std::cmp_less(status.kept_rows, chunk.rows)) {
+      selection = kept.slice(0, status.kept_rows * sizeof(u32));
+    }
   }
 
+  const auto rows = static_cast<i64>(status.kept_rows);
   co_await context.reserve(workspace, projection.project_reservation(chunk, rows));
-  Chunk result = projection.project(workspace, chunk, selection, rows, fault.as<u32>());
+  const u64 submitted = workspace.stream().submitted();
+  Chunk result = projection.project(workspace, chunk, selection, rows, scratch);
   workspace.release_reservation();
-  const u32 failure = co_await context.read<u32>(workspace, fault);
-  projection.check(failure);
+  if (!projection.filters() || workspace.stream().submitted() != submitted) {
+    status = co_await context.read<ProjectionStatus>(workspace, scratch);
+  }
+  projection.check(status);
   co_return result;
 }
 

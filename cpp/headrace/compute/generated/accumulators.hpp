@@ -1,50 +1,15 @@
 // The aggregates of a group-by. Each owns some state words of a slot, and all zeros is the state of
-// no rows. `start` gives the state of one row and `merge` adds one state to another, in registers
-// or with atomics. `At` is the first state word, counted from the slot's start.
+// no rows. `start` gives the state of one row and `step` says how one state is added to
+// another. `At` is the first state word, counted from the slot's start.
 #pragma once
 
-#include "headrace/compute/generated/group_slots.hpp"
+#include "headrace/compute/generated/group_key.hpp"
 #include "headrace/compute/generated/inputs.hpp"
+#include "headrace/compute/generated/updates.hpp"
 #include "headrace/compute/row/order.hpp"
 #include "headrace/device/atomics.hpp"
 
 namespace headrace::generated {
-
-struct PlainUpdate {
-  template <class T>
-  static HR_DEVICE T add(T* word, T value) {
-    const T old = *word;
-    *word = old + value;
-    return old;
-  }
-  static HR_DEVICE void add_float(u64* word, u64 bits) {
-    *word = bit_cast<u64>(bit_cast<f64>(*word) + bit_cast<f64>(bits));
-  }
-  static HR_DEVICE void raise_to(u64* word, u64 value) { *word = greater(*word, value); }
-  template <class Beats>
-  static HR_DEVICE void replace_if(u64* word, u64 value, Beats beats) {
-    if (beats(*word)) *word = value;
-  }
-};
-
-struct AtomicUpdate {
-  static HR_DEVICE u64 add(u64* word, u64 value) {
-    return value == 0 ? 0 : atomic_add(word, value);
-  }
-  static HR_DEVICE void add_float(u64* word, u64 bits) {
-    if (bits != 0) atomic_add(reinterpret_cast<f64*>(word), bit_cast<f64>(bits));
-  }
-  static HR_DEVICE void raise_to(u64* word, u64 value) { atomic_raise(word, value); }
-  // Each retry means that another row has improved the word, which happens only so often.
-  template <class Beats>
-  static HR_DEVICE void replace_if(u64* word, u64 value, Beats beats) {
-    for (u64 held = atomic_load(word); beats(held);) {
-      const u64 seen = atomic_compare_swap(word, held, value);
-      if (seen == held) return;
-      held = seen;
-    }
-  }
-};
 
 // Where one thread puts the long strings that a table must own. Without memory, it only counts.
 struct StringHeap {
@@ -60,6 +25,7 @@ struct StringHeap {
     used_words += words;
     if (is_dry_run()) return;
     u64* copy = memory + (used_words - words);
+    HR_NO_UNROLL
     for (u64 i = 0; i < words; ++i) copy[i] = row::word_of(text, i * sizeof(u64));
     view[1] = reinterpret_cast<u64>(copy);
   }
@@ -108,8 +74,7 @@ struct RowNumber {
   }
 };
 
-// A two's-complement sum of one to three words. Carries ripple up by separate additions, which
-// commute, so the total is right once every update has landed.
+// A sum of one to three words.
 template <class Output, u32 At, u32 Words>
 struct IntegerSum : NeedsNoSettling {
   template <class Row>
@@ -121,16 +86,7 @@ struct IntegerSum : NeedsNoSettling {
     if constexpr (Words > 2) slot[At + 2] = static_cast<u64>(value >> 127);
   }
 
-  template <class Update, class Inputs>
-  static HR_DEVICE void merge(const Inputs& /*inputs*/, u64* into, const u64* from) {
-    u64 carry = 0;
-    HR_UNROLL
-    for (u32 i = At; i < At + Words; ++i) {
-      const u64 addend = from[i] + carry;
-      const u64 old = Update::add(into + i, addend);
-      carry = addend < carry || old + addend < old ? 1 : 0;
-    }
-  }
+  static constexpr MergeStep step{static_cast<MergeStep::Kind>(MergeStep::sum_1 + Words - 1), At};
 
   static HR_DEVICE row::Value<i128> result(const u64* slot, row::Fault fault) {
     const auto sum = static_cast<i128>((u128{Words > 1 ? slot[At + 1] : 0} << 64) | slot[At]);
@@ -142,6 +98,12 @@ struct IntegerSum : NeedsNoSettling {
     }
     return {sum, true};
   }
+};
+
+// A sum of ones and nulls.
+template <class Output, u32 At>
+struct Count : IntegerSum<Output, At, 1> {
+  static constexpr MergeStep step{MergeStep::count, At};
 };
 
 // A sum of partial sums of three words, whose top words are `Carry`.
@@ -162,10 +124,7 @@ struct FloatSum : NeedsNoSettling {
     slot[At] = argument.valid ? bit_cast<u64>(static_cast<f64>(argument.value)) : 0;
   }
 
-  template <class Update, class Inputs>
-  static HR_DEVICE void merge(const Inputs& /*inputs*/, u64* into, const u64* from) {
-    Update::add_float(into + At, from[At]);
-  }
+  static constexpr MergeStep step{MergeStep::float_sum, At};
 
   static HR_DEVICE row::Value<f64> result(const u64* slot, row::Fault /*fault*/) {
     return {bit_cast<f64>(slot[At]), true};
@@ -188,11 +147,7 @@ struct Extreme : NeedsNoSettling {
     slot[At + 1] = argument.valid;
   }
 
-  template <class Update, class Inputs>
-  static HR_DEVICE void merge(const Inputs& /*inputs*/, u64* into, const u64* from) {
-    Update::raise_to(into + At, from[At]);
-    Update::raise_to(into + At + 1, from[At + 1]);
-  }
+  static constexpr MergeStep step{MergeStep::raise_2, At};
 
   static HR_DEVICE row::Value<Stored> result(const u64* slot, row::Fault /*fault*/) {
     const u64 ordered = slot[At] ^ direction;
@@ -241,7 +196,7 @@ struct Pick {
   // Not inlined: a copy of the whole program at each use would take minutes to compile.
   static HR_DEVICE_NOINLINE auto value_of(const typename Rows::Inputs& inputs, u64 ticket) {
     typename Rows::Row row{};
-    Rows::evaluate(inputs, static_cast<i64>(ticket - 1), row);
+    Rows::compute(inputs, static_cast<i64>(ticket - 1), row);
     return Output::of(row).value;
   }
 
@@ -254,15 +209,13 @@ struct Pick {
     slot[At] = by_value && !Output::of(row).valid ? 0 : ticket(index);
   }
 
+  static constexpr MergeStep step{by_value ? MergeStep::custom : MergeStep::raise_1, At};
+
   template <class Update, class Inputs>
   static HR_DEVICE void merge(const Inputs& inputs, u64* into, const u64* from) {
-    if constexpr (by_value) {
-      if (from[At] == 0) return;
-      Update::replace_if(into + At, from[At],
-                         [&](u64 held) { return held == 0 || beats(inputs, from[At], held); });
-    } else {
-      Update::raise_to(into + At, from[At]);
-    }
+    if (from[At] == 0) return;
+    Update::replace_if(into + At, from[At],
+                       [&](u64 held) { return held == 0 || beats(inputs, from[At], held); });
   }
 
   template <class Row>
@@ -302,6 +255,16 @@ struct Pick {
   }
 };
 
+template <class Part, class Update, class Inputs>
+HR_DEVICE void merge_if_custom(const Inputs& inputs, u64* into, const u64* from) {
+  if constexpr (Part::step.kind == MergeStep::custom)
+    Part::template merge<Update>(inputs, into, from);
+}
+
+// It has a spare element, as C++ has no empty arrays.
+template <class... Parts>
+HR_DEVICE_TABLE MergeStep steps_of[sizeof...(Parts) + 1] = {Parts::step...};
+
 template <class... Parts>
 struct Each {
   template <class Row>
@@ -314,7 +277,13 @@ struct Each {
   }
   template <class Update, class Inputs>
   static HR_DEVICE void merge(const Inputs& inputs, u64* into, const u64* from) {
-    (Parts::template merge<Update>(inputs, into, from), ...);
+    (merge_words<Update, Parts::step.kind>(into + Parts::step.at, from + Parts::step.at), ...);
+    (merge_if_custom<Parts, Update>(inputs, into, from), ...);
+  }
+  template <class Update, class Inputs>
+  static HR_DEVICE_NOINLINE void merge_in_loop(const Inputs& inputs, u64* into, const u64* from) {
+    merge_steps<Update>(steps_of<Parts...>, sizeof...(Parts), into, from);
+    (merge_if_custom<Parts, Update>(inputs, into, from), ...);
   }
   template <class Row>
   static HR_DEVICE void settle(const Row& row, u32 index, u64* slot, StringHeap& heap) {

@@ -16,8 +16,9 @@ struct Literal {
 };
 
 struct InputsHeader {
-  u32* fault;     // The highest position, from 1, of an instruction that has failed.
-  u64 first_row;  // Rows of earlier chunks.
+  u32* fault;         // The highest position, from 1, of an instruction that has failed.
+  u64 first_row;      // Rows of earlier chunks.
+  u64 is_simple = 0;  // Every column is for `load_simple`.
 };
 
 // Each array has a spare element, as C++ has no empty arrays.
@@ -69,7 +70,7 @@ HR_DEVICE row::Value<T> load(const ColumnView& column, i64 index) {
   if constexpr (may_be_narrowed<Stored>) {
     const bool is_code = has_code && is_narrowed;
     return {static_cast<T>(is_code ? static_cast<Stored>(column.base + entry) : value), valid};
-  } else if constexpr (is_same<Stored, StringView>) {
+  } else if constexpr (is_same<T, row::Text>) {
     const u64 inline_bytes = reinterpret_cast<u64>(values) + (entry * sizeof(Stored)) + sizeof(u32);
     return {
         {reinterpret_cast<const u8*>(value.is_inline() ? inline_bytes : value.rest), value.size},
@@ -79,8 +80,36 @@ HR_DEVICE row::Value<T> load(const ColumnView& column, i64 index) {
   }
 }
 
+// For programs of many columns, which would otherwise take seconds to compile.
+template <class T, class Stored>
+HR_DEVICE_NOINLINE row::Value<T> load_out_of_line(const ColumnView& column, i64 index) {
+  return load<T, Stored>(column, index);
+}
+
+// A third of the instructions, for a column without nulls or a selection, and without a dictionary
+// unless it holds strings. Values of up to a word arrive as codes, if need be of their own width.
+template <class T, class Stored>
+HR_DEVICE row::Value<T> load_simple(const ColumnView& column, i64 index) {
+  const auto row = static_cast<u32>(index);
+  if constexpr (sizeof(Stored) > sizeof(u64)) {
+    ColumnView whole = column;
+    whole.validity = nullptr;
+    whole.selection = nullptr;
+    return {load<T, Stored>(whole, row & (no_row >> 1)).value, true};
+  } else {
+    const u64 address = column.code_address(row);
+    const u64 word = load_if(true, reinterpret_cast<const u64*>(address & ~u64{7}), 0, u64{0});
+    const u64 mask = column.code_width == sizeof(u64) ? ~u64{0} : column.code_mask;
+    const u64 bits = (word >> (static_cast<u32>(address) * 8 % 64)) & mask;
+    if constexpr (is_same<Stored, f64>) return {bit_cast<f64>(word), true};
+    if constexpr (is_same<Stored, f32>) return {bit_cast<f32>(static_cast<u32>(bits)), true};
+    return {static_cast<T>(static_cast<Stored>(column.base + bits)), true};
+  }
+}
+
+// A null becomes zeros.
 template <class Stored, class T>
-HR_DEVICE void store(const MutableColumnView& column, i64 index, row::Value<T> value) {
+HR_DEVICE row::Value<Stored> as_stored(row::Value<T> value) {
   Stored stored{};
   if (value.valid) {
     if constexpr (is_same<Stored, T>) {
@@ -89,7 +118,12 @@ HR_DEVICE void store(const MutableColumnView& column, i64 index, row::Value<T> v
       stored = to_stored<Stored>(value.value);
     }
   }
-  static_cast<Stored*>(column.values)[index] = stored;
+  return {stored, value.valid};
+}
+
+template <class Stored, class T>
+HR_DEVICE void store(const MutableColumnView& column, i64 index, row::Value<T> value) {
+  static_cast<Stored*>(column.values)[index] = as_stored<Stored>(value).value;
   if (column.validity != nullptr) column.validity[index] = value.valid;
 }
 

@@ -1,7 +1,10 @@
-// The two kernels of a generated projection. A thread handles one row.
+// The two kernels of a generated projection. A thread handles one row at a time.
 #pragma once
 
 #include "headrace/compute/generated/inputs.hpp"
+#include "headrace/compute/generated/marks.hpp"
+#include "headrace/compute/generated/memo.hpp"
+#include "headrace/compute/generated/tuning.hpp"
 #include "headrace/device/kernel_entry.hpp"
 
 namespace headrace::generated {
@@ -9,13 +12,15 @@ namespace headrace::generated {
 template <class Rows>
 struct MarkKeptRows {
   struct Args {
-    u8* keep;
+    RowMarks marks;
     typename Rows::Inputs inputs;
   };
+  using Shared = MarkShared;
+  static constexpr u32 threads = mark_threads;
+  static constexpr int min_blocks = tuning::resident_filter_blocks;
 
-  static HR_DEVICE void run(const Args& args, i64 index) {
-    typename Rows::Row row;
-    args.keep[index] = Rows::evaluate(args.inputs, index, row);
+  static HR_DEVICE void run(const Args& args, Shared& shared) {
+    mark_span(args.marks, shared, [&](u32 row) { return Rows::passes(args.inputs, row); });
   }
 };
 
@@ -29,7 +34,7 @@ struct ComputeColumns {
 
   static HR_DEVICE void run(const Args& args, i64 index) {
     typename Rows::Row row;
-    Rows::evaluate(args.inputs, args.selection == nullptr ? index : args.selection[index], row);
+    Rows::compute(args.inputs, args.selection == nullptr ? index : args.selection[index], row);
     Writer::write(args.outputs, index, row);
   }
 };

@@ -1,6 +1,7 @@
 // Decimal arithmetic and casts. Results are exact, or rounded once, half to even.
 // A result that needs too many digits is null, and `require` turns that into Polars' error.
-// Operands that fit 64 bits stay there, where dividing by a power of ten is a multiplication.
+// Small operands stay in 64 bits, where dividing by a power of ten is a multiplication, and only
+// that path of a sum or product is inlined.
 #pragma once
 
 #include "headrace/compute/row/number.hpp"
@@ -56,15 +57,9 @@ HR_DEVICE u128 drop_digits(u128 size, bool negative = false) {
   return rounded_quotient<rounding>(Wide{size, 0}, ten_to<digits>, negative);
 }
 
-// Each operand first gains its number of zeros, which brings both to one scale.
-template <class Decimal, int a_zeros, int b_zeros>
-HR_DEVICE Value<Decimal> decimal_add(Value<i128> a, Value<i128> b) {
+template <int a_zeros, int b_zeros>
+HR_DEVICE_NOINLINE Value<i128> add_any_size(Value<i128> a, Value<i128> b) {
   if (!a.valid || !b.valid) return {0, false};
-  if (a_zeros + b_zeros <= digits_in_i64 && fits_i64(a.value) && fits_i64(b.value)) {
-    return {i128{static_cast<i64>(a.value)} * static_cast<i64>(ten_to<a_zeros>) +
-                i128{static_cast<i64>(b.value)} * static_cast<i64>(ten_to<b_zeros>),
-            true};
-  }
   const u128 x = append_zeros<a_zeros>(magnitude(a.value));
   const u128 y = append_zeros<b_zeros>(magnitude(b.value));
   if ((a.value < 0) == (b.value < 0))
@@ -72,8 +67,19 @@ HR_DEVICE Value<Decimal> decimal_add(Value<i128> a, Value<i128> b) {
   return x < y ? make_decimal(y - x, b.value < 0) : make_decimal(x - y, a.value < 0);
 }
 
-template <class Decimal, int dropped_digits>
-HR_DEVICE Value<Decimal> decimal_multiply(Value<i128> a, Value<i128> b) {
+// Each operand first gains its number of zeros, which brings both to one scale.
+template <class Decimal, int a_zeros, int b_zeros>
+HR_DEVICE Value<Decimal> decimal_add(Value<i128> a, Value<i128> b) {
+  if (a_zeros + b_zeros <= digits_in_i64 && fits_i64(a.value) && fits_i64(b.value)) {
+    return {i128{static_cast<i64>(a.value)} * static_cast<i64>(ten_to<a_zeros>) +
+                i128{static_cast<i64>(b.value)} * static_cast<i64>(ten_to<b_zeros>),
+            a.valid && b.valid};
+  }
+  return add_any_size<a_zeros, b_zeros>(a, b);
+}
+
+template <int dropped_digits>
+HR_DEVICE_NOINLINE Value<i128> multiply_any_size(Value<i128> a, Value<i128> b) {
   if (!a.valid || !b.valid) return {0, false};
   const bool negative = (a.value < 0) != (b.value < 0);
   if (fits_i64(a.value) && fits_i64(b.value)) {
@@ -83,6 +89,19 @@ HR_DEVICE Value<Decimal> decimal_multiply(Value<i128> a, Value<i128> b) {
   }
   const Wide product = wide_product(magnitude(a.value), magnitude(b.value));
   return make_decimal(rounded_quotient(product, ten_to<dropped_digits>), negative);
+}
+
+template <class Decimal, int dropped_digits>
+HR_DEVICE Value<Decimal> decimal_multiply(Value<i128> a, Value<i128> b) {
+  const auto x = static_cast<i32>(a.value);
+  const auto y = static_cast<i32>(b.value);
+  if (dropped_digits <= digits_in_i64 && x == a.value && y == b.value) {
+    const i64 product = i64{x} * y;
+    constexpr auto divisor = static_cast<u64>(ten_to<dropped_digits>);
+    const auto size = static_cast<i64>(rounded_quotient(magnitude(product), divisor));
+    return {product < 0 ? -size : size, a.valid && b.valid};
+  }
+  return multiply_any_size<dropped_digits>(a, b);
 }
 
 // The dividend first gains up to 76 zeros.
@@ -178,20 +197,37 @@ HR_DEVICE_NOINLINE Float nearest_quotient(u128 dividend, u128 divisor) {
   return nearest_float<Float>(quotient.low, -shift, remainder != 0);
 }
 
-// The nearest float. One division gives it when the float holds both operands exactly.
 template <class Float, int scale>
-HR_DEVICE Value<Float> decimal_to_float(Value<i128> a) {
-  if (!a.valid) return {0, false};
+HR_DEVICE_NOINLINE Float float_of_any_size(i128 value) {
+  // One division is enough when the float holds both operands exactly.
   constexpr bool is_double = is_same<Float, f64>;
-  const u128 size = magnitude(a.value);
+  const u128 size = magnitude(value);
   if (scale <= (is_double ? 22 : 10) && size <= u64{1} << (is_double ? 53 : 24)) {
     constexpr int half = scale <= 22 ? scale / 2 : 0;
     constexpr auto divisor = static_cast<Float>(static_cast<u64>(ten_to<half>)) *
                              static_cast<Float>(static_cast<u64>(ten_to<half + scale % 2>));
-    return {static_cast<Float>(static_cast<i64>(a.value)) / divisor, true};
+    return static_cast<Float>(static_cast<i64>(value)) / divisor;
   }
   const auto nearest = nearest_quotient<Float>(size, ten_to<scale>);
-  return {a.value < 0 ? -nearest : nearest, true};
+  return value < 0 ? -nearest : nearest;
+}
+
+// The nearest float. An estimate's exact remainder corrects it to within 2^-100 of the quotient,
+// which for so small a divisor is never that close to halfway between two doubles.
+template <class Float, int scale>
+HR_DEVICE Value<Float> decimal_to_float(Value<i128> a) {
+  if constexpr (is_same<Float, f64> && scale <= 15) {
+    const auto narrow = static_cast<i64>(a.value);
+    if (narrow == a.value && wrapping(narrow) + (u64{1} << 53) < u64{1} << 54) {
+      constexpr auto divisor = static_cast<f64>(static_cast<u64>(ten_to<scale>));
+      constexpr f64 reciprocal = 1 / divisor;
+      const auto dividend = static_cast<f64>(narrow);
+      const f64 estimate = dividend * reciprocal;
+      const f64 remainder = multiply_and_add(estimate, -divisor, dividend);
+      return {multiply_and_add(remainder, reciprocal, estimate), a.valid};
+    }
+  }
+  return {a.valid ? float_of_any_size<Float, scale>(a.value) : 0, a.valid};
 }
 
 }  // namespace headrace::row

@@ -103,6 +103,15 @@ HR_DEVICE f64 whole(f64 x) {
 #endif
 }
 
+// With one rounding.
+HR_DEVICE f64 multiply_and_add(f64 a, f64 b, f64 c) {
+#ifdef __CUDACC__
+  return __fma_rn(a, b, c);
+#else
+  return __builtin_fma(a, b, c);
+#endif
+}
+
 template <class T>
 HR_DEVICE bool finite(T x) {
   return x - x == 0;

@@ -31,6 +31,7 @@ HR_DEVICE u64 word_of(Text text, u64 offset) {
 }
 
 HR_DEVICE bool same_bytes(const u8* a, const u8* b, u32 size) {
+  HR_NO_UNROLL
   for (u64 offset = 0; offset < size; offset += 8) {
     if (word_of({a, size}, offset) != word_of({b, size}, offset)) return false;
   }
@@ -40,6 +41,7 @@ HR_DEVICE bool same_bytes(const u8* a, const u8* b, u32 size) {
 // Negative, zero or positive, as memcmp is.
 HR_DEVICE int compare_text(Text a, Text b) {
   const u32 common = lesser(a.size, b.size);
+  HR_NO_UNROLL
   for (u32 i = 0; i < common; ++i) {
     if (a.bytes[i] != b.bytes[i]) return a.bytes[i] - b.bytes[i];
   }
