@@ -1,5 +1,6 @@
 #include "headrace/compute/gather.hpp"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -9,11 +10,7 @@ namespace headrace {
 namespace {
 
 struct CopyRows {
-  struct Args {
-    ColumnView source;
-    std::size_t width;
-    MutableColumnView target;
-  };
+  using Args = RowCopies::Copy;
 
   template <class T>
   static HR_DEVICE void move(const Args& args, i64 row, bool valid) {
@@ -33,6 +30,25 @@ struct CopyRows {
   }
 };
 
+// A thread copies one row. The threads of each copy follow those of the one before.
+struct CopyRowsOfSeveral {
+  static constexpr u32 most_copies = 16;
+  static constexpr i64 most_rows = 1 << 20;
+  struct Args {
+    u32 starts[most_copies];  // Unused ones lie past all threads.
+    RowCopies::Copy copies[most_copies];
+  };
+
+  static HR_DEVICE void run(const Args& args, i64 thread) {
+    u32 copy = 0;
+    HR_UNROLL
+    for (u32 step = most_copies / 2; step > 0; step /= 2) {
+      if (args.starts[copy + step] <= thread) copy += step;
+    }
+    CopyRows::run(args.copies[copy], thread - args.starts[copy]);
+  }
+};
+
 struct ComposeSelections {
   struct Args {
     const u32* outer;
@@ -49,6 +65,7 @@ struct ComposeSelections {
 }  // namespace
 
 HR_MAP_KERNEL(copy_rows_kernel, CopyRows);
+HR_MAP_KERNEL(copy_rows_of_several, CopyRowsOfSeveral);
 HR_MAP_KERNEL(compose_selections, ComposeSelections);
 
 #ifndef __CUDACC__
@@ -81,7 +98,33 @@ std::size_t select_rows_reservation(const Chunk& chunk, i64 rows) {
   return selections.size() * reserved_size(rows * sizeof(u32));
 }
 
-Column materialise(Workspace& workspace, const Column& column) {
+void RowCopies::add(ColumnView source, std::size_t width, i64 count, MutableColumnView target) {
+  if (count > 0) copies_.push_back({{source, width, target}, count});
+}
+
+void RowCopies::run(Stream& stream) {
+  CopyRowsOfSeveral::Args several{};
+  u32 count = 0;
+  u32 rows = 0;
+  const auto launch_several = [&] {
+    std::fill(several.starts + count, std::end(several.starts), rows);
+    launch(stream, copy_rows_of_several, rows, several);
+    count = rows = 0;
+  };
+  for (const auto& [copy, length] : copies_) {
+    if (length > CopyRowsOfSeveral::most_rows || copies_.size() == 1) {
+      launch(stream, copy_rows_kernel, length, copy);
+      continue;
+    }
+    several.starts[count] = std::exchange(rows, rows + static_cast<u32>(length));
+    several.copies[count] = copy;
+    if (++count == CopyRowsOfSeveral::most_copies) launch_several();
+  }
+  launch_several();
+  copies_.clear();
+}
+
+Column materialise(Workspace& workspace, const Column& column, RowCopies& copies) {
   if (column.selection.empty()) return column;
   Column result{column.type, column.size};
   result.validity = workspace.allocate(column.is_nullable() ? column.size : 0);
@@ -93,14 +136,21 @@ Column materialise(Workspace& workspace, const Column& column) {
   result.bounds = column.bounds;
   const ColumnView stored{column.data.data(), nullptr, column.validity.data(),
                           column.selection.as<u32>()};
-  copy_rows(workspace.stream(), stored, column.row_width(), column.size, result.mutable_view());
+  copies.add(stored, column.row_width(), column.size, result.mutable_view());
   return result;
+}
+
+Column materialise(Workspace& workspace, const Column& column) {
+  return materialise(workspace, Chunk{column.size, {column}}).columns.front();
 }
 
 Chunk materialise(Workspace& workspace, const Chunk& chunk) {
   Chunk result{chunk.rows};
-  for (const Column& column : chunk.columns)
-    result.columns.push_back(materialise(workspace, column));
+  RowCopies copies;
+  for (const Column& column : chunk.columns) {
+    result.columns.push_back(materialise(workspace, column, copies));
+  }
+  copies.run(workspace.stream());
   return result;
 }
 
@@ -109,24 +159,37 @@ void copy_rows(Stream& stream, ColumnView source, std::size_t width, i64 count,
   launch(stream, copy_rows_kernel, count, {source, width, target});
 }
 
-Column flatten(Workspace& workspace, const Column& column) {
+Column flatten(Workspace& workspace, const Column& column, RowCopies& copies) {
   if (column.is_flat()) return column;
   Column result = allocate_column(workspace, column.type, column.size, column.is_nullable());
-  copy_rows(workspace.stream(), column.view(), result.row_width(), column.size,
-            result.mutable_view());
+  copies.add(column.view(), result.row_width(), column.size, result.mutable_view());
   result.heaps = column.string_heaps();
   result.bounds = column.bounds;
   return result;
 }
 
-void copy_into(Stream& stream, const Chunk& part, Chunk& whole, i64 first_row) {
+Column flatten(Workspace& workspace, const Column& column) {
+  return flatten(workspace, Chunk{column.size, {column}}).columns.front();
+}
+
+Chunk flatten(Workspace& workspace, const Chunk& chunk) {
+  Chunk result{chunk.rows};
+  RowCopies copies;
+  for (const Column& column : chunk.columns) {
+    result.columns.push_back(flatten(workspace, column, copies));
+  }
+  copies.run(workspace.stream());
+  return result;
+}
+
+void copy_into(RowCopies& copies, const Chunk& part, Chunk& whole, i64 first_row) {
   for (std::size_t i = 0; i < part.columns.size(); ++i) {
     const Column& from = part.columns[i];
     Column& to = whole.columns[i];
     const std::size_t width = to.row_width();
-    copy_rows(stream, from.view(), width, part.rows,
-              {to.data.data() + (first_row * width),
-               to.validity.empty() ? nullptr : to.validity.data() + first_row});
+    copies.add(from.view(), width, part.rows,
+               {to.data.data() + (first_row * width),
+                to.validity.empty() ? nullptr : to.validity.data() + first_row});
     to.heaps.insert(to.heaps.end(), from.string_heaps().begin(), from.string_heaps().end());
   }
 }

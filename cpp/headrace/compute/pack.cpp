@@ -39,6 +39,7 @@ Column unpack_column(Stream& stream, const Node& node, const Buffer& data, u64 d
 struct Packer::Cursor {
   std::size_t bytes = 0;
   std::size_t heap_moves = 0;
+  RowCopies copies{};
 
   Span take(std::size_t size) {
     return {std::exchange(bytes, round_up(bytes + size, span_alignment)), size};
@@ -79,8 +80,8 @@ void Packer::write(Workspace& workspace, const Column& column, const Node& node,
     heap_moves_[cursor.heap_moves++].run(workspace, part_of(data, node.data),
                                          part_of(data, node.heap));
   } else {
-    copy_rows(workspace.stream(), {column.data.data(), nullptr, column.validity.data()},
-              column.row_width(), column.size, {part_of(data, node.data).data(), validity});
+    cursor.copies.add({column.data.data(), nullptr, column.validity.data()}, column.row_width(),
+                      column.size, {part_of(data, node.data).data(), validity});
   }
   if (column.dictionary) write(workspace, *column.dictionary, node.dictionary[0], data, cursor);
   for (std::size_t i = 0; i < column.children.size(); ++i) {
@@ -103,6 +104,7 @@ PackedChunk Packer::pack(Workspace& workspace) const {
     packed.layout.columns.push_back(lay_out(column, laid_out));
     write(workspace, column, packed.layout.columns.back(), packed.data, written);
   }
+  written.copies.run(workspace.stream());
   return packed;
 }
 

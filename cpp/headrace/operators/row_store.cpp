@@ -160,8 +160,7 @@ Task<Chunk> RowStore::take_all(Workspace& workspace) {
   const Chunk merged = co_await all.merge(workspace, 0, all.pieces_.size(), true);
   if (std::ranges::all_of(merged.columns, &Column::is_flat)) co_return merged;
   co_await context_->reserve(workspace, columns_reservation(merged.types(), merged.rows));
-  Chunk flat{merged.rows};
-  for (const Column& column : merged.columns) flat.columns.push_back(flatten(workspace, column));
+  Chunk flat = flatten(workspace, merged);
   workspace.release_reservation();
   co_await context_->finish(workspace);
   co_return flat;
@@ -220,11 +219,16 @@ Task<Chunk> RowStore::merge(Workspace& workspace, std::size_t first, std::size_t
       workspace.release_reservation();
     }
     if (is_large) co_await context_->reserve(workspace, own_heaps_reservation(parts));
+    RowCopies copies;
     for (const Chunk& part : parts) {
-      copy_into(workspace.stream(), part, merged, filled);
-      if (is_large) give_own_heaps(workspace, part, merged, filled);
+      copy_into(copies, part, merged, filled);
+      if (is_large && std::ranges::any_of(part.columns, keeps_values_alive)) {
+        copies.run(workspace.stream());
+        give_own_heaps(workspace, part, merged, filled);
+      }
       filled += part.rows;
     }
+    copies.run(workspace.stream());
     co_await context_->finish(workspace);
   }
   co_return merged;

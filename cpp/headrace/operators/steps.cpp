@@ -13,15 +13,13 @@
 namespace headrace {
 
 Task<Chunk> compact(Context& context, Workspace& workspace, Chunk chunk) {
-  Chunk flat{chunk.rows};
   std::size_t needed = 0;
   for (const Column& column : chunk.columns) {
     if (!column.is_flat()) needed += column_reservation(column.type, column.size);
     if (holds_views(column.type)) needed += HeapMove::reservation(column.size);
   }
   co_await context.reserve(workspace, needed);
-  for (const Column& column : chunk.columns) flat.columns.push_back(flatten(workspace, column));
-  const Packer packer(workspace, std::move(flat));
+  const Packer packer(workspace, flatten(workspace, chunk));
   co_await context.finish(workspace);
 
   co_await context.reserve(workspace, reserved_size(packer.packed_bytes()));
@@ -43,12 +41,15 @@ Task<Chunk> detach(Context& context, Workspace& workspace, Chunk chunk) {
   }
   co_await context.reserve(workspace, needed);
   Chunk result{chunk.rows};
-  std::map<std::size_t, HeapMove> moves;
+  RowCopies copies;
   for (const Column& column : chunk.columns) {
-    const std::size_t index = result.columns.size();
-    result.columns.push_back(has_heaps(column) ? flatten(workspace, column)
-                                               : materialise(workspace, column));
-    if (has_heaps(column)) moves.try_emplace(index, workspace, result.columns.back());
+    result.columns.push_back(has_heaps(column) ? flatten(workspace, column, copies)
+                                               : materialise(workspace, column, copies));
+  }
+  copies.run(workspace.stream());
+  std::map<std::size_t, HeapMove> moves;
+  for (std::size_t i = 0; i < result.columns.size(); ++i) {
+    if (has_heaps(result.columns[i])) moves.try_emplace(i, workspace, result.columns[i]);
   }
   workspace.release_reservation();
   co_await context.finish(workspace);
