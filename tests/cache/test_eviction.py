@@ -1,14 +1,17 @@
 """The cache takes only idle memory."""
 
+import contextlib
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 import pytest
 
 import headrace as hr
+from headrace import _core
 from support.cache import assert_warm, run
-from support.engines import DEVICE, make_engine
+from support.engines import DEVICE, make_engine, sample
 from support.parquet import write
 
 MIB = 2**20
@@ -63,7 +66,7 @@ def test_the_cache_goes_before_anything_spills(table):
 
 
 def test_rows_that_are_evicted_during_their_scan_are_read_again(table):
-    engine = small_engine(chunk_size="32KiB")
+    engine = small_engine(chunk_size="128KiB")
     run(table.select(SUMS), engine)
     batches = iter(table.collect_batches(engine=engine))
     first = next(batches)
@@ -97,3 +100,28 @@ def test_the_cache_goes_with_its_engine(table):
     del engine
     gc.collect()
     assert card.get_allocated_bytes() == 0
+
+
+def test_threads_that_evict_each_others_columns_get_right_results(files):
+    engine = small_engine(cache_size="64KiB", chunk_size="16KiB")
+    whole = pl.scan_parquet(files)
+    columns = [["key", "wide"], ["text"], ["wide", "flag"], ["small", "key", "text"]]
+    queries = [whole.select(names) for names in columns] * 3
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda query: run(query, engine), queries))
+    assert 0 < run(queries[0], engine).cached_bytes <= 64 * 1024
+
+
+@pytest.mark.skipif(DEVICE != "host", reason="only the host device fails on request")
+@pytest.mark.parametrize("successes", sample(range(36), 9))
+def test_a_failed_allocation_leaves_the_cache_whole(files, successes):
+    query = pl.scan_parquet(files[0]).select("key", "flag", "text")
+    engine = engine_on(hr.mr.CudaMemoryResource())
+    _core.fail_host_device_allocation_after(successes)
+    try:
+        with contextlib.suppress(MemoryError):
+            run(query, engine)
+    finally:
+        _core.fail_host_device_allocation_after(None)
+    run(query, engine)
+    assert assert_warm(query, engine).cached_bytes == engine._runtime().budget.reserved
