@@ -26,6 +26,12 @@ std::vector<DataType> candidate_types(const parquet::Footer& footer) {
   return types;
 }
 
+// Whether this is how bad input may fail, rather than a fault of ours.
+bool blames_input(const Error& error) {
+  return error.kind() == ErrorKind::corrupt_data || error.kind() == ErrorKind::unsupported ||
+         error.kind() == ErrorKind::out_of_memory;
+}
+
 bool resolves(const parquet::Footer& footer, const Field& field) {
   try {
     parquet::resolve_types(footer, {field});
@@ -56,9 +62,13 @@ Schema readable_columns(std::span<const u8> footer_bytes, u64 data_end) {
   return schema;
 }
 
-bool blames_input(const Error& error) {
-  return error.kind() == ErrorKind::corrupt_data || error.kind() == ErrorKind::unsupported ||
-         error.kind() == ErrorKind::out_of_memory;
-}
-
 }  // namespace headrace::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {
+  try {
+    headrace::fuzz::read_parquet({data, size});
+  } catch (const headrace::Error& error) {
+    if (!headrace::fuzz::blames_input(error)) throw;
+  }
+  return 0;
+}

@@ -1,4 +1,5 @@
-// Stands in for Polars, which tells a scan the names and types of a file's columns.
+// What the Parquet fuzzers share: their entry point, and a stand-in for Polars, which tells a scan
+// the names and types of a file's columns.
 #pragma once
 
 #include <span>
@@ -11,7 +12,7 @@ namespace headrace::fuzz {
 // The first few columns that Headrace reads, by a footer's bytes. Throws what parsing throws.
 Schema readable_columns(std::span<const u8> footer_bytes, u64 data_end);
 
-// Whether this is how bad input may fail, rather than a fault of ours.
-bool blames_input(const Error& error);
+// Each fuzzer defines this. It may throw the errors that bad input causes.
+void read_parquet(std::span<const u8> bytes);
 
 }  // namespace headrace::fuzz

@@ -3,11 +3,9 @@
 #include "headrace/io/parquet/pruning.hpp"
 
 namespace headrace::fuzz {
-namespace {
 
-constexpr u64 data_end = u64{1} << 32;
-
-void run(std::span<const u8> bytes) {
+void read_parquet(std::span<const u8> bytes) {
+  constexpr u64 data_end = u64{1} << 32;
   for (const Field& field : readable_columns(bytes, data_end)) {
     const Schema schema{field};
     const parquet::Footer footer =
@@ -22,14 +20,4 @@ void run(std::span<const u8> bytes) {
   }
 }
 
-}  // namespace
 }  // namespace headrace::fuzz
-
-extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {
-  try {
-    headrace::fuzz::run({data, size});
-  } catch (const headrace::Error& error) {
-    if (!headrace::fuzz::blames_input(error)) throw;
-  }
-  return 0;
-}

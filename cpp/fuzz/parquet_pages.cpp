@@ -30,7 +30,9 @@ Task<> read_all(Context& context, const ParquetScanRequest& request) {
   for (const parquet::Batch& batch : reader.batches()) co_await reader.read(workspace, batch);
 }
 
-void run(std::span<const u8> bytes) {
+}  // namespace
+
+void read_parquet(std::span<const u8> bytes) {
   if (bytes.size() < tail_bytes) return;
   u32 footer_bytes = 0;
   copy_bytes(&footer_bytes, bytes.last(tail_bytes).data(), sizeof(footer_bytes));
@@ -48,14 +50,4 @@ void run(std::span<const u8> bytes) {
   context.throw_if_failed();
 }
 
-}  // namespace
 }  // namespace headrace::fuzz
-
-extern "C" int LLVMFuzzerTestOneInput(const unsigned char* data, std::size_t size) {
-  try {
-    headrace::fuzz::run({data, size});
-  } catch (const headrace::Error& error) {
-    if (!headrace::fuzz::blames_input(error)) throw;
-  }
-  return 0;
-}
