@@ -15,6 +15,8 @@ from support.differential import assert_same_frame, differing_rows, shown
 from support.engines import FULL, make_engine
 
 CASES_IN_A_QUERY = 80
+# Fewer, since their query is translated again for each failing row.
+FAILING_CASES_IN_A_QUERY = 16
 FAILING_ROWS_TRIED = 8 if FULL else 3
 _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -53,11 +55,14 @@ def assert_cases(cases):
     accepted = [_sort_rows(case) for case in cases if _polars_accepts(case)]
     accepted = [x for x in accepted if _polars_keeps_its_schema(x)]
     assert accepted, "Polars rejects every case"
-    faults = []
-    for start in range(0, len(accepted), CASES_IN_A_QUERY):
-        batch = accepted[start : start + CASES_IN_A_QUERY]
-        faults += _wrong_values(batch) + _wrong_errors(batch)
+    batches = _batches([x for x in accepted if not x.failing], CASES_IN_A_QUERY)
+    batches += _batches([x for x in accepted if x.failing], FAILING_CASES_IN_A_QUERY)
+    faults = [fault for batch in batches for fault in _wrong_values(batch) + _wrong_errors(batch)]
     assert not faults, "\n".join(faults)
+
+
+def _batches(cases, size):
+    return [cases[start : start + size] for start in range(0, len(cases), size)]
 
 
 def _error_in_polars(case, rows):
