@@ -29,16 +29,23 @@ class Source:
         self.names = set(_UNQUALIFIED_NAME.findall(_NOT_CODE.sub(" ", text)))
         self.namespaces = {""}
         self.opens_a_namespace = bool(_USING_DIRECTIVE.search(text))
+        self.defined: set[tuple[str, str]] = set()
         self.private: set[tuple[str, str]] = set()
         for scopes, line in _outermost_lines(text):
             namespace = "".join(f"{scope}::" for scope in scopes if scope)
             self.namespaces.add(namespace)
             declared = _TYPE.match(line) or _FUNCTION_OR_VALUE.match(line)
-            if declared and ("" in scopes or line.startswith(_PRIVATE_ANYWHERE)):
-                self.private.add((namespace, declared[1] or declared[2]))
+            if declared is None:
+                continue
+            name = (namespace, declared[1] or declared[2])
+            self.defined.add(name)
+            if "" in scopes or line.startswith(_PRIVATE_ANYWHERE):
+                self.private.add(name)
 
     def may_be_seen_by(self, later: "Source") -> bool:
-        return self.opens_a_namespace or any(
+        if self.opens_a_namespace or self.defined & later.defined:
+            return True
+        return any(
             name in later.names and any(inner.startswith(namespace) for inner in later.namespaces)
             for namespace, name in self.private
         )
