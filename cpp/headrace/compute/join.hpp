@@ -34,6 +34,13 @@ struct Join {
   Order order = Order::none;
   // Makes an inequality join a band join. It has a second key, which on one side repeats the first.
   std::optional<Comparison> second_comparison{};
+
+  // A side is 0 for the left input and 1 for the right.
+  [[nodiscard]] const Input& input(std::size_t side) const { return side == 0 ? left : right; }
+  // Whether that side's rows without a match are in the result, beside nulls.
+  [[nodiscard]] bool keeps_unmatched(std::size_t side) const {
+    return kind == Kind::full || kind == (side == 0 ? Kind::left : Kind::right);
+  }
 };
 
 // Input 0 or 1, if the join leaves no choice of build side.

@@ -58,10 +58,6 @@ Chunk with_matches(Chunk chunk, const Matches& matches) {
 
 }  // namespace
 
-bool JoinWork::keeps_unmatched(std::size_t side) const {
-  return join.kind == Kind::full || join.kind == (side == 0 ? Kind::left : Kind::right);
-}
-
 std::size_t JoinWork::index_bytes_per_row() const {
   return JoinTable::peak_bytes_per_row(!join.left.keys.empty(), !filters_left_rows());
 }

@@ -23,13 +23,11 @@ struct JoinWork {
   ChunkSink sink;
   const Channel& output;  // Only to see whether the result is still wanted.
 
-  [[nodiscard]] const Join::Input& role(std::size_t side) const {
-    return side == 0 ? join.left : join.right;
-  }
+  [[nodiscard]] const Join::Input& role(std::size_t side) const { return join.input(side); }
   [[nodiscard]] bool filters_left_rows() const {
     return join.kind == Join::Kind::semi || join.kind == Join::Kind::anti;
   }
-  [[nodiscard]] bool keeps_unmatched(std::size_t side) const;
+  [[nodiscard]] bool keeps_unmatched(std::size_t side) const { return join.keeps_unmatched(side); }
   // The most that a build row takes besides its values, at any moment of a pass.
   [[nodiscard]] std::size_t index_bytes_per_row() const;
 };

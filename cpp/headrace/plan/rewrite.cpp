@@ -5,6 +5,7 @@
 
 #include "headrace/compute/group_code.hpp"
 #include "headrace/compute/projection.hpp"
+#include "headrace/plan/early_aggregation.hpp"
 
 namespace headrace {
 namespace {
@@ -88,11 +89,21 @@ bool only_rearranges(const Program& program) {
   });
 }
 
+std::vector<Types> types_of(const Plan& plan) {
+  std::vector<Types> types;
+  types.reserve(plan.nodes.size());
+  for (const PlanNode& node : plan.nodes) types.push_back(types_of(node, types));
+  return types;
+}
+
 class Rewriter {
  public:
+  explicit Rewriter(const Plan& written) : written_(written) {}
+
   // Returns the node that stands for this one.
   int add(PlanNode node) {
     fuse_with_input(node);
+    aggregate_before_join(node);
     const auto* aggregation = std::get_if<Aggregation>(&node.operation);
     if (aggregation == nullptr || !aggregation->maintain_order) return append(std::move(node));
 
@@ -107,7 +118,10 @@ class Rewriter {
     return append({std::move(without_row_numbers), {sorted}});
   }
 
-  void mark_shared(int node) { shared_[node] = true; }
+  void stands_for(int node, std::size_t written, bool is_shared) {
+    origins_[node] = written;
+    shared_[node] = is_shared;
+  }
 
   std::vector<PlanNode> needed_nodes() && {
     std::vector<bool> needed(nodes_.size());
@@ -130,10 +144,11 @@ class Rewriter {
   int append(PlanNode node) {
     nodes_.push_back(std::move(node));
     shared_.push_back(false);
+    origins_.emplace_back();
     return static_cast<int>(nodes_.size()) - 1;
   }
 
-  void fuse_with_input(PlanNode& node) const {
+  void fuse_with_input(PlanNode& node) {
     Program* program = program_of(node.operation);
     if (program == nullptr) return;
     const PlanNode& input = nodes_[node.inputs.front()];
@@ -143,19 +158,44 @@ class Rewriter {
     const std::size_t later = calls_in(*program);
     if (earlier > 0 && later > 0 && earlier + later > most_fused_calls) return;
     *program = fuse(*before, *program);
+    if (shared_[node.inputs.front()]) shared_[input.inputs.front()] = true;
     node.inputs = input.inputs;
   }
 
+  void aggregate_before_join(PlanNode& node) {
+    const auto* aggregation = std::get_if<Aggregation>(&node.operation);
+    if (aggregation == nullptr || shared_[node.inputs.front()]) return;
+    const auto* join = std::get_if<Join>(&nodes_[node.inputs.front()].operation);
+    if (join == nullptr) return;
+    if (types_.empty()) types_ = types_of(written_);
+    std::vector<int> inputs = nodes_[node.inputs.front()].inputs;
+    for (const std::size_t side : {0, 1}) {
+      const std::size_t facts = origins_[inputs[side]];
+      std::optional<EarlyAggregation> split =
+          aggregate_early(*aggregation, *join, side, types_[facts]);
+      if (!split) continue;
+      if (sizes_.empty()) sizes_ = estimate_sizes(written_, {});
+      if (!pays(*split, side, sizes_[facts], sizes_[origins_[inputs[1 - side]]])) continue;
+      inputs[side] = add({std::move(split->early), {inputs[side]}});
+      node = {std::move(split->late), {append({std::move(split->join), inputs})}};
+      return;
+    }
+  }
+
+  const Plan& written_;
+  // Of the written nodes, once they are needed.
+  std::vector<Types> types_;
+  std::vector<SizeEstimate> sizes_;
+
   std::vector<PlanNode> nodes_;
   std::vector<bool> shared_;
+  std::vector<std::size_t> origins_;  // The written node that each stands for, if any.
 };
 
 }  // namespace
 
 Schema check_plan(const Plan& plan) {
-  std::vector<Types> types;
-  types.reserve(plan.nodes.size());
-  for (const PlanNode& node : plan.nodes) types.push_back(types_of(node, types));
+  const std::vector<Types> types = types_of(plan);
   expect(!types.empty() && types.back().size() == plan.names.size(), "a plan names its columns");
   Schema schema;
   for (std::size_t i = 0; i < plan.names.size(); ++i) {
@@ -175,12 +215,13 @@ std::vector<std::size_t> count_readers(const Plan& plan) {
 
 Plan rewrite(const Plan& plan) {
   const std::vector<std::size_t> readers = count_readers(plan);
-  Rewriter rewriter;
+  Rewriter rewriter(plan);
   std::vector<int> stands_for;
   for (PlanNode node : plan.nodes) {
     for (int& input : node.inputs) input = stands_for[input];
     stands_for.push_back(rewriter.add(std::move(node)));
-    if (readers[stands_for.size() - 1] > 1) rewriter.mark_shared(stands_for.back());
+    const std::size_t written = stands_for.size() - 1;
+    rewriter.stands_for(stands_for.back(), written, readers[written] > 1);
   }
   return {std::move(rewriter).needed_nodes(), plan.names};
 }

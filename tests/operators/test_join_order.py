@@ -1,0 +1,59 @@
+"""Filters pass along a chain of joins, so the order in which it is written matters little."""
+
+import polars as pl
+import pytest
+
+from support.differential import assert_same_frame
+from support.engines import make_engine
+
+LINES, ORDERS, CUSTOMERS = 200_000, 50_000, 5_000
+AS_WRITTEN = pl.QueryOptFlags.none()
+
+
+def table(rows, **columns):
+    return pl.select(row=pl.int_range(rows)).select(**columns).lazy()
+
+
+row = pl.col("row")
+lines = table(LINES, order=row // 4, amount=row)
+orders = table(ORDERS, order=row, customer=row * 7 % CUSTOMERS)
+customers = table(CUSTOMERS, customer=row, country=row % 100)
+countries = table(100, country=row, code=row * 3).filter(pl.col("code") == 21)
+
+
+def most_joined_rows(query):
+    engine = make_engine()
+    result = query.collect(engine=engine, optimizations=AS_WRITTEN)
+    assert_same_frame(result, query.collect(), ordered=False)
+    return max(each.rows_out for each in engine.last_report.operators if each.name == "join")
+
+
+CHAINS = {
+    "smallest first": countries.join(customers, "country")
+    .join(orders, "customer")
+    .join(lines, "order"),
+    "largest first": lines.join(orders, "order")
+    .join(customers, "customer")
+    .join(countries, "country"),
+    "bushy": lines.join(orders, "order").join(countries.join(customers, "country"), "customer"),
+    "into a group-by": lines.group_by("order")
+    .len()
+    .join(orders, "order")
+    .join(customers.join(countries, "country", "semi"), "customer"),
+    "behind a computed key": lines.join(orders.with_columns(pl.col("customer") + 0), "order")
+    .join(customers, "customer")
+    .join(countries, "country"),
+}
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+def test_no_join_makes_rows_that_a_later_one_drops(chain):
+    assert most_joined_rows(CHAINS[chain]) <= LINES // 100
+
+
+def test_an_input_that_outgrows_its_head_start_is_not_built():
+    few = table(3 * LINES, order=row).filter(pl.col("order") < 10)
+    engine = make_engine(chunk_size=1 << 18)
+    query = lines.join(few, "order")
+    assert_same_frame(query.collect(engine=engine), query.collect(), ordered=False)
+    assert engine.last_report.peak_device_bytes < LINES * 40
