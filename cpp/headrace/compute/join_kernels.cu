@@ -88,52 +88,103 @@ struct CountMatches {
   }
 };
 
-template <bool IsDense>
+using BatchLeaders = u32[RowBatch::size];
+
+// Returns the rows that have a leader.
+HR_DEVICE RowBatch note_leaders(const JoinProbe& probe, RowBatch batch, const BatchLeaders& leaders) {
+  HR_UNROLL
+  for (u32 i = 0; i < RowBatch::size; ++i) {
+    batch.drop_if(i, leaders[i] == no_row);
+    if (batch.has(i) && probe.begins != nullptr) probe.begins[batch.row(i)] = leaders[i];
+  }
+  if (probe.leader_was_matched == nullptr) return batch;
+  HR_UNROLL
+  for (u32 i = 0; i < RowBatch::size; ++i) {
+    if (batch.has(i)) note_match(probe, leaders[i]);
+  }
+  return batch;
+}
+
+// Each search returns the rows of a batch that have a match.
+struct DenseSearch {
+  static constexpr bool has_only_integers = true;
+
+  static HR_DEVICE RowBatch find(const JoinProbe& probe, RowBatch batch) {
+    const JoinIndex& index = probe.index;
+    if (index.kind == JoinIndex::Kind::bitmap) {
+      return integers_in(index.bitmap, probe.own_keys[0], batch);
+    }
+    BatchKeys keys;
+    batch = load_integers(probe.own_keys[0], batch, keys);
+    BatchLeaders leaders;
+    HR_UNROLL
+    for (u32 i = 0; i < RowBatch::size; ++i) {
+      const u64 offset = keys[i] - index.ranges[0].first;
+      const bool may_match = batch.has(i) && offset <= index.ranges[0].span;
+      leaders[i] = (may_match ? static_cast<const u32*>(index.entries)[offset] : 0) - 1;
+    }
+    return note_leaders(probe, batch, leaders);
+  }
+};
+
+// All the batch's rows that are still searching take their next step together.
+struct PackedSearch {
+  static constexpr bool has_only_integers = true;
+
+  static HR_DEVICE RowBatch find(const JoinProbe& probe, RowBatch batch) {
+    const JoinIndex& index = probe.index;
+    BatchKeys packed{};
+    HR_NO_UNROLL
+    for (u32 key = 0; key < index.key_count; ++key) {
+      BatchKeys keys;
+      batch = load_integers(probe.own_keys[key], batch, keys);
+      HR_UNROLL
+      for (u32 i = 0; i < RowBatch::size; ++i) {
+        const u64 offset = keys[i] - index.ranges[key].first;
+        batch.drop_if(i, offset > index.ranges[key].span);
+        packed[i] = index.with_digit(packed[i], key, offset);
+      }
+    }
+    // A place in the table while a row searches, and then its leader.
+    BatchLeaders found;
+    HR_UNROLL
+    for (u32 i = 0; i < RowBatch::size; ++i) found[i] = static_cast<u32>(index.first_entry(packed[i]));
+    RowBatch searching = batch;
+    for (u64 step = 0; step < index.capacity && searching.members != 0; ++step) {
+      BatchKeys held;
+      load_batch<u64>(index.entries, found, searching, held);
+      HR_UNROLL
+      for (u32 i = 0; i < RowBatch::size; ++i) {
+        if (!searching.has(i)) continue;
+        const bool ends = held[i] == 0 || held[i] >> index.leader_bits == packed[i];
+        found[i] = ends ? index.leader_in(held[i]) : static_cast<u32>(index.next_entry(found[i]));
+        searching.drop_if(i, ends);
+      }
+    }
+    return note_leaders(probe, batch, found);
+  }
+};
+
+struct RowSearch {
+  static constexpr bool has_only_integers = false;
+
+  static HR_DEVICE RowBatch find(const JoinProbe& probe, RowBatch batch) {
+    return rows_where(batch, [&](u32 row) {
+      const MatchRun run = matches_of(probe, row);
+      if (run.count != 0 && probe.begins != nullptr) probe.begins[row] = run.begin;
+      return run.count != 0;
+    });
+  }
+};
+
+template <class Search>
 struct MarkMatches {
   using Args = MarkMatchesArgs;
 
-  static HR_DEVICE RowBatch find_in_array(const JoinProbe& probe, RowBatch batch) {
-    const JoinIndex& index = probe.index;
-    BatchKeys keys;
-    batch = load_integers(probe.own_keys[0], batch, keys);
-    u32 leaders[RowBatch::size];
-    HR_UNROLL
-    for (u32 i = 0; i < RowBatch::size; ++i) {
-      const u64 offset = keys[i] - index.range.first;
-      const bool may_match = batch.has(i) && offset <= index.range.span;
-      leaders[i] = (may_match ? static_cast<const u32*>(index.entries)[offset] : 0) - 1;
-    }
-    HR_UNROLL
-    for (u32 i = 0; i < RowBatch::size; ++i) {
-      batch.drop_if(i, leaders[i] == no_row);
-      if (batch.has(i) && probe.begins != nullptr) probe.begins[batch.row(i)] = leaders[i];
-    }
-    if (probe.leader_was_matched == nullptr) return batch;
-    HR_UNROLL
-    for (u32 i = 0; i < RowBatch::size; ++i) {
-      if (batch.has(i)) note_match(probe, leaders[i]);
-    }
-    return batch;
-  }
-
-  static HR_DEVICE RowBatch find(const JoinProbe& probe, RowBatch batch) {
-    if (batch.members == 0) return batch;
-    if constexpr (IsDense) {
-      return probe.index.kind == JoinIndex::Kind::bitmap
-                 ? integers_in(probe.index.bitmap, probe.own_keys[0], batch)
-                 : find_in_array(probe, batch);
-    } else {
-      return rows_where(batch, [&](u32 row) {
-        const MatchRun run = matches_of(probe, row);
-        if (run.count != 0 && probe.begins != nullptr) probe.begins[row] = run.begin;
-        return run.count != 0;
-      });
-    }
-  }
-
   static HR_DEVICE u32 yielding(const Args& args, RowBatch batch) {
     const JoinProbe& probe = args.probe;
-    const RowBatch matched = find(probe, args.tests.passing<IsDense>(batch));
+    RowBatch matched = args.tests.passing<Search::has_only_integers>(batch);
+    if (matched.members != 0) matched = Search::find(probe, matched);
     const RowBatch unmatched{batch.first, batch.members & ~matched.members};
     switch (probe.yield) {
       case ProbeYield::nothing: return 0;
@@ -194,8 +245,9 @@ HR_MAP_KERNEL(place_rows_by_leader, PlaceRowsByLeader);
 HR_MAP_KERNEL(pair_with_leaders, PairWithLeaders);
 HR_MAP_KERNEL(find_leader_runs, FindRuns);
 HR_MAP_KERNEL(count_matches, CountMatches);
-HR_MAP_KERNEL(mark_dense_matches, MarkMatches<true>);
-HR_MAP_KERNEL(mark_matches, MarkMatches<false>);
+HR_MAP_KERNEL(mark_dense_matches, MarkMatches<DenseSearch>);
+HR_MAP_KERNEL(mark_packed_matches, MarkMatches<PackedSearch>);
+HR_MAP_KERNEL(mark_matches, MarkMatches<RowSearch>);
 HR_MAP_KERNEL(expand_matches, ExpandMatches);
 HR_MAP_KERNEL(mark_build_rows, MarkBuildRows);
 

@@ -57,6 +57,7 @@ enum class ProbeYield : u8 {
 struct JoinProbe {
   // A copy would queue for the link behind the scans' data, so a few keys travel as arguments.
   static constexpr u32 most_own_keys = 4;
+  static_assert(JoinIndex::most_packed_keys <= most_own_keys);
   JoinIndex index;
   KeyColumn own_keys[most_own_keys];
   const KeyColumn* many_keys;  // Null if there are few.
@@ -74,13 +75,14 @@ struct CountMatchesArgs {
 extern const Kernel<CountMatchesArgs> count_matches;
 
 // Marks the probe rows that yield any. One that fails the tests has no match. The first kernel is
-// for a bitmap or a direct array, and the second for any index.
+// for a bitmap or a direct array, the second for packed keys, and the third for any other index.
 struct MarkMatchesArgs {
   JoinProbe probe;
   KeyTests tests;
   RowMarks marks;
 };
 extern const Kernel<MarkMatchesArgs> mark_dense_matches;
+extern const Kernel<MarkMatchesArgs> mark_packed_matches;
 extern const Kernel<MarkMatchesArgs> mark_matches;
 
 // Over result rows, from number `first`.

@@ -17,12 +17,27 @@ using Kind = JoinIndex::Kind;
 // A direct array this sparse is four times a hash table's size, but needs one load and no keys.
 constexpr i64 most_direct_entries_per_row = 16;
 
-Kind choose_kind(const Chunk& keys, const JoinTable::Use& use,
-                 const std::optional<KeyRange>& range) {
+// A packed table of up to this size is kept a quarter full, which shortens the longest searches.
+constexpr i64 roomy_table_bytes = i64{32} << 20;
+
+int leader_bits_for(i64 rows) { return static_cast<int>(std::bit_width(static_cast<u64>(rows))); }
+
+bool can_be_packed(i64 rows, const KeyRanges& ranges) {
+  if (ranges.empty() || ranges.size() > JoinIndex::most_packed_keys) return false;
+  i128 room = i128{1} << (64 - leader_bits_for(rows));
+  for (const std::optional<KeyRange>& range : ranges) {
+    if (!range || range->size() == 0) return false;
+    room /= range->size();
+  }
+  return room > 0;
+}
+
+Kind choose_kind(const Chunk& keys, const JoinTable::Use& use, const KeyRanges& ranges) {
   if (keys.columns.empty()) return Kind::cross;
   if (use.comparisons[0] != Join::Comparison::equal) return Kind::sorted;
-  if (keys.columns.size() > 1 || use.nulls_equal || !range || range->size() == 0)
-    return Kind::hashed;
+  if (use.nulls_equal || !can_be_packed(keys.rows, ranges)) return Kind::hashed;
+  if (keys.columns.size() > 1) return Kind::packed;
+  const std::optional<KeyRange>& range = ranges.front();
   const i128 affordable_bytes = (i128{keys.rows} * 2 * sizeof(u64)) + use.spare_bytes;
   const bool asks_only_presence =
       (use.yield == ProbeYield::once_if_matched || use.yield == ProbeYield::once_if_unmatched) &&
@@ -31,24 +46,30 @@ Kind choose_kind(const Chunk& keys, const JoinTable::Use& use,
     if (range->size() / 8 <= affordable_bytes) return Kind::bitmap;
   }
   const bool is_dense = range->size() <= i128{keys.rows} * most_direct_entries_per_row;
-  return is_dense && range->size() * sizeof(u32) <= affordable_bytes ? Kind::direct : Kind::hashed;
+  return is_dense && range->size() * sizeof(u32) <= affordable_bytes ? Kind::direct : Kind::packed;
 }
 
 }  // namespace
 
-JoinTable::JoinTable(Chunk keys, Use use, std::optional<KeyRange> range)
-    : keys_(std::move(keys)), use_(use), range_(range) {
-  index_.kind = choose_kind(keys_, use, range);
+JoinTable::JoinTable(Chunk keys, Use use, const KeyRanges& ranges)
+    : keys_(std::move(keys)), use_(use), range_(ranges.empty() ? std::nullopt : ranges.front()) {
+  index_.kind = choose_kind(keys_, use, ranges);
   index_.nulls_equal = use.nulls_equal;
   std::ranges::copy(use.comparisons, index_.comparisons);
   index_.rows = static_cast<u32>(keys_.rows);
   index_.key_count = static_cast<u32>(keys_.columns.size());
   index_.hash_mask = use.hash_mask;
   if (index_.kind == Kind::hashed) index_.capacity = 2 * keys_.rows;
-  if (index_.kind == Kind::direct && range) {
-    index_.range = ordered_range(*range, keys_.columns.front().type);
-    index_.capacity = index_.range.span + 1;
+  if (index_.kind != Kind::direct && index_.kind != Kind::packed) return;
+  for (std::size_t key = 0; key < ranges.size(); ++key) {
+    index_.ranges[key] = ordered_range(*ranges[key], keys_.columns[key].type);
   }
+  index_.leader_bits = leader_bits_for(keys_.rows);
+  const i64 half_full_bytes = 2 * keys_.rows * i64{sizeof(u64)};
+  const bool is_roomy =
+      2 * half_full_bytes <= roomy_table_bytes && std::cmp_less(half_full_bytes, use.spare_bytes);
+  index_.capacity =
+      index_.kind == Kind::direct ? index_.ranges[0].span + 1 : keys_.rows * (is_roomy ? 4 : 2);
 }
 
 bool JoinTable::yields_build_rows() const {
@@ -56,7 +77,7 @@ bool JoinTable::yields_build_rows() const {
 }
 
 std::size_t JoinTable::entry_bytes() const {
-  return index_.capacity * (kind() == Kind::hashed ? sizeof(u64) : sizeof(u32));
+  return index_.capacity * (kind() == Kind::direct ? sizeof(u32) : sizeof(u64));
 }
 
 std::size_t JoinTable::bytes() const {
@@ -166,7 +187,8 @@ MarkedRows JoinTable::mark(Workspace& workspace, const Chunk& chunk, const std::
   probe.yield = yield;
   probe.begins = build_rows.as<u32>();
   const bool is_dense = kind() == Kind::bitmap || kind() == Kind::direct;
-  launch(workspace.stream(), is_dense ? mark_dense_matches : mark_matches, marked.threads(),
+  const auto& sparse = kind() == Kind::packed ? mark_packed_matches : mark_matches;
+  launch(workspace.stream(), is_dense ? mark_dense_matches : sparse, marked.threads(),
          {probe, tests, marked.marks()});
   return marked;
 }

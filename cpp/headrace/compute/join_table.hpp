@@ -27,6 +27,8 @@ struct RowPairs {
   Buffer build;  // May hold `no_row`. Empty if the join yields no build rows.
 };
 
+using KeyRanges = std::vector<std::optional<KeyRange>>;
+
 class JoinTable {
  public:
   struct Use {
@@ -41,8 +43,8 @@ class JoinTable {
     std::size_t spare_bytes = JoinFilter::any_size;
   };
 
-  // `keys` has flat columns. `range` is that of the first, if it has one.
-  JoinTable(Chunk keys, Use use, std::optional<KeyRange> range);
+  // `keys` has flat columns. `ranges` are theirs, or empty if they were not measured.
+  JoinTable(Chunk keys, Use use, const KeyRanges& ranges);
 
   [[nodiscard]] JoinIndex::Kind kind() const { return index_.kind; }
   // Besides the keys, and with what `build_rows` takes.
@@ -91,7 +93,7 @@ class JoinTable {
 
   Chunk keys_;
   Use use_;
-  std::optional<KeyRange> range_;
+  std::optional<KeyRange> range_;  // Of the first key.
   JoinIndex index_{};
   bool yields_several_ = false;
 

@@ -12,7 +12,6 @@ namespace headrace {
 namespace {
 
 using Kind = Join::Kind;
-using Ranges = std::vector<std::optional<KeyRange>>;
 
 Join::Comparison mirrored(Join::Comparison comparison) {
   using enum Join::Comparison;
@@ -25,13 +24,13 @@ Join::Comparison mirrored(Join::Comparison comparison) {
   }
 }
 
-Task<Ranges> measure_ranges(Context& context, Workspace& workspace, const Chunk& keys) {
+Task<KeyRanges> measure_ranges(Context& context, Workspace& workspace, const Chunk& keys) {
   co_await context.reserve(workspace, keys.columns.size() * reserved_size(1));
   std::vector<Buffer> measured;
   for (const Column& key : keys.columns)
     measured.push_back(JoinFilter::measure_range(workspace, key));
   co_await context.finish(workspace);
-  Ranges ranges;
+  KeyRanges ranges;
   for (const Column& key : keys.columns) {
     ranges.push_back(JoinFilter::range_in(measured[ranges.size()], key.type));
   }
@@ -113,12 +112,12 @@ Task<> JoinPass::build(Workspace& workspace, RowStore rows, std::size_t spare_by
   result_row_bytes_ += string_bytes(build_outputs_) / std::max<i64>(all.rows, 1);
   const Chunk keys = columns_of(all, role.keys);
 
-  const Ranges ranges = co_await measure_ranges(context_, workspace, keys);
+  const KeyRanges ranges = co_await measure_ranges(context_, workspace, keys);
   co_await make_filters(workspace, keys, ranges, filter_targets, spare_bytes / 2);
 
   JoinTable::Use use = table_use();
   use.spare_bytes = spare_bytes / 2;
-  table_ = std::make_unique<JoinTable>(keys, use, ranges.empty() ? std::nullopt : ranges[0]);
+  table_ = std::make_unique<JoinTable>(keys, use, ranges);
   const bool keys_repeat = co_await index_keys(context_, workspace, *table_, role);
   for (const auto& [key, filter] : filters_) {
     if (keys.columns.size() == 1 && !keys_repeat && table_->kind() == JoinIndex::Kind::direct &&
@@ -134,7 +133,7 @@ Task<> JoinPass::build(Workspace& workspace, RowStore rows, std::size_t spare_by
   bytes_ += table_->bytes();
 }
 
-Task<> JoinPass::make_filters(Workspace& workspace, const Chunk& keys, const Ranges& ranges,
+Task<> JoinPass::make_filters(Workspace& workspace, const Chunk& keys, const KeyRanges& ranges,
                               const std::vector<FilterTarget>& targets, std::size_t spare_bytes) {
   for (const FilterTarget& target : targets) {
     if (filters_.contains(target.key)) continue;

@@ -46,7 +46,7 @@ class KeyCheck {
                      .nulls_equal = work_.join.nulls_equal,
                      .checks_uniqueness = true,
                      .hash_mask = context_.settings().hash_mask},
-                    std::nullopt);
+                    KeyRanges{});
     co_await index_keys(context_, workspace_, table, role_);
     for (std::size_t position = 0;;) {
       const std::optional<Chunk> later = co_await rows.read(workspace_, position);

@@ -100,7 +100,7 @@ INSTANTIATE_TEST_SUITE_P(Kinds, Joins,
 
 TEST_P(Joins, MatchNestedLoopsWhicheverSideIsBuilt) {
   const Join join = join_of(GetParam());
-  for (const i64 spacing : {i64{1}, i64{1} << 40}) {
+  for (const i64 spacing : {i64{1}, i64{1} << 40, i64{1} << 56}) {
     const Table large = side(200, 60, spacing, 1);
     for (const Table& small :
          {side(0, 0, 1, 0), side(30, 0, spacing, 2), side(30, 90, spacing, 3)}) {
@@ -178,12 +178,14 @@ TEST(Join, RefusesRepeatedKeysOnTheSideThatForbidsThem) {
 
 TEST(Join, ChoosesItsTableFromTheKeys) {
   const auto kind_for = [](i128 greatest, ProbeYield yield) {
-    return JoinTable({1000, {{{TypeId::int64}, 1000}}}, {yield}, KeyRange{0, greatest}).kind();
+    return JoinTable({1000, {{{TypeId::int64}, 1000}}}, {yield}, {KeyRange{0, greatest}}).kind();
   };
   EXPECT_EQ(kind_for(4000, ProbeYield::matches), JoinIndex::Kind::direct);
-  EXPECT_EQ(kind_for(100'000, ProbeYield::matches), JoinIndex::Kind::hashed);
+  EXPECT_EQ(kind_for(100'000, ProbeYield::matches), JoinIndex::Kind::packed);
   EXPECT_EQ(kind_for(100'000, ProbeYield::once_if_matched), JoinIndex::Kind::bitmap);
-  EXPECT_EQ(kind_for(i128{1} << 40, ProbeYield::once_if_matched), JoinIndex::Kind::hashed);
+  EXPECT_EQ(kind_for(i128{1} << 40, ProbeYield::once_if_matched), JoinIndex::Kind::packed);
+  EXPECT_EQ(kind_for((i128{1} << 54) - 1, ProbeYield::matches), JoinIndex::Kind::packed);
+  EXPECT_EQ(kind_for(i128{1} << 54, ProbeYield::matches), JoinIndex::Kind::hashed);
 }
 
 // The routes of an inner join whose left input is the last of these nodes.
