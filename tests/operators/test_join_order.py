@@ -51,6 +51,23 @@ def test_no_join_makes_rows_that_a_later_one_drops(chain):
     assert most_joined_rows(CHAINS[chain]) <= LINES // 100
 
 
+suppliers = table(2_000, supplier=row, country=row % 100)
+supplied = lines.with_columns(supplier=pl.col("amount") % 2_000)
+all_countries = table(100, country=row, name=row.cast(pl.String))
+
+
+def test_joins_that_would_multiply_rows_are_put_off():
+    neighbours = customers.join(suppliers, "country").join(all_countries, "country")
+    query = neighbours.join(orders, "customer").join(supplied, ["order", "supplier"])
+    assert most_joined_rows(query) <= LINES  # As written, 1,000,000.
+
+
+def test_a_cross_join_is_put_off():
+    pairs = customers.join(suppliers.select("supplier"), how="cross")
+    links = table(10_000, customer=pl.when(row % 9 > 0).then(row % CUSTOMERS), supplier=row % 2_500)
+    assert most_joined_rows(pairs.join(links, ["customer", "supplier"])) <= 10_000
+
+
 def test_an_input_that_outgrows_its_head_start_is_not_built():
     few = table(3 * LINES, order=row).filter(pl.col("order") < 10)
     engine = make_engine(chunk_size=1 << 18)

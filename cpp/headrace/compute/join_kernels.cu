@@ -91,7 +91,8 @@ struct CountMatches {
 using BatchLeaders = u32[RowBatch::size];
 
 // Returns the rows that have a leader.
-HR_DEVICE RowBatch note_leaders(const JoinProbe& probe, RowBatch batch, const BatchLeaders& leaders) {
+HR_DEVICE RowBatch note_leaders(const JoinProbe& probe, RowBatch batch,
+                                const BatchLeaders& leaders) {
   HR_UNROLL
   for (u32 i = 0; i < RowBatch::size; ++i) {
     batch.drop_if(i, leaders[i] == no_row);
@@ -148,7 +149,8 @@ struct PackedSearch {
     // A place in the table while a row searches, and then its leader.
     BatchLeaders found;
     HR_UNROLL
-    for (u32 i = 0; i < RowBatch::size; ++i) found[i] = static_cast<u32>(index.first_entry(packed[i]));
+    for (u32 i = 0; i < RowBatch::size; ++i)
+      found[i] = static_cast<u32>(index.first_entry(packed[i]));
     RowBatch searching = batch;
     for (u64 step = 0; step < index.capacity && searching.members != 0; ++step) {
       BatchKeys held;

@@ -31,6 +31,10 @@ bool Program::filters() const {
   return std::ranges::find(instructions, Op::filter, &Instruction::op) != instructions.end();
 }
 
+bool Program::only_rearranges() const {
+  return std::ranges::all_of(instructions, [](const auto& step) { return step.op == Op::column; });
+}
+
 std::vector<DataType> Program::output_types() const {
   std::vector<DataType> types;
   types.reserve(outputs.size());

@@ -46,6 +46,7 @@ struct Program {
     return instructions[outputs[index]];
   }
   [[nodiscard]] bool filters() const;
+  [[nodiscard]] bool only_rearranges() const;
   [[nodiscard]] std::vector<DataType> output_types() const;
 };
 

@@ -58,8 +58,7 @@ class JoinPass {
  private:
   [[nodiscard]] JoinTable::Use table_use() const;
   [[nodiscard]] i64 rows_per_result(const Chunk& probe_outputs) const;
-  Task<> make_filters(Workspace& workspace, const Chunk& keys,
-                      const KeyRanges& ranges,
+  Task<> make_filters(Workspace& workspace, const Chunk& keys, const KeyRanges& ranges,
                       const std::vector<FilterTarget>& targets, std::size_t spare_bytes);
   [[nodiscard]] KeyTests tests_for(const Chunk& chunk) const;
   Task<> probe_chunks(const ChunkSource& source);

@@ -86,9 +86,7 @@ Origins origins_of(const PlanNode& node, int column) {
 
 bool does_no_work(const Operation& operation) {
   const auto* program = std::get_if<Program>(&operation);
-  return program != nullptr && std::ranges::all_of(program->instructions, [](const auto& step) {
-           return step.op == Instruction::Op::column;
-         });
+  return program != nullptr && program->only_rearranges();
 }
 
 }  // namespace

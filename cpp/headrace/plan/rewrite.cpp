@@ -6,6 +6,7 @@
 #include "headrace/compute/group_code.hpp"
 #include "headrace/compute/projection.hpp"
 #include "headrace/plan/early_aggregation.hpp"
+#include "headrace/plan/join_order.hpp"
 
 namespace headrace {
 namespace {
@@ -83,12 +84,6 @@ std::size_t calls_in(const Program& program) {
   return std::ranges::count(program.instructions, Instruction::Op::call, &Instruction::op);
 }
 
-bool only_rearranges(const Program& program) {
-  return std::ranges::all_of(program.instructions, [](const Instruction& instruction) {
-    return instruction.op == Instruction::Op::column;
-  });
-}
-
 std::vector<Types> types_of(const Plan& plan) {
   std::vector<Types> types;
   types.reserve(plan.nodes.size());
@@ -153,7 +148,7 @@ class Rewriter {
     if (program == nullptr) return;
     const PlanNode& input = nodes_[node.inputs.front()];
     const auto* before = std::get_if<Program>(&input.operation);
-    if (before == nullptr || (shared_[node.inputs.front()] && !only_rearranges(*before))) return;
+    if (before == nullptr || (shared_[node.inputs.front()] && !before->only_rearranges())) return;
     const std::size_t earlier = calls_in(*before);
     const std::size_t later = calls_in(*program);
     if (earlier > 0 && later > 0 && earlier + later > most_fused_calls) return;
@@ -213,7 +208,9 @@ std::vector<std::size_t> count_readers(const Plan& plan) {
   return readers;
 }
 
-Plan rewrite(const Plan& plan) {
+Plan rewrite(const Plan& written) {
+  const std::optional<Plan> reordered = reorder_joins(written, types_of(written));
+  const Plan& plan = reordered ? *reordered : written;
   const std::vector<std::size_t> readers = count_readers(plan);
   Rewriter rewriter(plan);
   std::vector<int> stands_for;

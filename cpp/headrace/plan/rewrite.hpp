@@ -23,7 +23,7 @@ std::vector<std::size_t> count_readers(const Plan& plan);
 
 // Fuses each program into the program or aggregation that follows it, unless its work would then be
 // done twice, and follows each aggregation that maintains order with the sort that does so. It
-// aggregates before a join where the tables' sizes say that this pays. Only
+// reorders joins, and aggregates before one, where the tables' sizes say that this pays. Only
 // nodes that the root needs are kept.
 Plan rewrite(const Plan& plan);
 
