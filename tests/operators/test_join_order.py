@@ -1,5 +1,7 @@
 """Filters pass along a chain of joins, so the order in which it is written matters little."""
 
+import random
+
 import polars as pl
 import pytest
 
@@ -66,6 +68,24 @@ def test_a_cross_join_is_put_off():
     pairs = customers.join(suppliers.select("supplier"), how="cross")
     links = table(10_000, customer=pl.when(row % 9 > 0).then(row % CUSTOMERS), supplier=row % 2_500)
     assert most_joined_rows(pairs.join(links, ["customer", "supplier"])) <= 10_000
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_graph_of_joins_gives_polars_rows(seed):
+    choose = random.Random(seed)
+    query, known = None, []
+    for number, rows in enumerate(choose.sample([3, 4, 40, 50, 60], 5)):
+        keys = choose.sample("abcd", choose.randint(1, 3))
+        values = {key: [choose.choice([*range(6), None]) for _ in range(rows)] for key in keys}
+        added = pl.LazyFrame(values | {f"row{number}": range(rows)}).cast(pl.Int64)
+        if query is None:
+            query = added
+        elif shared := [key for key in keys if key in known]:
+            query = query.join(added, shared)
+        else:
+            query = query.join(added, how="cross")
+        known += keys
+    most_joined_rows(query)
 
 
 def test_an_input_that_outgrows_its_head_start_is_not_built():
