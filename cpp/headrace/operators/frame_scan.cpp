@@ -4,8 +4,6 @@
 #include <numeric>
 
 #include "headrace/column/string_view.hpp"
-#include "headrace/compute/gather.hpp"
-#include "headrace/compute/primitives.hpp"
 #include "headrace/operators/steps.hpp"
 
 namespace headrace {
@@ -70,11 +68,10 @@ void upload_with_strings(Staging& staging, const HostColumn& source, RowRange ro
 class FrameScanner {
  public:
   FrameScanner(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
-               const ScanFilters& filters, Channel& output)
+               Channel& output)
       : context_(context),
         frame_(frame),
         types_(types),
-        filters_(filters),
         output_(output),
         row_bytes_(row_bytes_of(types)),
         shared_heaps_(types.size()) {}
@@ -148,7 +145,6 @@ class FrameScanner {
     Workspace workspace = context_.workspace();
     for (u64 next = next_++; next < chunks_.size() && !output_.abandoned(); next = next_++) {
       Chunk chunk = co_await load(workspace, chunks_[next]);
-      co_await apply_filters(workspace, chunk);
       co_await output_.send(next, std::move(chunk));
     }
   }
@@ -202,27 +198,6 @@ class FrameScanner {
     co_return chunk;
   }
 
-  Task<> apply_filters(Workspace& workspace, Chunk& chunk) {
-    const std::vector<ScanFilters::Entry> filters = filters_.arrived();
-    if (filters.empty()) co_return;
-    const std::size_t needed =
-        reserved_size(chunk.rows) + selection_reservation(chunk.rows, chunk.rows);
-    co_await context_.reserve(workspace, needed);
-    const Buffer keep = workspace.allocate_array<u8>(chunk.rows);
-    workspace.stream().fill(keep.data(), 1, keep.size());
-    for (const auto& [column, filter] : filters) {
-      filter->reject(workspace.stream(), chunk.columns.at(column), keep.data());
-    }
-    const Selection survivors = select_marked(workspace, keep, chunk.rows);
-    workspace.release_reservation();
-    const u64 count = co_await context_.read<u64>(workspace, survivors.count);
-    const u64 dropped = static_cast<u64>(chunk.rows) - count;
-    if (dropped == 0) co_return;
-    context_.counters().rows_dropped_by_join_filters += dropped;
-    // The columns have no selections to compose, so this queues no work.
-    chunk = select_rows(workspace, chunk, survivors.indexes.slice(0, count * sizeof(u32)));
-  }
-
   // Allocates a chunk's column, and adds the jobs that fill it.
   Column plan_column(Workspace& workspace, std::size_t index, const Blocks& blocks,
                      std::vector<Job>& jobs) const {
@@ -262,7 +237,6 @@ class FrameScanner {
   Context& context_;
   const HostFrame* frame_;
   const std::vector<DataType>& types_;
-  const ScanFilters& filters_;
   Channel& output_;
   std::size_t row_bytes_;
   std::vector<std::optional<SharedHeap>> shared_heaps_;  // By column.
@@ -273,13 +247,13 @@ class FrameScanner {
 }  // namespace
 
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
-                  i64 rows, const ScanFilters& filters, Channel& output) {
+                  i64 rows, Channel& output) {
   const QuerySettings& settings = context.settings();
   const auto boundary = [&](int rank) {
     return static_cast<i64>(i128{rows} * rank / settings.ranks);
   };
   const RowRange share{boundary(settings.rank), boundary(settings.rank + 1)};
-  FrameScanner scanner(context, frame, types, filters, output);
+  FrameScanner scanner(context, frame, types, output);
   co_await scanner.share_heaps(share);
   co_await scanner.plan(share);
   const std::function<Task<>()> worker = [&scanner] { return scanner.send_chunks(); };

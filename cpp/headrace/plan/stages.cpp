@@ -218,7 +218,7 @@ Task<> Stages::operate(Stage& stage) {
           [&](const FrameScan& scan) {
             const HostFrame* frame = frame_of(scan, frames_);
             return scan_frame(context_, frame, scan.types,
-                              frame != nullptr ? frame->rows() : scan.rows, stage.filters, output);
+                              frame != nullptr ? frame->rows() : scan.rows, output);
           },
           [&](const ParquetScanRequest& scan) {
             return scan_through_cache(context_, scan, stage.filters, scan_quota_, cache_, output);
