@@ -10,12 +10,33 @@ namespace {
 
 constexpr int workers = 2;
 constexpr u64 batches_ahead = 2;
+// Up to this much takes less time to copy and convert than to hand to the worker threads.
+constexpr std::size_t small_batch_bytes = std::size_t{128} << 10;
+
+Task<> download_here(Context& context, Workspace& workspace,
+                     const std::vector<Download>& downloads) {
+  std::vector<Buffer> copies;
+  copies.reserve(downloads.size());
+  for (const Download& download : downloads) {
+    const std::shared_ptr<u8> unowned(std::shared_ptr<u8>(), const_cast<u8*>(download.source));
+    copies.push_back(workspace.download({unowned, download.bytes}));
+  }
+  co_await context.finish(workspace);
+  for (std::size_t i = 0; i < copies.size(); ++i) {
+    if (!copies[i].empty()) downloads[i].land(0, {copies[i].data(), copies[i].size()});
+  }
+}
+
 // One huge page of the result, so that no two threads wait for the same page fault.
 constexpr std::size_t job_bytes = Staging::piece_bytes;
 
 Task<ArrowOwner<ArrowArray>> download(Context& context, Workspace& workspace, Chunk chunk) {
   chunk = co_await compact(context, workspace, std::move(chunk));
   ArrowExport exported = export_chunk(chunk);
+  if (chunk.device_bytes() <= small_batch_bytes) {
+    co_await download_here(context, workspace, exported.downloads);
+    co_return std::move(exported.batch);
+  }
   std::vector<Job> jobs;
   for (const Download& download : exported.downloads) {
     for (std::size_t start = 0; start < download.bytes; start += job_bytes) {
