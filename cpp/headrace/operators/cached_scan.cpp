@@ -45,8 +45,8 @@ class Sender {
 
   Task<> run() {
     for (std::size_t group = 0; group < scan_.rows.catalog.groups.size();) {
-      if (scan_.output.abandoned()) break;
       const ColumnCache::Run run = co_await cache_.find(context_, scan_.rows, group);
+      if (scan_.output.abandoned()) break;
       group = run.span.end;
       if (run.places.empty()) {
         co_await send_from_files(run.span, 0);

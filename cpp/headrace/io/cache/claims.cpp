@@ -67,7 +67,7 @@ void ColumnCache::discard_scraps(const std::string& key, GroupSpan piece, Litter
 
 std::vector<ColumnCache::Claim> ColumnCache::claim(const Scan& scan, bool all_or_none) {
   const std::vector<GroupSpan> pieces =
-      cut_into_pieces(scan.catalog, scan.schema, limit_, scan.settled);
+      cut_into_pieces(scan.catalog, scan.schema, limit_, most_block_rows_, scan.settled);
   Litter litter;
   const std::lock_guard lock(mutex_);
   std::vector<Claim> claims;

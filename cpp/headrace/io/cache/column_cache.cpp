@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/io/cache/keys.hpp"
+#include "headrace/io/cache/tuning.hpp"
 
 namespace headrace {
 namespace {
@@ -24,6 +25,8 @@ ColumnCache::ColumnCache(Device& device, std::shared_ptr<Budget> budget, std::si
     : budget_(std::move(budget)),
       limit_(limit_of(device, *budget_)),
       capacity_(capacity),
+      most_block_rows_(device.is_host() ? cache_tuning::most_host_block_rows
+                                        : cache_tuning::most_block_rows),
       changed_(Runtime::of(device)) {}
 
 std::size_t ColumnCache::limit_of(const Device& device, const Budget& budget) {
@@ -118,6 +121,7 @@ void ColumnCache::discard(const BlockPtr& block, Litter& litter) {
 
 // Of one turn's blocks the last go first, so that a scan keeps its first rows.
 std::size_t ColumnCache::discard_oldest(std::size_t bytes, u64 before_turn, Litter& litter) {
+  if (bytes == 0) return 0;
   std::vector<BlockPtr> oldest(blocks_.rbegin(), blocks_.rend());
   std::ranges::stable_sort(oldest, {}, &CacheBlock::last_use);
   std::size_t freed = 0;

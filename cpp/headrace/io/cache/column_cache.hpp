@@ -107,6 +107,7 @@ class ColumnCache final : public IdleMemory {
   std::shared_ptr<Budget> budget_;
   std::size_t limit_;
   std::size_t capacity_;
+  i64 most_block_rows_;
   std::atomic<u64> turns_ = 0;
   std::atomic<bool> may_grow_ = true;
 

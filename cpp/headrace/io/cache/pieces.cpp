@@ -40,7 +40,7 @@ u128 unencoded_bytes(const GroupRows& group, const Schema& schema) {
 }  // namespace
 
 std::vector<GroupSpan> cut_into_pieces(const parquet::Catalog& catalog, const Schema& schema,
-                                       std::size_t limit, FileTime settled) {
+                                       std::size_t limit, i64 most_rows, FileTime settled) {
   const std::size_t most_bytes = limit / cache_tuning::unencoded_divisor;
   std::vector<u128> bytes;
   u128 all_bytes = 1;
@@ -49,9 +49,9 @@ std::vector<GroupSpan> cut_into_pieces(const parquet::Catalog& catalog, const Sc
     all_bytes += bytes.emplace_back(unencoded_bytes(group, schema));
     all_rows += group.group_rows;
   }
-  const u128 rows = std::min<u128>({cache_tuning::most_block_rows,
-                                    limit / cache_tuning::limit_bytes_per_block_row,
-                                    most_bytes / (all_bytes / std::max<u128>(all_rows, 1) + 1)});
+  const u128 rows =
+      std::min<u128>({static_cast<u128>(most_rows), limit / cache_tuning::limit_bytes_per_block_row,
+                      most_bytes / (all_bytes / std::max<u128>(all_rows, 1) + 1)});
   const auto step = static_cast<i64>(std::bit_floor(std::max<u64>(static_cast<u64>(rows), 1)));
 
   std::vector<GroupSpan> pieces;

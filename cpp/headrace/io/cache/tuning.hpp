@@ -28,6 +28,8 @@ inline constexpr i64 rows_worth_a_chunk = i64{1} << 20;
 inline constexpr i64 most_kept_gaps = 16;
 inline constexpr std::size_t most_filled_gaps = 4;
 inline constexpr i64 most_block_rows = i64{1} << 25;
+// Encoding a block is not interrupted, and takes the host device long.
+inline constexpr i64 most_host_block_rows = i64{1} << 18;
 inline constexpr std::size_t limit_bytes_per_block_row = 1024;
 // The rows of a scan that are encoded together take at most this fraction of the limit until then.
 inline constexpr std::size_t unencoded_divisor = 16;
