@@ -12,10 +12,10 @@ from support.engines import DEVICE
 
 @pytest.fixture(scope="session")
 def make_engine():
-    """Engines with small chunks, which raise instead of falling back unless told otherwise."""
+    """Unless told otherwise, engines have small chunks and no cache, and do not fall back."""
 
     def make(memory_resource=None, **options):
-        options = {"fallback_mode": "raise", "chunk_size": "16KiB"} | options
+        options = {"fallback_mode": "raise", "chunk_size": "16KiB", "cache_size": 0} | options
         return hr.Engine(
             DEVICE, memory_resource=memory_resource, options=hr.StreamingOptions(**options)
         )

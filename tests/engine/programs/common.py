@@ -11,7 +11,8 @@ import headrace as hr
 def make_engine():
     device = "host" if sys.argv[1] == "host" else int(sys.argv[1])
     return hr.Engine(
-        device, options=hr.StreamingOptions(chunk_size="256KiB", fallback_mode="silent")
+        device,
+        options=hr.StreamingOptions(chunk_size="256KiB", cache_size=0, fallback_mode="silent"),
     )
 
 
