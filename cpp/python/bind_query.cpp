@@ -144,6 +144,10 @@ nb::dict metrics(QueryHandle& handle) {
   result["cached_bytes"] = handle.query->cache().engine_bytes();
   result["row_groups_read"] = counters.row_groups_read.load();
   result["row_groups_pruned"] = counters.row_groups_pruned.load();
+  result["row_groups_pruned_by_bloom_filters"] = counters.row_groups_pruned_by_bloom_filters.load();
+  result["row_groups_pruned_by_dictionaries"] = counters.row_groups_pruned_by_dictionaries.load();
+  result["rows_skipped_by_page_indexes"] = counters.rows_skipped_by_page_indexes.load();
+  result["rows_dropped_by_predicates"] = counters.rows_dropped_by_predicates.load();
   result["rows_dropped_by_join_filters"] = counters.rows_dropped_by_join_filters.load();
   result["compile_seconds"] = static_cast<double>(counters.compile_nanoseconds) / 1e9;
   result["operators"] = operators;

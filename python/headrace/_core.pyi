@@ -148,6 +148,10 @@ class Metrics(TypedDict):
     cached_bytes: int
     row_groups_read: int
     row_groups_pruned: int
+    row_groups_pruned_by_bloom_filters: int
+    row_groups_pruned_by_dictionaries: int
+    rows_skipped_by_page_indexes: int
+    rows_dropped_by_predicates: int
     rows_dropped_by_join_filters: int
     compile_seconds: float
     operators: list[OperatorMetrics]
@@ -208,6 +212,9 @@ def feed(device: Device, paths: Sequence[str | bytes], columns: Sequence[str]) -
 
 def feed_frames(device: Device, frames: Sequence[Sequence[object]]) -> tuple[int, float]:
     """Copies frames of String and Int64 columns to the device as they are: (bytes, seconds)."""
+
+def bare_decompression(device: Device, columns_by_path: dict[str, list[str]]) -> tuple[int, float]:
+    """The bytes that the columns' pages decompress to, and the seconds that this alone takes."""
 
 def link_rate(device: Device) -> float:
     """Bytes per second from pinned memory to the device."""

@@ -50,6 +50,10 @@ class Report:
     bytes_to_device: int = 0
     row_groups_read: int = 0
     row_groups_pruned: int = 0
+    row_groups_pruned_by_bloom_filters: int = 0
+    row_groups_pruned_by_dictionaries: int = 0
+    rows_skipped_by_page_indexes: int = 0
+    rows_dropped_by_predicates: int = 0
     rows_dropped_by_join_filters: int = 0
     compile_seconds: float = 0.0
     operators: list[OperatorReport] = field(default_factory=list)
@@ -68,6 +72,10 @@ class Report:
         self.cached_bytes = metrics["cached_bytes"]
         self.row_groups_read += metrics["row_groups_read"]
         self.row_groups_pruned += metrics["row_groups_pruned"]
+        self.row_groups_pruned_by_bloom_filters += metrics["row_groups_pruned_by_bloom_filters"]
+        self.row_groups_pruned_by_dictionaries += metrics["row_groups_pruned_by_dictionaries"]
+        self.rows_skipped_by_page_indexes += metrics["rows_skipped_by_page_indexes"]
+        self.rows_dropped_by_predicates += metrics["rows_dropped_by_predicates"]
         self.rows_dropped_by_join_filters += metrics["rows_dropped_by_join_filters"]
         self.compile_seconds += metrics["compile_seconds"]
         self.operators += [OperatorReport(**operator) for operator in metrics["operators"]]
@@ -86,6 +94,10 @@ class Report:
             ("served from cache", format_bytes(self.bytes_from_cache)),
             ("held in cache", format_bytes(self.cached_bytes)),
             ("row groups", f"{self.row_groups_read:,} read, {self.row_groups_pruned:,} pruned"),
+            ("Bloom filters", f"{self.row_groups_pruned_by_bloom_filters:,} row groups pruned"),
+            ("dictionaries", f"{self.row_groups_pruned_by_dictionaries:,} row groups pruned"),
+            ("page indexes", f"{self.rows_skipped_by_page_indexes:,} rows skipped"),
+            ("predicates", f"{self.rows_dropped_by_predicates:,} rows dropped"),
             ("join filters", f"{self.rows_dropped_by_join_filters:,} rows dropped"),
             ("plans reused", f"{self.plans_reused:,}"),
             ("compiling", f"{self.compile_seconds:.3f} s"),

@@ -43,6 +43,10 @@ struct QueryCounters {
   std::atomic<u64> bytes_to_device = 0;
   std::atomic<u64> row_groups_read = 0;
   std::atomic<u64> row_groups_pruned = 0;
+  std::atomic<u64> row_groups_pruned_by_bloom_filters = 0;
+  std::atomic<u64> row_groups_pruned_by_dictionaries = 0;
+  std::atomic<u64> rows_skipped_by_page_indexes = 0;
+  std::atomic<u64> rows_dropped_by_predicates = 0;
   std::atomic<u64> rows_dropped_by_join_filters = 0;
   std::atomic<u64> compile_nanoseconds = 0;
   std::atomic<u64> spilled_host_bytes = 0;

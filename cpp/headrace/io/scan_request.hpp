@@ -45,6 +45,8 @@ struct ParquetScanRequest {
   Schema schema;  // The columns to read, with the types that Polars gives them. May be empty.
   std::optional<RowSlice> slice{};  // Of the files' rows, before any condition.
   PruningCondition condition{};
+  // The plan's filter cannot fail, so the scan may also skip rows that Polars would have tested.
+  bool condition_hides_no_error = false;
 };
 
 }  // namespace headrace

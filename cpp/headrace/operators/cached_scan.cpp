@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "headrace/io/cache/tuning.hpp"
+#include "headrace/io/parquet/narrowing.hpp"
 #include "headrace/io/parquet/pruning.hpp"
 #include "headrace/operators/cache_fill.hpp"
 #include "headrace/operators/parquet_scan.hpp"
@@ -192,6 +193,14 @@ Task<> scan_through_cache(Context& context, const ParquetScanRequest& request,
                   cache,   store,   {*catalog, request.schema, store.turn, store.settled},
                   output};
   if (!store.cache->touch(scan.rows)) {
+    bool is_lookup = false;
+    if (!store.ends_with_query())
+      is_lookup = co_await parquet::narrows_to_little(context, request, *catalog);
+    if (is_lookup) {
+      Task<> reading = scan_parquet(context, request, filters, quota, output, *catalog);
+      co_await reading;
+      co_return;
+    }
     scan.claims = store.cache->claim(scan.rows, store.ends_with_query());
   }
   // If the query fails, other queries must not go on waiting for its claims.

@@ -130,6 +130,7 @@ void describe(ParquetScanRequest& scan, auto& visit) {
   visit("schema", scan.schema);
   visit("slice", scan.slice);
   visit("condition", scan.condition);
+  visit("condition_hides_no_error", scan.condition_hides_no_error);
 }
 
 void describe(FrameScan& scan, auto& visit) {

@@ -211,7 +211,7 @@ TEST(FilterPolicy, RestsAFilterThatRejectsLittleUntilItDoesBetter) {
   for (int batch = 0; batch < 30; ++batch) {
     const parquet::FilterChoice choice = policy.choose(arrived);
     ASSERT_EQ(choice.filters.front().column, 0);
-    parquet::FilterOutcome outcome{1000, {100}};
+    parquet::FilterOutcome outcome{1000, 1000, {100}};
     if (choice.filters.size() == 2) {
       trials.push_back(batch);
       outcome.rows_left.push_back(batch < 20 ? 90 : 10);
@@ -225,7 +225,7 @@ TEST(FilterPolicy, DefersDecompressionWhileThatAvoidsMuch) {
   const std::vector<ScanFilters::Entry> arrived{{0, nullptr}};
   parquet::FilterPolicy policy;
   for (const u64 avoidable : {0, 700, 100}) {
-    policy.learn(policy.choose(arrived), {1000, {1}, 1000, avoidable});
+    policy.learn(policy.choose(arrived), {1000, 1000, {1}, 1000, avoidable});
     EXPECT_EQ(policy.choose(arrived).defers_decompression, avoidable == 700);
   }
 }

@@ -88,6 +88,7 @@ def file_scan(query: Query, view: View) -> Step:
         return step
     if parquet_options["use_statistics"] and index_name not in schema:  # Every row must count.
         request["condition"] = pruning_condition(condition)
+        request["condition_hides_no_error"] = not condition.fallible
     step.then(program_operation(list(scope.columns.values()), condition))
     step.computes = True
     return step

@@ -47,6 +47,7 @@ CheckedFooter read_checked_footer(const InputFile& input, const Schema& schema,
       ColumnChunk& chunk = group.chunks[column];
       naming_column(names[column], [&] { check_readable(chunk); });
       chunk.range = value_range(column, schema[column].type, footer, types[column], group);
+      vet_indexes(column, footer, types[column], group);
       // Polars does not count its pages' encodings, but gives all of a chunk's pages the same.
       chunk.claims_only_indexes |=
           footer.created_by.starts_with("Polars") && chunk.uses(Encoding::rle_dictionary);

@@ -19,8 +19,9 @@ struct GroupRows {
   i64 begin = 0;
   i64 end = 0;
   std::vector<ColumnChunk> chunks;
-  i64 first_row = 0;  // Of the whole group, in its file.
-  i64 position = 0;   // The same, in all the files that the scan reaches.
+  i64 first_row = 0;          // Of the whole group, in its file.
+  i64 position = 0;           // The same, in all the files that the scan reaches.
+  bool is_first_part = true;  // A page index may leave several parts of one group.
 };
 
 struct Catalog {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "headrace/codec/expansion.hpp"
-#include "headrace/flow/runtime.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/tuning.hpp"
 
@@ -176,14 +175,23 @@ Task<Buffer> allocate_idle(Context& context, u64 size) {
   co_return bytes;
 }
 
+Task<bool> run_all(Context& context, std::vector<Job> jobs) {
+  co_await context.run_jobs(std::move(jobs));
+  co_return true;
+}
+
 }  // namespace
+
+JobRunner plain_runner(Context& context) {
+  return [&context](std::vector<Job> jobs) { return run_all(context, std::move(jobs)); };
+}
 
 Task<std::optional<FetchedBatch>> fetch_batch(Context& context, const ScanInputs& inputs,
                                               std::span<const Segment> segments,
                                               const JobRunner& run) {
   Fetcher fetcher(inputs, segments);
   Buffer bytes = co_await allocate_idle(context, fetcher.bytes());
-  const u64 piece_bytes = std::clamp<u64>(bytes.size() / context.runtime().worker_count(),
+  const u64 piece_bytes = std::clamp<u64>(bytes.size() / tuning::least_pieces,
                                           tuning::least_piece_bytes, Staging::piece_bytes);
   std::vector<Job> jobs = fetcher.jobs(bytes.data(), piece_bytes);
   const bool is_whole = co_await run(std::move(jobs));

@@ -58,6 +58,8 @@ struct ScanInputs {
 
 // Like `Context::run_jobs`, but it may give up and say false.
 using JobRunner = std::function<Task<bool>(std::vector<Job>)>;
+// One that is just that, and never gives up.
+JobRunner plain_runner(Context& context);
 
 // Nothing if `run` gave up. The bytes are complete on return, so any stream may read them.
 Task<std::optional<FetchedBatch>> fetch_batch(Context& context, const ScanInputs& inputs,

@@ -1,5 +1,6 @@
-// Decides, from what a scan's latest batches showed, how its next one uses the join filters.
-// Any choice gives the join the same result. Any number of lanes may call it at once.
+// Decides, from what a scan's latest batches showed, how its next one uses its own test and the
+// join filters. Any choice gives the query the same result. Any number of lanes may call it at
+// once.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "headrace/compute/join_filter.hpp"
+#include "headrace/io/parquet/row_test.hpp"
 
 namespace headrace::parquet {
 
@@ -16,10 +18,12 @@ struct FilterChoice {
   std::vector<std::size_t> numbers;  // Theirs, in the order of arrival.
   // The other columns are decompressed by a second call, once the survivors are known.
   bool defers_decompression = false;
+  const RowTest* test = nullptr;  // It comes before the filters.
 };
 
 struct FilterOutcome {
   u64 rows = 0;
+  u64 rows_left_by_test = 0;
   std::vector<u64> rows_left;  // After each filter in turn.
   u64 page_bytes = 0;
   u64 avoidable_page_bytes = 0;  // Of the other columns' pages that had no survivors.
@@ -27,7 +31,9 @@ struct FilterOutcome {
 
 class FilterPolicy {
  public:
-  FilterChoice choose(std::span<const ScanFilters::Entry> arrived);
+  FilterPolicy();
+
+  FilterChoice choose(std::span<const ScanFilters::Entry> arrived, const RowTest* test = nullptr);
   void learn(const FilterChoice& choice, const FilterOutcome& outcome);
 
  private:
@@ -36,9 +42,13 @@ class FilterPolicy {
   struct Rest {
     u64 batches = 0;
     u64 batches_left = 0;
+
+    bool is_over();
+    void note(bool has_paid);
   };
 
   std::mutex mutex_;
+  Rest test_rest_;
   std::vector<Rest> rests_;
   bool defers_decompression_ = false;
 };

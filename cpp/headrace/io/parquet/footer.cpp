@@ -125,6 +125,8 @@ class FooterParser {
           if (!reader_.read_binary(type).empty()) unsupported("its data is in other files");
           break;
         case 3: read_chunk_metadata(type, chunk, statistics); break;
+        case 6: chunk.indexes.column_index = static_cast<u64>(reader_.read_i64(type)); break;
+        case 7: chunk.indexes.column_index_bytes = static_cast<u64>(reader_.read_i64(type)); break;
         case 8:
         case 9: unsupported("it is encrypted");
         default: reader_.skip(type);
@@ -152,6 +154,7 @@ class FooterParser {
         case 11: dictionary_page = reader_.read_i64(type); break;
         case 12: read_statistics(type, statistics); break;
         case 13: chunk.claims_only_indexes = read_has_only_indexes(type); break;
+        case 14: chunk.indexes.bloom_filter = static_cast<u64>(reader_.read_i64(type)); break;
         case 16: string_bytes = read_unencoded_bytes(type); break;
         default: reader_.skip(type);
       }
@@ -160,6 +163,8 @@ class FooterParser {
     const bool dictionary_first =
         dictionary_page > 0 && (dictionary_page < data_page || data_page == 0);
     chunk.offset = static_cast<u64>(dictionary_first ? dictionary_page : data_page);
+    chunk.dictionary_bytes =
+        std::min(static_cast<u64>(data_page) - chunk.offset, chunk.compressed_bytes);
     chunk.uncompressed_bytes = std::min(chunk.uncompressed_bytes, max_chunk_bytes);
     chunk.claims_no_nulls = statistics.null_count == 0;
     chunk.bytes_per_string = estimate_string_size(string_bytes, values, statistics);

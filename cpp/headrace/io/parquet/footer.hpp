@@ -2,6 +2,7 @@
 // unparsed. Every chunk that is returned lies inside the file.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -34,6 +35,14 @@ struct ValueRange {
   i128 greatest = 0;
 };
 
+// Where a chunk's optional indexes are said to be, or 0. They need not lie inside the file.
+struct ChunkIndexes {
+  u64 column_index = 0;
+  u64 column_index_bytes = 0;
+  u64 bloom_filter = 0;
+  std::array<u64, 2> hashes_of_bounds{};  // Which that filter must hold. The catalog sets them.
+};
+
 struct ColumnChunk {
   u64 offset = 0;
   u64 compressed_bytes = 0;
@@ -44,6 +53,8 @@ struct ColumnChunk {
   u32 bytes_per_string = 0;           // An estimate of the mean size of its BYTE_ARRAY values.
   bool claims_only_indexes = false;   // No data page has another encoding than the dictionary.
   std::optional<ValueRange> range{};  // Of its values that are not null. The catalog sets it.
+  ChunkIndexes indexes{};
+  u64 dictionary_bytes = 0;  // An estimate, of at most `compressed_bytes`.
 
   [[nodiscard]] bool uses(Encoding encoding) const {
     return (encodings >> static_cast<u32>(encoding) & 1U) != 0;

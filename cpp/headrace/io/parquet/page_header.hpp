@@ -45,6 +45,15 @@ struct PageHeader {
   [[nodiscard]] u64 end_offset() const { return body_offset() + compressed_bytes; }
 };
 
+// Visits the parts of a page's values that are compressed apart.
+template <class Visit>
+void for_each_block(const PageHeader& header, const Visit& visit) {
+  for (const PageBlock& block : header.blocks) visit(block);
+  if (!header.blocks.empty()) return;
+  visit(
+      {header.level_bytes(), header.compressed_bytes - header.level_bytes(), header.value_bytes()});
+}
+
 // Nothing if the header goes on beyond `bytes`.
 std::optional<PageHeader> parse_page_header(std::span<const u8> bytes);
 

@@ -15,14 +15,6 @@ bool is_compressed(const FetchedPage& page) {
   return page.codec != CompressionCodec::uncompressed && page.header.value_bytes() > 0;
 }
 
-template <class Visit>
-void for_each_block(const PageHeader& header, const Visit& visit) {
-  for (const PageBlock& block : header.blocks) visit(block);
-  if (!header.blocks.empty()) return;
-  visit(
-      {header.level_bytes(), header.compressed_bytes - header.level_bytes(), header.value_bytes()});
-}
-
 std::optional<Decoder> decoder_for(const PageHeader& header, PhysicalType physical) {
   const bool is_variable = physical == PhysicalType::byte_array;
   const bool is_fixed = physical == PhysicalType::fixed_len_byte_array;

@@ -4,15 +4,12 @@
 #include <cmath>
 #include <optional>
 
+#include "headrace/io/parquet/bloom_filter.hpp"
+
 namespace headrace::parquet {
 namespace {
 
 using Test = PruningCondition::Test;
-
-struct Bounds {
-  std::string_view min;
-  std::string_view max;
-};
 
 template <class Key>
 bool range_may_match(Test test, const Key& min, const Key& max, const Key& value) {
@@ -53,7 +50,7 @@ std::optional<i128> integer_bound(const ValueFormat& format, std::string_view by
 }
 
 bool integers_may_match(const PruningCondition& condition, const ValueFormat& format,
-                        const Bounds& bounds) {
+                        const ByteBounds& bounds) {
   const std::optional<i128> min = integer_bound(format, bounds.min);
   const std::optional<i128> max = integer_bound(format, bounds.max);
   if (!min || !max || condition.value.empty()) return true;
@@ -63,7 +60,8 @@ bool integers_may_match(const PruningCondition& condition, const ValueFormat& fo
 }
 
 template <class Float>
-bool floats_may_match(const PruningCondition& condition, const Bounds& bounds, bool may_hold_nan) {
+bool floats_may_match(const PruningCondition& condition, const ByteBounds& bounds,
+                      bool may_hold_nan) {
   const auto load = [](std::string_view bytes) {
     Float value = NAN;
     if (bytes.size() == sizeof(Float)) bytes.copy(reinterpret_cast<char*>(&value), sizeof(Float));
@@ -80,8 +78,8 @@ bool floats_may_match(const PruningCondition& condition, const Bounds& bounds, b
   return (nan_matches && may_hold_nan) || range_may_match(test, min, max, value);
 }
 
-std::optional<Bounds> trusted_bounds(const Footer& footer, std::size_t column,
-                                     const ColumnType& type, const Statistics& statistics) {
+std::optional<ByteBounds> trusted_bounds(const Footer& footer, std::size_t column,
+                                         const ColumnType& type, const Statistics& statistics) {
   const ValueKind kind = type.format.kind;
   const ColumnOrder order = footer.orders[column];
   const bool is_float =
@@ -99,44 +97,45 @@ std::optional<Bounds> trusted_bounds(const Footer& footer, std::size_t column,
       kind == ValueKind::unsigned_integer && type.in_parquet.id == TypeId::int64;
   if (kind == ValueKind::int96 || is_suspect || is_reinterpreted) return {};
   if (has_known_order && statistics.min_value && statistics.max_value) {
-    return Bounds{*statistics.min_value, *statistics.max_value};
+    return ByteBounds{*statistics.min_value, *statistics.max_value};
   }
   if (is_signed && statistics.min && statistics.max) {
-    return Bounds{*statistics.min, *statistics.max};
+    return ByteBounds{*statistics.min, *statistics.max};
   }
   return {};
 }
 
 }  // namespace
 
-bool may_match(const PruningCondition& condition, const Schema& schema, const Footer& footer,
-               std::span<const ColumnType> types, const RowGroup& group) {
-  const auto child_may_match = [&](const PruningCondition& child) {
-    return may_match(child, schema, footer, types, group);
-  };
+bool may_match(const PruningCondition& condition, const DataType& type, const ColumnType& stored,
+               const ValueSummary& values) {
   const Test test = condition.test;
-  if (test == Test::all_of) return std::ranges::all_of(condition.children, child_may_match);
-  if (test == Test::any_of) return std::ranges::any_of(condition.children, child_may_match);
-
-  const auto column = static_cast<std::size_t>(condition.column);
-  expect(column < schema.size(), "a condition is on a column of the scan");
-  const TypeId id = schema[column].type.id;
-  const ColumnType& type = types[column];
-  const Statistics& statistics = group.statistics[column];
+  const TypeId id = type.id;
   // In these, Polars sees nulls that the file does not count.
   if (id == TypeId::null || (id == TypeId::time && test == Test::is_null)) return true;
-  if (test == Test::is_null) return type.optional && statistics.null_count != 0;
-  if (type.optional && statistics.null_count == group.rows) return false;
-  if (test == Test::is_not_null) return true;
+  if (test == Test::is_null) return stored.optional && values.null_count != 0;
+  if (stored.optional && values.null_count == values.rows) return false;
+  const std::optional<ByteBounds>& bounds = values.bounds;
+  if (test == Test::is_not_null || !bounds) return true;
 
-  const std::optional<Bounds> bounds = trusted_bounds(footer, column, type, statistics);
-  if (!bounds) return true;
-  const bool may_hold_nan = statistics.nan_count != 0;
+  const bool may_hold_nan = values.nan_count != 0;
   if (id == TypeId::float32) return floats_may_match<f32>(condition, *bounds, may_hold_nan);
   if (id == TypeId::float64) return floats_may_match<f64>(condition, *bounds, may_hold_nan);
-  if (!type.format.makes_views()) return integers_may_match(condition, type.format, *bounds);
+  if (!stored.format.makes_views()) return integers_may_match(condition, stored.format, *bounds);
   // A truncated bound is still a bound, and these compare as unsigned bytes.
   return range_may_match<std::string_view>(test, bounds->min, bounds->max, condition.value);
+}
+
+bool may_match(const PruningCondition& condition, const Schema& schema, const Footer& footer,
+               std::span<const ColumnType> types, const RowGroup& group) {
+  return may_hold(condition, [&](const PruningCondition& test) {
+    const auto column = static_cast<std::size_t>(test.column);
+    expect(column < schema.size(), "a condition is on a column of the scan");
+    const Statistics& statistics = group.statistics[column];
+    return may_match(test, schema[column].type, types[column],
+                     {group.rows, statistics.null_count, statistics.nan_count,
+                      trusted_bounds(footer, column, types[column], statistics)});
+  });
 }
 
 std::optional<ValueRange> value_range(std::size_t column, const DataType& type,
@@ -148,12 +147,32 @@ std::optional<ValueRange> value_range(std::size_t column, const DataType& type,
   }
   const bool is_float = type.id == TypeId::float32 || type.id == TypeId::float64;
   if (is_float || stored.format.makes_views()) return {};
-  const std::optional<Bounds> bounds = trusted_bounds(footer, column, stored, statistics);
-  if (!bounds) return {};
-  const std::optional<i128> min = integer_bound(stored.format, bounds->min);
-  const std::optional<i128> max = integer_bound(stored.format, bounds->max);
+  const std::optional<ByteBounds> bounds = trusted_bounds(footer, column, stored, statistics);
+  return bounds ? integer_range(stored.format, *bounds) : std::nullopt;
+}
+
+std::optional<ValueRange> integer_range(const ValueFormat& format, const ByteBounds& bounds) {
+  const std::optional<i128> min = integer_bound(format, bounds.min);
+  const std::optional<i128> max = integer_bound(format, bounds.max);
   if (!min || !max || *max < *min) return {};
   return ValueRange{*min, *max};
+}
+
+void vet_indexes(std::size_t column, const Footer& footer, const ColumnType& stored,
+                 RowGroup& group) {
+  ColumnChunk& chunk = group.chunks[column];
+  const ValueFormat& format = stored.format;
+  const std::optional<ByteBounds> bounds =
+      trusted_bounds(footer, column, stored, group.statistics[column]);
+  if (!bounds) chunk.indexes = {};
+  // Equal floats may differ in their bits, as may times that are converted to another unit.
+  const bool has_one_encoding =
+      format.makes_views() ||
+      (chunk.range && chunk.range->least <= chunk.range->greatest && format.stored_width > 0 &&
+       format.divisor == 1 && format.multiplier == 1);
+  if (!has_one_encoding) chunk.indexes.bloom_filter = 0;
+  if (chunk.indexes.bloom_filter == 0) return;
+  chunk.indexes.hashes_of_bounds = {bloom_hash(bounds->min), bloom_hash(bounds->max)};
 }
 
 bool may_pass(const JoinFilter& filter, const ColumnChunk& chunk) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/io/parquet/bloom_filter.hpp"
 #include "headrace/io/parquet/decode.hpp"
 #include "headrace/io/parquet/fetch.hpp"
+#include "headrace/io/parquet/narrowing.hpp"
 #include "headrace/io/parquet/pruning.hpp"
 #include "headrace/io/parquet/survivors.hpp"
 #include "headrace/io/parquet/tuning.hpp"
@@ -48,9 +50,29 @@ i64 rows_per_chunk(i64 rows, u64 decoded_bytes, u64 chunk_bytes) {
   return std::min(max_chunk_rows, static_cast<i64>(divide_up(static_cast<u64>(rows), chunks)));
 }
 
-Task<bool> run_all(Context& context, std::vector<Job> jobs) {
-  co_await context.run_jobs(std::move(jobs));
-  co_return true;
+// Testing rows in the scan pays only if it spares much decoding.
+std::optional<RowTest> test_for(const ParquetScanRequest& request) {
+  if (!request.condition_hides_no_error) return std::nullopt;
+  RowTest test(request.condition, request.schema, tuning::most_test_steps);
+  std::size_t tested_width = 0;
+  std::size_t width = 0;
+  for (const std::size_t column : test.columns())
+    tested_width += width_of(request.schema[column].type);
+  for (const Field& field : request.schema) width += width_of(field.type);
+  if (tested_width == 0 || tested_width > width / 2) return std::nullopt;
+  return test;
+}
+
+// The values that a filter may pass, if they are few enough to look each one up.
+std::optional<PruningCondition> few_keys(const ScanFilters::Entry& entry) {
+  const std::optional<KeyRange>& range = entry.filter->range();
+  if (!range || range->size() > i128{tuning::most_probed_keys}) return std::nullopt;
+  PruningCondition keys{PruningCondition::Test::any_of};
+  for (i128 key = range->least; key <= range->greatest; ++key) {
+    keys.children.push_back({PruningCondition::Test::equal, entry.column,
+                             std::string(reinterpret_cast<const char*>(&key), sizeof(key))});
+  }
+  return keys;
 }
 
 }  // namespace
@@ -62,6 +84,8 @@ Task<> Reader::plan(std::optional<Catalog> catalog) {
   catalog_ = std::move(*catalog);
   files_.expect_versions(catalog_.versions);
   const BatchLimits limits = limits_of(context_);
+  co_await narrow_catalog(context_, files_, request_, catalog_);
+  test_ = test_for(request_);
   segments_ = co_await cut_into_segments(context_, files_, request_.schema, catalog_, limits);
   catalog_.groups = {};
   form_batches(limits);
@@ -118,18 +142,41 @@ std::vector<Segment> Reader::unpruned_segments(const Batch& batch,
   return segments;
 }
 
+Task<> Reader::look_up_keys(const ScanFilters::Entry& entry, std::vector<Segment>& segments) {
+  const auto has_filter = [&](const Segment& segment) {
+    return segment.parts[entry.column].chunk.indexes.bloom_filter != 0;
+  };
+  const std::optional<PruningCondition> keys =
+      std::ranges::any_of(segments, has_filter) ? few_keys(entry) : std::nullopt;
+  if (!keys) co_return;
+  Job look_up = [&](Staging&) {
+    std::erase_if(segments, [&](const Segment& segment) {
+      std::vector<ColumnChunk> chunks;
+      for (const ColumnPart& part : segment.parts) chunks.push_back(part.chunk);
+      if (passes_bloom_filters(*keys, *files_.open(segment.file), catalog_.types[segment.file],
+                               chunks)) {
+        return false;
+      }
+      context_.counters().row_groups_pruned += segment.is_first_of_group ? 1 : 0;
+      context_.counters().row_groups_pruned_by_bloom_filters += segment.is_first_of_group ? 1 : 0;
+      return true;
+    });
+  };
+  co_await context_.run_job(std::move(look_up));
+}
+
 Task<std::optional<FetchedBatch>> Reader::fetch(const Batch& batch, const JobRunner& run) {
   const ScanInputs inputs{files_, request_.schema, catalog_};
-  const std::vector<Segment> segments = unpruned_segments(batch, filters_.arrived());
+  const std::vector<ScanFilters::Entry> filters = filters_.arrived();
+  std::vector<Segment> segments = unpruned_segments(batch, filters);
+  for (const ScanFilters::Entry& entry : filters) co_await look_up_keys(entry, segments);
   if (segments.empty()) co_return std::nullopt;
   std::optional<FetchedBatch> fetched = co_await fetch_batch(context_, inputs, segments, run);
   co_return fetched;
 }
 
 Task<Chunk> Reader::read(Workspace& workspace, const Batch& batch) {
-  const JobRunner run = [this](std::vector<Job> jobs) {
-    return run_all(context_, std::move(jobs));
-  };
+  const JobRunner run = plain_runner(context_);
   std::optional<FetchedBatch> fetched = co_await fetch(batch, run);
   Chunk chunk;
   if (fetched) chunk = co_await decode(workspace, *fetched);
@@ -138,8 +185,11 @@ Task<Chunk> Reader::read(Workspace& workspace, const Batch& batch) {
 
 Task<Chunk> Reader::decode(Workspace& workspace, FetchedBatch& fetched) {
   const ScanInputs inputs{files_, request_.schema, catalog_};
-  const FilterChoice choice = policy_.choose(filters_.arrived());
-  if (choice.filters.empty()) {
+  const bool is_worth_testing =
+      test_ && static_cast<u64>(fetched.rows) >= tuning::least_tested_rows;
+  const FilterChoice choice =
+      policy_.choose(filters_.arrived(), is_worth_testing ? &*test_ : nullptr);
+  if (choice.filters.empty() && choice.test == nullptr) {
     const Pass pass = whole_pass(fetched);
     Chunk chunk = co_await decode_batch(context_, workspace, inputs, fetched, pass);
     co_return chunk;
@@ -147,7 +197,9 @@ Task<Chunk> Reader::decode(Workspace& workspace, FetchedBatch& fetched) {
   FilterOutcome outcome;
   Chunk chunk = co_await decode_survivors(context_, workspace, inputs, fetched, choice, outcome);
   policy_.learn(choice, outcome);
-  context_.counters().rows_dropped_by_join_filters += static_cast<u64>(fetched.rows - chunk.rows);
+  context_.counters().rows_dropped_by_predicates += outcome.rows - outcome.rows_left_by_test;
+  context_.counters().rows_dropped_by_join_filters +=
+      outcome.rows_left_by_test - static_cast<u64>(chunk.rows);
   co_return chunk;
 }
 

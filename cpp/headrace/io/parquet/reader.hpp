@@ -52,10 +52,12 @@ class Reader {
   void form_batches(const BatchLimits& limits);
   std::vector<Segment> unpruned_segments(const Batch& batch,
                                          std::span<const ScanFilters::Entry> filters);
+  Task<> look_up_keys(const ScanFilters::Entry& entry, std::vector<Segment>& segments);
 
   Context& context_;
   const ParquetScanRequest& request_;
   const ScanFilters& filters_;
+  std::optional<RowTest> test_;
   FilterPolicy policy_;
   FileSet files_;
   Catalog catalog_;

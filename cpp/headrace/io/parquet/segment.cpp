@@ -96,7 +96,8 @@ class GroupCutter {
   bool try_whole() {
     const i64 rows = group_.end - group_.begin;
     if (!schema_.empty() && (rows != group_.group_rows || rows > max_chunk_rows)) return false;
-    Segment segment{group_.file, rows, true, std::vector<ColumnPart>(schema_.size())};
+    Segment segment{group_.file, rows, group_.is_first_part,
+                    std::vector<ColumnPart>(schema_.size())};
     for (std::size_t column = 0; column < schema_.size(); ++column) {
       const ColumnChunk& chunk = group_.chunks[column];
       if (!has_pages(column)) {
@@ -150,7 +151,7 @@ class GroupCutter {
 
   [[nodiscard]] Segment segment_of(const std::vector<PageIndex>& indexes, i64 begin,
                                    i64 rows) const {
-    Segment segment{group_.file, rows, begin == group_.begin,
+    Segment segment{group_.file, rows, group_.is_first_part && begin == group_.begin,
                     std::vector<ColumnPart>(schema_.size())};
     for (std::size_t column = 0; column < schema_.size(); ++column) {
       if (!has_pages(column)) {

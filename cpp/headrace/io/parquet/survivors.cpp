@@ -56,6 +56,7 @@ class Sieve {
  public:
   Sieve(Workspace& workspace, const FilterChoice& choice, const FetchedBatch& batch)
       : workspace_(workspace),
+        test_(choice.test),
         filters_(choice.filters),
         rows_(static_cast<std::size_t>(batch.rows)),
         word_count_(batch.rows / RowSet::word_rows + 1),
@@ -65,7 +66,8 @@ class Sieve {
     const auto words = static_cast<u64>(word_count_);
     return reserved_size(words * RowSet::word_rows) + reserved_size(words * sizeof(u32)) +
            reserved_size(words * sizeof(u64)) + reserved_size(edges_.size() * sizeof(u32)) +
-           reserved_size((filters_.size() + edges_.size()) * sizeof(u32));
+           reserved_size((stages() + edges_.size()) * sizeof(u32)) +
+           (test_ != nullptr ? test_->reservation() : 0);
   }
 
   // What `sift` takes from a reservation: the scratch of a sum.
@@ -75,21 +77,30 @@ class Sieve {
     marks_ = workspace_.allocate(static_cast<u64>(word_count_) * RowSet::word_rows);
     words_ = workspace_.allocate_array<u32>(word_count_);
     rows_before_word_ = workspace_.allocate_array<u64>(word_count_);
-    counts_ = workspace_.allocate_array<u32>(std::ssize(filters_) + std::ssize(edges_));
+    counts_ = workspace_.allocate((stages() + edges_.size()) * sizeof(u32));
+    if (test_ != nullptr) literals_ = test_->upload(workspace_);
     edges_on_device_ = workspace_.upload(edges_);
   }
 
   // Starts afresh at each call.
   void sift(const Chunk& keys) {
     Stream& stream = workspace_.stream();
-    stream.fill(marks_.data(), 1, rows_);
     stream.fill(marks_.data() + rows_, 0, marks_.size() - rows_);
     stream.fill(counts_.data(), 0, counts_.size());
     u32* count = counts_.as<u32>();
-    for (const auto& [column, filter] : filters_) {
-      filter->reject(stream, keys.columns[static_cast<std::size_t>(column)], marks_.data());
+    const auto pack_and_count = [&] {
       launch(stream, pack_marks_kernel, std::min(word_count_, PackMarksArgs::most_threads),
              {marks_.data(), word_count_, words_.as<u32>(), rows_before_word_.as<u64>(), count++});
+    };
+    if (test_ != nullptr) {
+      test_->mark(stream, literals_, keys, marks_.data());
+      pack_and_count();
+    } else {
+      stream.fill(marks_.data(), 1, rows_);
+    }
+    for (const auto& [column, filter] : filters_) {
+      filter->reject(stream, keys.columns[static_cast<std::size_t>(column)], marks_.data());
+      pack_and_count();
     }
     exclusive_sum(workspace_, rows_before_word_);
     launch(stream, count_rows_before_kernel, std::ssize(edges_),
@@ -103,14 +114,18 @@ class Sieve {
 
   // These two are ready once the stream has finished.
   [[nodiscard]] std::span<const u32> rows_left() const {
-    return {seen_counts_.as<u32>(), filters_.size()};
+    return {seen_counts_.as<u32>(), stages()};
   }
   [[nodiscard]] std::span<const u32> survivors_before_edges() const {
-    return {seen_counts_.as<u32>() + filters_.size(), edges_.size()};
+    return {seen_counts_.as<u32>() + stages(), edges_.size()};
   }
 
  private:
+  [[nodiscard]] std::size_t stages() const { return filters_.size() + (test_ != nullptr ? 1 : 0); }
+
   Workspace& workspace_;
+  const RowTest* test_;
+  RowTest::Literals literals_;
   std::span<const ScanFilters::Entry> filters_;
   std::size_t rows_;
   i64 word_count_;
@@ -119,7 +134,7 @@ class Sieve {
   Buffer marks_;
   Buffer words_;
   Buffer rows_before_word_;
-  Buffer counts_;       // The rows left by each filter, and then the survivors before each edge.
+  Buffer counts_;       // The rows left by each stage, and then the survivors before each edge.
   Buffer seen_counts_;  // In pinned memory.
 };
 
@@ -131,14 +146,21 @@ Pass key_pass(const FetchedBatch& batch, const FilterChoice& choice, Sieve& siev
            "a join filter is on a column of the scan");
     pass.steps[static_cast<std::size_t>(entry.column)] = Step::decode;
   }
+  if (choice.test != nullptr) {
+    for (const std::size_t column : choice.test->columns()) pass.steps[column] = Step::decode;
+  }
   pass.sequel = [&sieve](const Chunk& keys) { sieve.sift(keys); };
   pass.sequel_reservation = sieve.scratch_reservation();
   return pass;
 }
 
-FilterOutcome drop_unneeded_pages(FetchedBatch& batch, const Pass& keys, const Sieve& sieve) {
-  const std::span<const u32> rows_left = sieve.rows_left();
-  FilterOutcome outcome{static_cast<u64>(batch.rows), {rows_left.begin(), rows_left.end()}};
+FilterOutcome drop_unneeded_pages(FetchedBatch& batch, const FilterChoice& choice, const Pass& keys,
+                                  const Sieve& sieve) {
+  const auto rows = static_cast<u64>(batch.rows);
+  const std::span<const u32> rows_left = sieve.rows_left().last(choice.filters.size());
+  FilterOutcome outcome{rows,
+                        choice.test != nullptr ? sieve.rows_left().front() : rows,
+                        {rows_left.begin(), rows_left.end()}};
   std::span<const u32> survivors_before = sieve.survivors_before_edges();
   for (std::size_t i = 0; i < batch.columns.size(); ++i) {
     FetchedColumn& column = batch.columns[i];
@@ -162,7 +184,7 @@ Task<Chunk> decode_survivors(Context& context, Workspace& workspace, const ScanI
   const Pass keys = key_pass(batch, choice, sieve);
   co_await decode_batch(context, workspace, inputs, batch, keys);
   sieve.free_marks();
-  outcome = drop_unneeded_pages(batch, keys, sieve);
+  outcome = drop_unneeded_pages(batch, choice, keys, sieve);
 
   Pass survivors = whole_pass(batch);
   survivors.output_rows = sieve.rows_left().back();
@@ -170,6 +192,21 @@ Task<Chunk> decode_survivors(Context& context, Workspace& workspace, const ScanI
   if (survivors.output_rows < batch.rows) survivors.wanted = sieve.survivors();
   Chunk chunk = co_await decode_batch(context, workspace, inputs, batch, survivors);
   co_return chunk;
+}
+
+Task<std::vector<bool>> pages_that_pass(Context& context, Workspace& workspace,
+                                        const ScanInputs& inputs, FetchedBatch& batch,
+                                        const RowTest& test) {
+  const FilterChoice choice{{}, {}, true, &test};
+  Sieve sieve(workspace, choice, batch);
+  co_await context.reserve(workspace, sieve.reservation());
+  sieve.allocate();
+  const Pass keys = key_pass(batch, choice, sieve);
+  co_await decode_batch(context, workspace, inputs, batch, keys);
+  const std::span<const u32> before = sieve.survivors_before_edges();
+  std::vector<bool> passes;
+  for (std::size_t i = 1; i < before.size(); ++i) passes.push_back(before[i] > before[i - 1]);
+  co_return passes;
 }
 
 }  // namespace headrace::parquet

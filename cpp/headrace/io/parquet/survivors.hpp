@@ -1,4 +1,4 @@
-// Decodes only the rows of a batch that survive its join filters.
+// Decodes only the rows of a batch that survive the scan's test and its join filters.
 //
 // A first pass decodes the key columns, tests them, and counts the survivors in every page. A
 // second one decodes the survivors of all columns into buffers of their size, from just the pages
@@ -15,5 +15,10 @@ namespace headrace::parquet {
 Task<Chunk> decode_survivors(Context& context, Workspace& workspace, const ScanInputs& inputs,
                              FetchedBatch& batch, const FilterChoice& choice,
                              FilterOutcome& outcome);
+
+// Whether each data page of a batch of one column has a row that passes.
+Task<std::vector<bool>> pages_that_pass(Context& context, Workspace& workspace,
+                                        const ScanInputs& inputs, FetchedBatch& batch,
+                                        const RowTest& test);
 
 }  // namespace headrace::parquet

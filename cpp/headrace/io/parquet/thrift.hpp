@@ -82,6 +82,15 @@ class ThriftReader {
     for (u64 i = 0; i < list.size; ++i) read_element(list.type);
   }
 
+  template <class TakeElement>
+  void read_bool_list(WireType type, const TakeElement& take_element) {
+    require(type == WireType::list);
+    const ListHeader list = read_list_header();
+    require(list.size == 0 || list.type == WireType::boolean_true ||
+            list.type == WireType::boolean_false);
+    for (u64 i = 0; i < list.size; ++i) take_element(next_byte() == 1);
+  }
+
  private:
   struct ListHeader {
     WireType type;

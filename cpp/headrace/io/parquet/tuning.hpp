@@ -34,7 +34,8 @@ inline constexpr u64 early_budget_divisor = 8;
 // None is started once the query holds this fraction of the limit.
 inline constexpr u64 idle_budget_divisor = 2;
 
-// A small batch is read in smaller pieces, down to this, so that more threads share it.
+// A small batch is still read in so many pieces, for threads to share, but none smaller than this.
+inline constexpr u64 least_pieces = 4;
 inline constexpr u64 least_piece_bytes = u64{512} << 10;
 
 // The first batches grow, and the last ones shrink, by steps of one in this many of a full batch.
@@ -43,6 +44,23 @@ inline constexpr u64 ramp_steps = 4;
 // A small chunk size makes batches small too, down to a floor.
 inline constexpr u64 batch_memory_in_chunks = 8;
 inline constexpr u64 least_batch_memory = u64{64} << 10;
+
+// Bloom filters, dictionaries and page indexes are tried on so many row groups, and on the others
+// if they ruled out one in so many of those rows.
+inline constexpr u64 sampled_groups = 32;
+inline constexpr u64 worthwhile_narrowing = 32;
+// A scan that they narrow to this fraction is not worth reading whole for a cache.
+inline constexpr u64 lookup_divisor = 4;
+// A join filter is looked up in Bloom filters if its range has at most so many values.
+inline constexpr u64 most_probed_keys = 32;
+// A dictionary is probed if it is at most this fraction of the bytes that it might save.
+inline constexpr u64 probed_dictionary_divisor = 8;
+// A row group is split where its page index rules out at least this fraction of it in one stretch.
+inline constexpr u64 least_gap_divisor = 4;
+
+// The scan tests its own condition with at most so many comparisons, in batches of so many rows.
+inline constexpr u64 most_test_steps = 12;
+inline constexpr u64 least_tested_rows = 4096;
 
 // The host device's kernels are slow, and a batch is not interrupted.
 inline constexpr u64 host_lanes = 2;
