@@ -40,15 +40,14 @@ void read_piece(FileSet& files, std::span<const FileRange> ranges, Position from
   flush();
 }
 
-// Moves past one piece and returns its size. Once a piece is half full it splits no range, so most
-// ranges are inspected whole.
+// Moves past one piece and returns its size. Pieces are filled even if that splits a range, since
+// every copy costs the link a fixed time.
 u64 advance_one_piece(std::span<const FileRange> ranges, u64 piece_bytes, Position& position) {
   u64 size = 0;
   for (; position.range < ranges.size(); position = {position.range + 1, 0}) {
     const u64 left = ranges[position.range].size - position.offset;
     const u64 room = piece_bytes - size;
     if (left > room) {
-      if (size >= room) return size;
       position.offset += room;
       return size + room;
     }
