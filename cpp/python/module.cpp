@@ -8,6 +8,7 @@
 #include "headrace/device/module_cache.hpp"
 #include "headrace/flow/link_rate.hpp"
 #include "headrace/flow/runtime.hpp"
+#include "headrace/io/bare_decompression.hpp"
 #include "headrace/io/feed.hpp"
 #include "headrace/memory/pool.hpp"
 #include "headrace/plan/members.hpp"
@@ -87,16 +88,17 @@ void bind_budget(nb::module_& module) {
                    [](const BudgetHandle& handle) { return handle.budget->reserved(); });
 }
 
+std::string encoded_path(nb::handle path) {
+  const auto bytes = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
+  return {bytes.c_str(), bytes.size()};
+}
+
 void bind_measurements(nb::module_& module) {
   module.def(
       "feed",
       [](Device& device, nb::handle paths, const std::vector<std::string>& columns) {
-        const nb::object encode = nb::module_::import_("os").attr("fsencode");
         std::vector<std::string> files;
-        for (const nb::handle path : paths) {
-          const auto bytes = nb::cast<nb::bytes>(encode(path));
-          files.emplace_back(bytes.c_str(), bytes.size());
-        }
+        for (const nb::handle path : paths) files.push_back(encoded_path(path));
         const nb::gil_scoped_release released;
         Context context(device, default_pool(device),
                         std::make_shared<Budget>(device.properties().total_bytes), {});
@@ -104,6 +106,20 @@ void bind_measurements(nb::module_& module) {
         return std::pair(result.bytes, result.seconds);
       },
       "device"_a, "paths"_a, "columns"_a);
+  module.def(
+      "bare_decompression",
+      [](Device& device, const nb::dict& columns_by_path) {
+        std::vector<FileColumns> files;
+        for (const auto [path, columns] : columns_by_path) {
+          files.push_back({encoded_path(path), nb::cast<std::vector<std::string>>(columns)});
+        }
+        const nb::gil_scoped_release released;
+        Context context(device, std::make_shared<CudaMemoryResource>(),
+                        std::make_shared<Budget>(device.properties().total_bytes), {});
+        const DecompressionResult result = time_bare_decompression(context, files);
+        return std::pair(result.output_bytes, result.seconds);
+      },
+      "device"_a, "columns_by_path"_a);
   module.def("link_rate", &measure_link_rate, "device"_a, WithoutGil());
 }
 

@@ -38,11 +38,11 @@ def stamps(folder):
     return {path: path.stat().st_mtime_ns for path in folder.rglob("*.*") if path.is_file()}
 
 
-def chunk_bytes(path, names):
+def chunk_bytes(path, names, size="total_compressed_size"):
     footer = pq.read_metadata(path)
     groups = map(footer.row_group, range(footer.num_row_groups))
     chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
-    return sum(chunk.total_compressed_size for chunk in chunks if chunk.path_in_schema in names)
+    return sum(getattr(chunk, size) for chunk in chunks if chunk.path_in_schema in names)
 
 
 def test_a_whole_run(data, tmp_path, capsys):
@@ -67,6 +67,11 @@ def test_a_whole_run(data, tmp_path, capsys):
     (lineitem,) = (data / "sf0.002" / "zstd" / "lineitem").glob("*.parquet")
     needed = {"l_shipdate", "l_discount", "l_quantity", "l_extendedprice"}
     assert results["zstd", "6"]["headrace"]["feed_bytes"] == chunk_bytes(lineitem, needed)
+    zstd = results["zstd", "6"]["headrace"]
+    with_headers = chunk_bytes(lineitem, needed, "total_uncompressed_size")
+    assert 0.95 * with_headers < zstd["decompressed_bytes"] < with_headers
+    assert zstd["floor_seconds"] == max(zstd["decompression_seconds"], zstd["best_feed_seconds"])
+    assert table.count("over the larger") == 1
 
 
 def test_a_run_under_a_limit_stands_beside_the_one_without(data, tmp_path, capsys):

@@ -100,6 +100,13 @@ class HeadraceTimer:
         best = min(range(runs), key=seconds.__getitem__)
         feed_rate = feed_bytes / min(feed_seconds)
         peaks = [figures["peak_device_bytes"], *(report.peak_device_bytes for report in reports)]
+        if case.codec == "zstd":
+            page_bytes, elapsed = _bare_decompression(self._device, case.build())
+            figures = figures | {
+                "decompressed_bytes": page_bytes,
+                "decompression_seconds": elapsed,
+                "floor_seconds": max(elapsed, min(feed_seconds)),
+            }
         return figures | {
             "seconds": seconds,
             "best_seconds": seconds[best],
@@ -124,12 +131,26 @@ def _time(case: Case, engine: Engine | Literal["streaming"]) -> tuple[pl.DataFra
 
 def _feed(device: _core.Device, query: pl.LazyFrame) -> tuple[int, float]:
     """Reads each column chunk that the plan's scans need once, and copies it to the device."""
+    needed = _needed_columns(query)
+    with native_errors():
+        feeds = [_core.feed(device, paths, columns) for paths, columns in needed.items()]
+    return sum(count for count, _ in feeds), sum(seconds for _, seconds in feeds)
+
+
+def _bare_decompression(device: _core.Device, query: pl.LazyFrame) -> tuple[int, float]:
+    """Decompresses all the pages of those chunks together, once they are on the device."""
+    needed = _needed_columns(query)
+    with native_errors():
+        return _core.bare_decompression(
+            device, {path: columns for paths, columns in needed.items() for path in paths}
+        )
+
+
+def _needed_columns(query: pl.LazyFrame) -> dict[tuple[str, ...], list[str]]:
     visitor = query._ldf.visit()
     needed: dict[tuple[str, ...], set[str]] = {}
     for node in translate(visitor, visitor.get_node(), query).plan["nodes"]:
         if scan := node["operation"].get("parquet_scan"):
             columns = needed.setdefault(tuple(scan["paths"]), set())
             columns.update(field["name"] for field in scan["schema"])
-    with native_errors():
-        feeds = [_core.feed(device, paths, sorted(columns)) for paths, columns in needed.items()]
-    return sum(count for count, _ in feeds), sum(seconds for _, seconds in feeds)
+    return {paths: sorted(columns) for paths, columns in needed.items()}

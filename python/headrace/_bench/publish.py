@@ -13,11 +13,13 @@ from pathlib import Path
 from headrace._bench.store import Record
 from headrace._bench.summary import (
     ENGINES,
+    FLOOR_HEADER,
     HEADER,
     WARM_HEADER,
     by_codec,
     describe,
     figure,
+    floor_rows,
     notes,
     rows,
     warm_notes,
@@ -36,6 +38,8 @@ def markdown(summary: Record) -> str:
         if summary.get("warm"):
             table = _table(WARM_HEADER, warm_rows(results))
             parts += ["With the device cache warm:", table, *warm_notes(results)]
+        if floors := floor_rows(results):
+            parts += ["Beside bare decompression:", _table(FLOOR_HEADER, floors)]
     return "\n\n".join(parts)
 
 

@@ -13,6 +13,7 @@ HEADER = (
     *("query", "Polars", "DuckDB", "first run", "Headrace", "feed"),
     *("vs Polars", "vs DuckDB", "over feed", "peak memory", "check"),
 )
+FLOOR_HEADER = ("query", "Headrace", "feed", "decompression", "over the larger")
 LIMITED_HEADER = (
     *("query", "no limit", "limited", "ratio", "to host", "to disk"),
     *("peak memory", "by driver", "check"),
@@ -27,6 +28,9 @@ def format_summary(summary: Record) -> str:
     parts = ["\n".join(describe(summary))]
     for codec, results in by_codec(summary).items():
         parts += [f"{codec} files\n{format_table(HEADER, rows(results))}", *notes(results)]
+        if floors := floor_rows(results):
+            table = format_table(FLOOR_HEADER, floors)
+            parts.append(f"{codec} files, beside bare decompression\n{table}")
         if limit := summary.get("device_memory_limit"):
             table = format_table(LIMITED_HEADER, _limited_rows(results))
             parts += [f"{codec} files, under a limit of {limit}\n{table}", *_limited_notes(results)]
@@ -90,6 +94,24 @@ def rows(results: list[Record]) -> list[list[str]]:
     return table
 
 
+def floor_rows(results: list[Record]) -> list[list[str]]:
+    """For the queries whose decompression was timed. Each counts with its own larger time."""
+
+    def row(label: str, chosen: list[Record]) -> list[str]:
+        names = ("best_seconds", "best_feed_seconds", "decompression_seconds", "floor_seconds")
+        ours = [result["headrace"] for result in chosen]
+        best, feed, decompression, floor = (sum(run[name] for run in ours) for name in names)
+        ratio = _ratio(best, floor) + (" void" if _is_feed_void(ours) else "")
+        return [label, *map(_seconds, (best, feed, decompression)), ratio]
+
+    timed = [result for result in results if figure(result, "headrace", "floor_seconds")]
+    table = [row(result["query"], [result]) for result in timed]
+    if len(timed) > 1:
+        label = "all" if len(timed) == len(results) else f"{len(timed)} of"
+        table.append(row(f"{label} {len(results)}", timed))
+    return table
+
+
 def notes(results: list[Record]) -> list[str]:
     lines = []
     if fed := [r["headrace"] for r in results if figure(r, "headrace") is not None]:
@@ -121,7 +143,7 @@ def _row(label: str, results: list[Record]) -> list[str]:
     best, feed = total("headrace"), total("headrace", "best_feed_seconds")
     first = total("headrace", "first_seconds")
     over_feed = _ratio(best, feed)
-    if feed and _feed_rate(ours) < MIN_FEED_SHARE_OF_LINK * ours[0]["link_bytes_per_second"]:
+    if feed and _is_feed_void(ours):
         over_feed += " void"
     peak = check = "-"
     if first is not None:
@@ -226,6 +248,10 @@ def _why(figures: Record) -> str:
 
 def _feed_rate(runs: list[Record]) -> float:
     return float(sum(x["feed_bytes"] for x in runs) / sum(x["best_feed_seconds"] for x in runs))
+
+
+def _is_feed_void(runs: list[Record]) -> bool:
+    return bool(_feed_rate(runs) < MIN_FEED_SHARE_OF_LINK * runs[0]["link_bytes_per_second"])
 
 
 def _seconds(value: float | None) -> str:
