@@ -18,16 +18,22 @@ if(HEADRACE_SANITIZE)
                              "$<$<CXX_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>")
 endif()
 
-# Adds a folder's sources to a target. Each .cu file is compiled for the GPU and, through a
-# one-line C++ file that includes it, for the host device.
+# Sets `result` to a one-line C++ file that includes a .cu file.
+function(headrace_host_twin result kernel)
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/cpp" "${kernel}")
+  set(twin "${PROJECT_BINARY_DIR}/host_kernels/${name}.cpp")
+  file(CONFIGURE OUTPUT "${twin}" CONTENT
+       "#include \"${name}\"  // NOLINT(bugprone-suspicious-include)\n")
+  set(${result} "${twin}" PARENT_SCOPE)
+endfunction()
+
+# Adds a folder's sources to a target. Each .cu file is compiled for the GPU and, through its
+# twin, for the host device.
 function(headrace_add_folder target folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cpp")
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS "${folder}/*.cu")
   foreach(kernel IN LISTS kernels)
-    file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}/cpp" "${kernel}")
-    set(twin "${PROJECT_BINARY_DIR}/host_kernels/${name}.cpp")
-    file(CONFIGURE OUTPUT "${twin}" CONTENT
-         "#include \"${name}\"  // NOLINT(bugprone-suspicious-include)\n")
+    headrace_host_twin(twin "${kernel}")
     list(APPEND sources "${twin}")
   endforeach()
   if(HEADRACE_UNITY_ONLY_CUDA)

@@ -16,7 +16,8 @@ endif()
 function(headrace_embed_prelude target)
   set(root "${PROJECT_SOURCE_DIR}/cpp")
   file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${root}"
-       "${root}/headrace/compute/row/*.hpp" "${root}/headrace/compute/generated/*.hpp")
+       "${root}/headrace/compute/row/*.hpp" "${root}/headrace/compute/generated/*.hpp"
+       "${root}/headrace/heap/core/*.hpp")
   foreach(name portable bits simt atomics kernel_entry)
     list(APPEND headers headrace/device/${name}.hpp)
   endforeach()

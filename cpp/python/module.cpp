@@ -1,8 +1,10 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include "bench/heap/figures.hpp"
 #include "headrace/device/disk_cache.hpp"
 #include "headrace/device/error_types.hpp"
 #include "headrace/device/module_cache.hpp"
@@ -120,6 +122,13 @@ void bind_measurements(nb::module_& module) {
         return std::pair(result.output_bytes, result.seconds);
       },
       "device"_a, "columns_by_path"_a);
+  module.def(
+      "measure_heap",
+      [](Device& device, const std::string& part, u32 objects, u32 width, u32 height, u32 steps) {
+        const CurrentGpuGuard guard(device);
+        return bench::measure_heap_on(device, {part, objects, width, height, steps});
+      },
+      "device"_a, "part"_a, "objects"_a, "width"_a, "height"_a, "steps"_a, WithoutGil());
   module.def("link_rate", &measure_link_rate, "device"_a, WithoutGil());
 }
 

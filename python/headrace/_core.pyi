@@ -216,6 +216,11 @@ def feed_frames(device: Device, frames: Sequence[Sequence[object]]) -> tuple[int
 def bare_decompression(device: Device, columns_by_path: dict[str, list[str]]) -> tuple[int, float]:
     """The bytes that the columns' pages decompress to, and the seconds that this alone takes."""
 
+def measure_heap(
+    device: Device, part: str, objects: int, width: int, height: int, steps: int
+) -> list[tuple[str, str, float]]:
+    """Runs a part of the object heap's benchmark. Each figure is a measure, a subject, a value."""
+
 def link_rate(device: Device) -> float:
     """Bytes per second from pinned memory to the device."""
 

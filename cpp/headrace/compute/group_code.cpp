@@ -69,6 +69,7 @@ class Accumulators {
 
   std::string pick(const std::string& argument, const DataType& type, const char* choice) {
     const u32 kept_offset = kept_words_;
+    if (holds_views(type) && std::string_view(choice) != "first") ++replaced_strings_;
     kept_words_ += 1 + static_cast<u32>(divide_up(width_of(type), sizeof(u64)));
     return keep(join_text("Pick<Rows, ", argument, ", ", state_end_, ", kept_at + ", kept_offset,
                           ", Choice::", choice, ">"),
@@ -78,6 +79,7 @@ class Accumulators {
   [[nodiscard]] const std::string& list() const { return list_; }
   [[nodiscard]] u32 state_end() const { return state_end_; }
   [[nodiscard]] u32 kept_words() const { return kept_words_; }
+  [[nodiscard]] u32 replaced_strings() const { return replaced_strings_; }
 
  private:
   std::string sum(const std::string& argument, const Aggregate& aggregate, const Program& program) {
@@ -110,6 +112,7 @@ class Accumulators {
   std::string list_;
   u32 state_end_;
   u32 kept_words_ = 0;
+  u32 replaced_strings_ = 0;
 };
 
 struct KeyLayout {
@@ -234,9 +237,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   if (slot_words == 3) slot_words = 4;
   picks_rows = accumulators.kept_words() > 0;
   holds_strings = std::ranges::any_of(output_types, holds_views);
-  replaces_strings = std::ranges::any_of(aggregation.aggregates, [](const Aggregate& aggregate) {
-    return holds_views(aggregate.type) && aggregate.function != Function::first;
-  });
+  replaced_strings = accumulators.replaced_strings();
 
   static const std::string prelude = prelude_with("headrace/compute/generated/group_by.hpp");
   source = join_text(
@@ -256,7 +257,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   if (picks_rows || keys.strings > 0) {
     source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
   }
-  if (replaces_strings)
+  if (replaced_strings > 0)
     source += "HR_EXPORT HR_MAP_ENTRY(move_group_strings, MoveStrings<Group>)\n";
 }
 

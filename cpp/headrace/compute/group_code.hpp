@@ -28,10 +28,10 @@ struct GroupCode {
   u32 key_words = 0;
   u32 state_end = 0;
   u32 slot_words = 0;
-  bool has_integer_key = false;   // There is one key, of 32 or 64 bits.
-  bool picks_rows = false;        // Every chunk needs settling.
-  bool replaces_strings = false;  // The heap may come to hold strings that are no longer used.
-  bool holds_strings = false;     // Settling may need a heap.
+  bool has_integer_key = false;  // There is one key, of 32 or 64 bits.
+  bool picks_rows = false;       // Every chunk needs settling.
+  u32 replaced_strings = 0;      // How many of a group's strings later rows can replace.
+  bool holds_strings = false;    // Settling may need a heap.
 };
 
 }  // namespace headrace

@@ -94,6 +94,7 @@ void GroupTable::clear(Workspace& workspace) {
   first_key_.reset();
   runs_.clear();
   run_slots_ = 0;
+  replaced_ = {};
   heaps_.clear();
   heap_bytes_ = compacted_heap_bytes_ = 0;
   capacity_ = 0;
@@ -159,17 +160,25 @@ void GroupTable::launch_settle(Workspace& workspace, const Chunk& chunk, const S
       .add(plan.slot_of_row.data())
       .add(heap)
       .add(plan.offsets.data())
+      .add(plan.replaced.data())
+      .add(u64{code_.replaced_strings})
       .add(inputs(chunk))
       .launch(workspace.stream(), map_kernel_of(*module_, "settle_groups"), chunk.rows);
 }
 
+std::size_t GroupTable::replaced_list_bytes(i64 rows) const {
+  return spares_memory_ ? rows * code_.replaced_strings * sizeof(u64*) : 0;
+}
+
 std::size_t GroupTable::settling_reservation(i64 rows) const {
-  return reserved_size(rows * sizeof(u32)) + (code_.holds_strings ? sum_reservation(rows + 1) : 0);
+  return reserved_size(rows * sizeof(u32)) + (code_.holds_strings ? sum_reservation(rows + 1) : 0) +
+         reserved_size(replaced_list_bytes(rows));
 }
 
 StringPlan GroupTable::plan_settling(Workspace& workspace, const Chunk& chunk) {
   StringPlan plan = code_.holds_strings ? plan_for_threads(workspace, chunk.rows) : StringPlan{};
   plan.slot_of_row = workspace.allocate_array<u32>(chunk.rows);
+  plan.replaced = workspace.allocate_zeroed(replaced_list_bytes(chunk.rows));
   launch_settle(workspace, chunk, plan, nullptr);
   if (code_.holds_strings) exclusive_sum(workspace, plan.offsets);
   return plan;
@@ -187,7 +196,7 @@ void GroupTable::settle(Workspace& workspace, const Chunk& chunk, const StringPl
 }
 
 bool GroupTable::has_wasteful_heaps() const {
-  return code_.replaces_strings &&
+  return code_.replaced_strings > 0 &&
          heap_bytes_ > (2 * compacted_heap_bytes_) + reservation(capacity_);
 }
 
@@ -245,10 +254,12 @@ Buffer GroupTable::list_groups(Workspace& workspace, const SlotArray& array) con
 
 Chunk GroupTable::emit(Workspace& workspace, const SlotArray& array, const Buffer& list, u64 first,
                        i64 rows, const GroupCode& code, const Module& module) {
+  std::vector<Buffer> heaps = heaps_;
+  heaps.insert(heaps.end(), replaced_.heaps().begin(), replaced_.heaps().end());
   Chunk result{rows};
   for (const DataType& type : code.output_types) {
     result.columns.push_back(allocate_column(workspace, type, result.rows, true));
-    if (holds_views(type)) result.columns.back().heaps = heaps_;
+    if (holds_views(type)) result.columns.back().heaps = heaps;
   }
   KernelArguments()
       .add(array.words.data() + (list.empty() ? first * slot_bytes() : 0))

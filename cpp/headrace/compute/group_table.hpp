@@ -10,6 +10,7 @@
 #include "headrace/compute/group_code.hpp"
 #include "headrace/compute/key_runs.hpp"
 #include "headrace/compute/primitives.hpp"
+#include "headrace/compute/replaced_strings.hpp"
 #include "headrace/compute/table_shape.hpp"
 
 namespace headrace {
@@ -19,6 +20,7 @@ struct StringPlan {
   Buffer slot_of_row{};
   Buffer offsets{};
   Buffer heap_words{};  // One u64, to read before the real run. Empty if there are no strings.
+  Buffer replaced{};    // For ReplacedStrings::store, after the real run.
 };
 
 // Slots, and how many of them hold a group.
@@ -47,7 +49,7 @@ class GroupTable {
   [[nodiscard]] u64 first_capacity(std::size_t chunk_bytes) const;
   [[nodiscard]] std::size_t reservation(u64 capacity) const;
   [[nodiscard]] std::size_t slot_bytes() const { return code_.slot_words * sizeof(u64); }
-  [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_; }
+  [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_ + replaced_.bytes(); }
 
   void prepare(Workspace& workspace, const Module& module);
   void resize(Workspace& workspace, const TableShape& shape);
@@ -73,6 +75,11 @@ class GroupTable {
   [[nodiscard]] std::size_t settling_reservation(i64 rows) const;
   StringPlan plan_settling(Workspace& workspace, const Chunk& chunk);
   void settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan, u64 heap_words);
+
+  // From now on, strings that can be replaced go to object heaps, which are slower than the arena
+  // and much smaller.
+  void spare_memory() { spares_memory_ = true; }
+  ReplacedStrings& replaced_strings() { return replaced_; }
 
   // Whether enough strings may have been replaced to pay for moving the others to a new heap.
   [[nodiscard]] bool has_wasteful_heaps() const;
@@ -101,6 +108,7 @@ class GroupTable {
   [[nodiscard]] generated::CacheShape cache_shape(u64 groups) const;
   void move_in(Workspace& workspace, const Buffer& old_words);
   void clear_status(Workspace& workspace, std::size_t begin, std::size_t end);
+  [[nodiscard]] std::size_t replaced_list_bytes(i64 rows) const;
   void launch_settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan, u8* heap);
   void launch_move(Workspace& workspace, const StringPlan& plan, u8* heap);
 
@@ -115,7 +123,9 @@ class GroupTable {
   std::optional<u64> first_key_;
   std::vector<SlotArray> runs_;  // Here `groups` counts those of all earlier arrays instead.
   u64 run_slots_ = 0;
-  std::vector<Buffer> heaps_;
+  bool spares_memory_ = false;
+  ReplacedStrings replaced_;
+  std::vector<Buffer> heaps_;  // An arena for all other long strings.
   std::size_t heap_bytes_ = 0;
   std::size_t compacted_heap_bytes_ = 0;
   u64 capacity_ = 0;

@@ -117,11 +117,26 @@ Task<u64> Grouper::reserve_heap(const StringPlan& plan) {
 }
 
 Task<> Grouper::settle(const Chunk& chunk) {
+  if (table_.heap_bytes() > allowance_.available() / tuning::string_arena_divisor)
+    table_.spare_memory();
   co_await context_.reserve(workspace_, table_.settling_reservation(chunk.rows));
   const StringPlan plan = table_.plan_settling(workspace_, chunk);
   const u64 words = co_await reserve_heap(plan);
   table_.settle(workspace_, chunk, plan, words);
+  if (!plan.replaced.empty()) co_await store_replaced(plan.replaced);
   co_await context_.finish(workspace_);
+}
+
+Task<> Grouper::store_replaced(const Buffer& replaced) {
+  ReplacedStrings& strings = table_.replaced_strings();
+  co_await context_.reserve(workspace_, ReplacedStrings::storing_reservation);
+  for (;;) {
+    const Buffer missing = strings.store(workspace_, replaced);
+    const u64 missing_bytes = co_await context_.read<u64>(workspace_, missing);
+    if (missing_bytes == 0) co_return;
+    co_await context_.reserve(workspace_, strings.growing_reservation(missing_bytes));
+    strings.grow(workspace_, missing_bytes);
+  }
 }
 
 Task<> Grouper::compact_heaps() {

@@ -49,6 +49,7 @@ class Grouper {
   Task<> accumulate(const Chunk& chunk);
   Task<u64> reserve_heap(const StringPlan& plan);
   Task<> settle(const Chunk& chunk);
+  Task<> store_replaced(const Buffer& replaced);
   Task<> compact_heaps();
   const GroupCode& code_for(GroupOutput output);
 

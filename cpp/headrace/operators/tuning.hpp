@@ -55,6 +55,8 @@ inline constexpr std::size_t large_filter_divisor = 4;
 inline constexpr u64 fullest_table_percent = 65;
 // It sets aside this fraction of the available memory for groups that a chunk might bring.
 inline constexpr std::size_t unseen_groups_divisor = 8;
+// Once its strings take this fraction of that memory, those that replace them go to object heaps.
+inline constexpr std::size_t string_arena_divisor = 8;
 // If a full table has this many groups for 100 rows, this many times those rows then bypass it.
 inline constexpr u64 unreduced_percent = 75;
 inline constexpr i64 bypassed_tables = 16;

@@ -14,7 +14,7 @@ from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
 from headrace._bench.store import write_atomically
 from headrace._bench.summary import ENGINES, format_summary, problem
-from headrace._cli import bench_codecs, bench_latency, bench_memory, bench_operators
+from headrace._cli import bench_codecs, bench_heap, bench_latency, bench_memory, bench_operators
 from headrace._cli.arguments import AddParser, add_device, positive_integer, scale_factor
 from headrace._sizes import parse_size
 
@@ -55,6 +55,7 @@ def add_command(add_parser: AddParser) -> None:
     parser.set_defaults(run=_run)
     bench_latency.add_command(suites.add_parser)
     bench_memory.add_command(suites.add_parser)
+    bench_heap.add_command(suites.add_parser)
     bench_operators.add_command(suites.add_parser)
 
 

@@ -5,6 +5,7 @@
 
 #include "headrace/compute/generated/group_key.hpp"
 #include "headrace/compute/generated/inputs.hpp"
+#include "headrace/compute/generated/kept_string.hpp"
 #include "headrace/compute/generated/updates.hpp"
 #include "headrace/compute/row/order.hpp"
 #include "headrace/device/atomics.hpp"
@@ -15,6 +16,7 @@ namespace headrace::generated {
 struct StringHeap {
   u64* memory;
   u64 used_words;
+  u64** replaced = nullptr;  // The thread's next entry for ReplacedStrings, if that is in use.
 
   [[nodiscard]] HR_DEVICE bool is_dry_run() const { return memory == nullptr; }
 
@@ -180,6 +182,7 @@ template <class Rows, class Output, u32 At, u32 KeptAt, Choice Chosen>
 struct Pick {
   using Stored = typename Output::Stored;
   static constexpr bool by_value = Chosen == Choice::min || Chosen == Choice::max;
+  static constexpr bool replaces_string = is_same<Stored, StringView> && Chosen != Choice::first;
   static constexpr u64 unset = 0;
   static constexpr u64 null = 1;
   static constexpr u64 valid = 2;
@@ -227,15 +230,21 @@ struct Pick {
 
     u64 words[2] = {};
     if (argument.valid) put_words(words, 0, to_stored<Stored>(argument.value));
-    if constexpr (is_same<Stored, StringView>) heap.adopt(words);
+    const bool is_listed = replaces_string && heap.replaced != nullptr;
+    if constexpr (is_same<Stored, StringView>) {
+      if (!is_listed || !suits_an_object(words)) heap.adopt(words);
+    }
     if (heap.is_dry_run()) return;
-    slot[KeptAt] = argument.valid ? valid : null;
+    if (is_listed) *heap.replaced++ = slot + KeptAt;
+    slot[KeptAt] = (slot[KeptAt] & ~kept_state_mask) | (argument.valid ? valid : null);
     slot[KeptAt + 1] = words[0];
     if constexpr (sizeof(Stored) > 8) slot[KeptAt + 2] = words[1];
   }
 
   static HR_DEVICE void move_strings(u64* slot, StringHeap& heap) {
-    if constexpr (is_same<Stored, StringView>) heap.adopt(slot + KeptAt + 1);
+    if constexpr (is_same<Stored, StringView>) {
+      if (slot[KeptAt] >> kept_handle_shift == 0) heap.adopt(slot + KeptAt + 1);
+    }
   }
 
   template <class T>
@@ -251,7 +260,7 @@ struct Pick {
   }
 
   static HR_DEVICE row::Value<Stored> result(const u64* slot, row::Fault /*fault*/) {
-    return {get_words<Stored>(slot + KeptAt + 1, 0), slot[KeptAt] == valid};
+    return {get_words<Stored>(slot + KeptAt + 1, 0), (slot[KeptAt] & kept_state_mask) == valid};
   }
 };
 

@@ -19,6 +19,8 @@ struct Settle {
     GroupSlots slots;
     u32* slot_of_row;
     HeapPlan plan;
+    u64** replaced;
+    u64 replaced_per_row;
     typename Group::Rows::Inputs inputs;
   };
 
@@ -37,6 +39,7 @@ struct Settle {
       args.slot_of_row[index] = find_present<Group>(args.slots, key);
     }
     u64* slot = args.slots.words + (u64{args.slot_of_row[index]} * Group::slot_words);
+    if (args.replaced != nullptr) heap.replaced = args.replaced + (index * args.replaced_per_row);
     Group::Accumulators::settle(row, static_cast<u32>(index), slot, heap);
 
     if constexpr (Group::Key::string_count > 0) {

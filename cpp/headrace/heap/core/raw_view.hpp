@@ -1,0 +1,102 @@
+// A heap as a kernel sees it, for types that are described at run time. Like the rest of this
+// folder it includes no standard header, so generated kernels can use it.
+#pragma once
+
+#include "headrace/device/kernel_entry.hpp"
+#include "headrace/heap/core/blocks.hpp"
+#include "headrace/heap/core/peers.hpp"
+
+namespace headrace::heap {
+
+// An object's block, slot and type, from the high bits down. The type has as few bits as it needs.
+using Handle = u32;
+inline constexpr Handle null_handle = 0;
+
+// Where a field would lie in an ordinary struct. In a block, each field is an array.
+struct Field {
+  u32 offset;
+  u32 size;
+
+  [[nodiscard]] HR_HOST_DEVICE u32 position(u32 capacity, u32 slot) const {
+    return (offset * capacity) + (size * slot);
+  }
+};
+
+// Kernels take it by value. It is good until its heap grows.
+struct RawView {
+  static constexpr u32 anywhere = ~0U;
+
+  detail::Blocks blocks;
+  u8* data;
+  u64* refusals;
+  u32 block_bytes;
+  u32 type_bits;
+  u32 near = anywhere;  // The block around which new objects should go.
+
+  [[nodiscard]] HR_HOST_DEVICE Handle handle(u32 type, u32 block, u32 slot) const {
+    return (((block << detail::word_shift) | slot) << type_bits) | type;
+  }
+  [[nodiscard]] HR_HOST_DEVICE u32 type_of(Handle object) const {
+    return object & ((1U << type_bits) - 1);
+  }
+  [[nodiscard]] HR_HOST_DEVICE u32 slot_of(Handle object) const {
+    return (object >> type_bits) % detail::word_bits;
+  }
+  [[nodiscard]] HR_HOST_DEVICE u32 block_of(Handle object) const {
+    return object >> (type_bits + detail::word_shift);
+  }
+  [[nodiscard]] HR_HOST_DEVICE u8* block_data(u32 block) const {
+    return data + (u64{block} * block_bytes);
+  }
+
+  template <class T>
+  [[nodiscard]] HR_HOST_DEVICE T* at(Handle object, Kind kind, Field field) const {
+    return reinterpret_cast<T*>(block_data(block_of(object)) +
+                                field.position(kind.capacity, slot_of(object)));
+  }
+
+  // An object whose fields are undefined, or the null handle if the heap is full. The first of the
+  // lanes that are here together reserves for them all.
+  [[nodiscard]] HR_DEVICE Handle create(Kind kind) const {
+    detail::Peers peers(blocks.partial(kind.type).level(0));
+    const u32 rank = peers.rank();
+    Handle object = null_handle;
+    for (u32 served = 0; served < peers.count();) {
+      detail::Grant grant{};
+      if (rank == 0) grant = reserve(blocks, kind, peers.count() - served, near);
+      const u64 slots = peers.from_first(grant.slots);
+      if (slots == 0) {
+        if (rank == 0) atomic_add(refusals, u64{peers.count() - served});
+        break;
+      }
+      const auto block = static_cast<u32>(peers.from_first(grant.block));
+      if (rank - served < detail::ones_in(slots)) {
+        object = handle(kind.type, block, detail::nth_one(slots, rank - served));
+      }
+      served += detail::ones_in(slots);
+    }
+    return object;
+  }
+
+  // `object` is alive and of `kind`. Lanes that free slots of one block do so together.
+  HR_DEVICE void destroy(Handle object, Kind kind) const {
+    const u32 block = block_of(object);
+    detail::Peers peers(blocks.slots + block);
+    const u64 slots = peers.united(detail::bit(slot_of(object)));
+    if (peers.rank() == 0) release(blocks, block, kind, slots);
+  }
+
+ private:
+  // Not inlined, since a kernel may create and destroy in many places.
+  static HR_DEVICE_NOINLINE detail::Grant reserve(detail::Blocks blocks, Kind kind, u32 wanted,
+                                                  u32 near) {
+    if (near == anywhere) near = static_cast<u32>((u64{detail::fresh_seed()} * blocks.count) >> 32);
+    return blocks.reserve(kind, wanted, near);
+  }
+
+  static HR_DEVICE_NOINLINE void release(detail::Blocks blocks, u32 block, Kind kind, u64 slots) {
+    blocks.release(block, kind, slots);
+  }
+};
+
+}  // namespace headrace::heap

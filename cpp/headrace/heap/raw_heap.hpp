@@ -1,0 +1,255 @@
+// Owns a heap whose types are described at run time. All its state is in one allocation, and its
+// work is queued on one stream, on which no kernel of the caller's may then be using the heap.
+#pragma once
+
+#include <bit>
+#include <initializer_list>
+#include <utility>
+#include <vector>
+
+#include "headrace/heap/compaction.hpp"
+#include "headrace/heap/layout.hpp"
+#include "headrace/heap/memory.hpp"
+#include "headrace/heap/object.hpp"
+#include "headrace/heap/statistics.hpp"
+
+namespace headrace::heap {
+
+// An array of references in device memory outside the heap.
+struct Roots {
+  Roots(Handle* first, std::size_t size) : handles(first), count(size) {}
+  template <class T>
+  Roots(Ref<T>* first, std::size_t size) : Roots(reinterpret_cast<Handle*>(first), size) {}
+
+  Handle* handles;
+  std::size_t count;
+};
+
+inline namespace HR_TARGET {
+
+class RawHeap {
+ public:
+  // It takes at most `bytes` from the resource. A block has room for 64 of the smallest type, and
+  // for at least one of the largest.
+  RawHeap(std::vector<Layout> layouts, std::size_t bytes, Memory memory = {})
+      : layouts_(std::move(layouts)), memory_(std::move(memory)) {
+    if (layouts_.empty() || layouts_.size() > detail::most_types) {
+      fail(ErrorKind::invalid_operation, "a heap has 1 to ", detail::most_types, " types, not ",
+           layouts_.size());
+    }
+    const auto [smallest, largest] = std::ranges::minmax_element(layouts_, {}, &Layout::bytes);
+    if (smallest->bytes() == 0) fail(ErrorKind::invalid_operation, "a heap's type needs a field");
+    view_.block_bytes = greater(smallest->bytes(), divide_up(largest->bytes(), detail::word_bits)) *
+                        detail::word_bits;
+    view_.type_bits = std::bit_width(layouts_.size());
+    grow(bytes);
+  }
+  RawHeap(RawHeap&&) = default;
+  RawHeap& operator=(RawHeap&&) = default;
+
+  [[nodiscard]] const RawView& view() const { return view_; }
+  [[nodiscard]] Stream& stream() const { return memory_.stream(); }
+  [[nodiscard]] std::size_t bytes() const { return storage_.size(); }
+  // A view is good for as long as anyone holds the storage that it was made with.
+  [[nodiscard]] const Buffer& storage() const { return storage_; }
+
+  // Of the layout at this index.
+  [[nodiscard]] Kind kind(std::size_t index) const {
+    return {static_cast<u32>(index) + 1,
+            lesser(view_.block_bytes / layouts_.at(index).bytes(), detail::word_bits)};
+  }
+
+  // Moves the heap to an allocation of at most `bytes`, unless that would hold fewer blocks.
+  // Handles stay valid, and views do not. If it throws, nothing has changed.
+  void grow(std::size_t bytes) {
+    const u32 kept = view_.blocks.count;
+    const u32 count = greater(blocks_within(bytes), kept);
+    const Buffer storage = memory_.allocate(sections(count).end);
+    const Sections from = sections(kept);
+    const Sections to = sections(count);
+    u8* base = storage.data();
+    stream().fill(base + to.slots, 0xff, to.agenda_slots - to.slots);
+    stream().fill(base + to.agenda_slots, 0, to.end - to.agenda_slots);
+    const auto carry = [&](std::size_t Sections::* section, std::size_t size) {
+      if (kept == 0) return;
+      stream().copy(base + to.*section, storage_.data() + from.*section, size, CopyKind::on_device);
+    };
+    carry(&Sections::data, std::size_t{kept} * view_.block_bytes);
+    carry(&Sections::slots, kept * sizeof(u64));
+    carry(&Sections::agenda_slots, kept * sizeof(u64));
+    carry(&Sections::agenda_firsts, kept * sizeof(Handle));
+    carry(&Sections::tags, kept * sizeof(u16));
+    carry(&Sections::agenda_lengths, 2 * sizeof(u32));
+
+    storage_ = storage;
+    view_.data = base;
+    view_.refusals = reinterpret_cast<u64*>(base + to.refusals);
+    view_.blocks = {reinterpret_cast<u64*>(base + to.slots), reinterpret_cast<u16*>(base + to.tags),
+                    reinterpret_cast<u64*>(base + to.bitmaps), count, bitmap_words(count)};
+    rebuild_bitmaps();
+  }
+
+  // Whether a creation has given null since the heap was made or last grew. It waits for the
+  // stream, as the next two do.
+  [[nodiscard]] bool ran_out() { return memory_.download(view_.refusals, 1)[0] != 0; }
+
+  [[nodiscard]] Statistics statistics() {
+    const detail::Fills fills = count_fills();
+    Statistics result{{}, bytes(), view_.blocks.count, view_.blocks.count, fills.refusals};
+    for (std::size_t index = 0; index < layouts_.size(); ++index) {
+      Statistics::Type type{0, 0, kind(index).capacity, layouts_[index].bytes()};
+      for (u32 fill = 0; fill <= type.capacity; ++fill) {
+        type.blocks += fills.blocks[index + 1][fill];
+        type.objects += u64{fill} * fills.blocks[index + 1][fill];
+      }
+      result.free_blocks -= type.blocks;
+      result.types.push_back(type);
+    }
+    return result;
+  }
+
+  // Packs each type into as few blocks as can hold it, and rewrites the references in objects and
+  // in `roots`. Any other handle is then invalid. Returns how many blocks came free.
+  u64 compact(std::initializer_list<Roots> roots = {}) {
+    resumable_types_ = 0;
+    const detail::Fills fills = count_fills();
+    std::vector<detail::TypePlan> plans(1);
+    std::vector<Field> fields;
+    const auto append = [&fields](const std::vector<Field>& more) {
+      fields.insert(fields.end(), more.begin(), more.end());
+      return static_cast<u32>(fields.size());
+    };
+    u32 holes = 0;
+    u64 freed = 0;
+    bool has_references = false;
+    for (const Layout& layout : layouts_) {
+      const auto leaving =
+          detail::choose_departures(fills.blocks[plans.size()], kind(plans.size() - 1).capacity);
+      plans.push_back({leaving.fill, leaving.quota, holes, static_cast<u32>(fields.size()),
+                       append(layout.fields()), append(layout.references()), 0, 0, 0});
+      holes += leaving.holes;
+      freed += leaving.blocks;
+      has_references |= !layout.references().empty();
+    }
+    if (freed == 0) return 0;
+
+    const i64 blocks = view_.blocks.count;
+    const Buffer plan_copy = memory_.upload(plans);
+    const Buffer field_copy = memory_.upload(fields);
+    const Buffer lists = memory_.allocate((holes + blocks) * sizeof(u32));
+    const detail::Moves moves{view_, plan_copy.as<detail::TypePlan>(), field_copy.as<Field>(),
+                              lists.as<Handle>(), lists.as<u32>() + holes};
+    launch_each(stream(), blocks, detail::PlanMoves{moves});
+    launch_each(stream(), blocks * detail::word_bits, detail::MoveObjects{moves});
+    if (has_references) {
+      launch_each(stream(), blocks * detail::word_bits, detail::ForwardFields{moves});
+    }
+    for (const Roots& array : roots) {
+      launch_each(stream(), static_cast<i64>(array.count),
+                  detail::ForwardRoots{moves, array.handles});
+    }
+    launch_each(stream(), blocks, detail::FreeLeavers{moves});
+    rebuild_bitmaps();
+    return freed;
+  }
+
+ protected:
+  // Starts a pass over the types that have a bit in `types`.
+  void list_objects(u32 types) {
+    u32* finished = agenda().length;
+    passes_ ^= 1;
+    resumable_types_ = 0;
+    const i64 threads = i64{detail::Bitmap::words_in(view_.blocks.count, 0)} * warp_lanes;
+    launch_blocks(stream(), divide_up<i64>(threads, tuning::pass_threads),
+                  detail::ListObjects{view_, types, agenda(), finished});
+  }
+
+  [[nodiscard]] detail::Agenda agenda() const {
+    const Sections at = sections(view_.blocks.count);
+    const auto words = [this](std::size_t offset) {
+      return reinterpret_cast<u32*>(storage_.data() + offset);
+    };
+    return {words(at.agenda_firsts), words(at.agenda_slots), words(at.agenda_lengths) + passes_};
+  }
+
+  Memory& memory() { return memory_; }
+
+  // For small results. It is kept, since a plain allocation would cost more than most passes.
+  template <class T>
+  T* scratch(std::size_t count) {
+    if (scratch_.size() < count * sizeof(T)) scratch_ = memory_.allocate(count * sizeof(T));
+    return scratch_.as<T>();
+  }
+
+  u32 resumable_types_ = 0;  // Those of the last pass, if it can go on.
+
+ private:
+  struct Sections {
+    std::size_t data, slots, agenda_slots, bitmaps, refusals, agenda_lengths, agenda_firsts, tags,
+        end;
+  };
+
+  static u32 bitmap_words(u32 blocks) {
+    return blocks == 0 ? 0 : detail::Bitmap::words_before(blocks, detail::Bitmap::most_levels);
+  }
+
+  [[nodiscard]] u32 bitmap_count() const { return (2 * static_cast<u32>(layouts_.size())) + 1; }
+
+  [[nodiscard]] Sections sections(u32 blocks) const {
+    std::size_t end = 0;
+    const auto next = [&end](std::size_t count, std::size_t size) {
+      return std::exchange(end, end + (count * size));
+    };
+    return {next(blocks, view_.block_bytes),
+            next(blocks, sizeof(u64)),
+            next(blocks, sizeof(u64)),
+            next(std::size_t{bitmap_count()} * bitmap_words(blocks), sizeof(u64)),
+            next(1, sizeof(u64)),
+            next(2, sizeof(u32)),
+            next(blocks, sizeof(Handle)),
+            next(blocks, sizeof(u16)),
+            end};
+  }
+
+  [[nodiscard]] u32 blocks_within(std::size_t bytes) const {
+    const u32 most =
+        lesser(detail::Bitmap::most_bits, (~0U >> view_.type_bits >> detail::word_shift) + 1);
+    if (bytes < sections(1).end || bytes >= sections(most).end + view_.block_bytes) {
+      fail(ErrorKind::invalid_operation, "a heap of these types has ", sections(1).end, " to ",
+           sections(most).end, " bytes, not ", bytes);
+    }
+    u32 count = 1;
+    for (u32 step = most / 2; step > 0; step /= 2) {
+      if (sections(count + step).end <= bytes) count += step;
+    }
+    return count;
+  }
+
+  void rebuild_bitmaps() {
+    for (u32 height = 0; height == 0 || !view_.blocks.free().is_top(height - 1); ++height) {
+      launch_each(stream(),
+                  i64{bitmap_count()} * detail::Bitmap::words_in(view_.blocks.count, height),
+                  detail::RebuildLevel{view_.blocks, height});
+    }
+  }
+
+  detail::Fills count_fills() {
+    auto* fills = scratch<detail::Fills>(1);
+    stream().fill(fills, 0, sizeof(detail::Fills));
+    constexpr u32 blocks_per_thread = 4;
+    launch_blocks(
+        stream(), striding_blocks(stream(), divide_up(view_.blocks.count, blocks_per_thread)),
+        detail::CountFills{view_.blocks, view_.refusals, static_cast<u32>(layouts_.size()), fills});
+    return memory_.download(fills, 1)[0];
+  }
+
+  std::vector<Layout> layouts_;
+  Memory memory_;
+  Buffer storage_;
+  Buffer scratch_;
+  RawView view_{};
+  u32 passes_ = 0;  // Modulo 2, since passes take turns with two counters.
+};
+
+}  // namespace HR_TARGET
+}  // namespace headrace::heap
