@@ -21,7 +21,8 @@ function(headrace_embed_prelude target)
   foreach(name portable bits simt atomics kernel_entry)
     list(APPEND headers headrace/device/${name}.hpp)
   endforeach()
-  list(APPEND headers headrace/column/column_view.hpp headrace/column/string_view.hpp)
+  list(APPEND headers headrace/column/column_view.hpp headrace/column/string_view.hpp
+       headrace/compute/row_marks.hpp)
   list(TRANSFORM headers PREPEND "${root}/" OUTPUT_VARIABLE paths)
   set(output "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
   add_custom_command(

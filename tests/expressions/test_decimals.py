@@ -10,7 +10,7 @@ import pytest
 from support.cases import Case, assert_cases
 from support.data import DECIMALS, series
 from support.differential import assert_fails_alike, assert_matches
-from support.engines import sample
+from support.engines import POLARS_2, sample
 
 OPERATORS = [op.add, op.sub, op.mul, op.truediv, op.floordiv, op.mod]
 MONEY = pl.Decimal(15, 2)
@@ -45,6 +45,31 @@ def test_products_round_half_to_even():
     )
     result = assert_matches(frame.select(pl.col("a") * pl.col("b")))
     assert result["a"].to_physical().to_list() == [41, 0, 2, -2]
+
+
+def test_operands_at_the_edges_of_narrow_arithmetic():
+    edges = [
+        sign * 2**bits + step for bits in (31, 53, 63) for sign in (1, -1) for step in (-1, 0, 1)
+    ]
+    wide = pl.Decimal(38, 2)
+    pairs = [(a, b) for a in edges for b in [*edges[:6], 50, -150]]
+    frame = pl.LazyFrame(
+        {
+            name: series(column, wide)
+            for name, column in zip("ab", zip(*pairs, strict=True), strict=True)
+        }
+    )
+    a, b = pl.col("a"), pl.col("b")
+    assert_matches(frame.select(product=a * b, sum=a + b), configurations=["default"])
+
+
+@pytest.mark.skipif(not POLARS_2, reason="Polars 1 rounds twice")
+def test_short_decimals_become_the_nearest_double():
+    columns = {
+        str(scale): any_length(pl.Decimal(17, scale), 5000, scale) for scale in (1, 2, 9, 15)
+    }
+    query = pl.LazyFrame(columns).select(pl.all().cast(pl.Float64))
+    assert_matches(query, configurations=["default"])
 
 
 def test_division_by_zero_fails_but_not_for_a_null():

@@ -5,7 +5,7 @@ import random
 import polars as pl
 
 from support.cases import Case, assert_cases
-from support.differential import assert_falls_back
+from support.differential import assert_falls_back, assert_matches
 
 STRING = pl.String()
 COUNTS = pl.Series([0, 1, 2, 4, 12, 13, 99, 2**63 - 1, -1, -2, -5, -6, -13, -99, 1 - 2**63, None])
@@ -25,6 +25,19 @@ def test_searches():
         cases += [Case(lambda a, f=f, x=part: f(a, pl.lit(x, STRING)), STRING) for f in SEARCHES]
     cases += [Case(lambda a, x=x: a.str.contains(x), STRING) for x in ["", "e b", "é", "s!"]]
     assert_cases(cases)
+
+
+def test_tests_of_dictionary_entries(tmp_path):
+    words = ["a", "bb", None, "a string that is not inline", "", "ab"]
+    columns = {"a": words * 200, "b": sorted(words[:2] * 600), "n": range(1200)}
+    pl.DataFrame(columns).write_parquet(tmp_path / "words", row_group_size=500)
+    a, b, n = pl.col("a"), pl.col("b"), pl.col("n")
+    kept = pl.scan_parquet(tmp_path / "words").filter(
+        a.str.starts_with("a").fill_null(True) | (a == "bb"), n % 7 > 0, (a != b) | (b > "a")
+    )
+    has_b = a.str.slice(1).str.contains("b")
+    assert_matches(kept.select(n, has_b, b.is_in(["bb"])))
+    assert_matches(kept.group_by(has_b).agg((b < "b").sum(), n.sum()), ordered=False)
 
 
 def test_a_column_of_regular_expressions_falls_back():

@@ -224,6 +224,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   }
 
   key_words = keys.words;
+  key_strings = keys.strings;
   has_integer_key = aggregation.key_count == 1 && is_large_integer(output_types[0]);
   state_end = accumulators.state_end();
   if (state_end > max_group_words) {
@@ -254,7 +255,7 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   source +=
       "HR_EXPORT HR_BLOCK_ENTRY(accumulate_groups, Accumulate<Group>)\n"
       "HR_EXPORT HR_MAP_ENTRY(rehash_groups, Rehash<Group>)\n";
-  if (picks_rows || keys.strings > 0) {
+  if (picks_rows) {
     source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
   }
   if (replaced_strings > 0)

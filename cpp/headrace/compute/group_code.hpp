@@ -26,6 +26,7 @@ struct GroupCode {
   // For each of those, the program's output that it equals in a group of one row, or -1.
   std::vector<int> copied_arguments;
   u32 key_words = 0;
+  u32 key_strings = 0;
   u32 state_end = 0;
   u32 slot_words = 0;
   bool has_integer_key = false;  // There is one key, of 32 or 64 bits.

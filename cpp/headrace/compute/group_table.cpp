@@ -9,8 +9,6 @@
 namespace headrace {
 namespace {
 
-std::size_t deferred_bytes(i64 rows) { return divide_up<i64>(rows, warp_lanes) * sizeof(u32); }
-
 StringPlan plan_for_threads(Workspace& workspace, u64 threads) {
   StringPlan plan{.offsets = workspace.allocate((threads + 1) * sizeof(u64))};
   plan.heap_words = plan.offsets.slice(threads * sizeof(u64), sizeof(u64));
@@ -56,7 +54,8 @@ generated::GroupSlots GroupTable::slots() const {
           .is_direct = is_direct() ? 1U : 0U,
           .first_key = first_key_.value_or(0),
           .hash_mask = hash_mask_,
-          .status = status_.as<GroupStatus>()};
+          .status = status_.as<GroupStatus>(),
+          .borrowers = borrowers_.as<u32>()};
 }
 
 KernelArguments GroupTable::inputs(const Chunk& chunk, const u8* memos) const {
@@ -101,21 +100,29 @@ void GroupTable::clear(Workspace& workspace) {
   clear_status(workspace, 0, sizeof(GroupStatus));
 }
 
-std::size_t GroupTable::pass_reservation(const Chunk& chunk, u64 inner_runs) const {
-  return reserved_size(deferred_bytes(chunk.rows) + code_.rows.memo_bytes(chunk)) +
-         reservation(inner_runs);
+// Without keys, no row is ever deferred.
+std::size_t GroupTable::deferred_bytes(const Chunk& chunk) const {
+  return aggregation_.key_count == 0 ? 0 : chunk.rows;
 }
 
-GroupPass GroupTable::start_pass(Workspace& workspace, const Chunk& chunk) const {
-  return {workspace.allocate_zeroed(deferred_bytes(chunk.rows) + code_.rows.memo_bytes(chunk))};
+std::size_t GroupTable::pass_reservation(const Chunk& chunk, u64 inner_runs) const {
+  return reserved_size(deferred_bytes(chunk) + code_.rows.memo_bytes(chunk)) +
+         reservation(inner_runs) +
+         (code_.key_strings > 0 ? reserved_size(chunk.rows * sizeof(u32)) : 0);
+}
+
+GroupPass GroupTable::start_pass(Workspace& workspace, const Chunk& chunk) {
+  if (code_.key_strings > 0) borrowers_ = workspace.allocate_array<u32>(chunk.rows);
+  return {workspace.allocate_zeroed(deferred_bytes(chunk) + code_.rows.memo_bytes(chunk))};
 }
 
 void GroupTable::add_runs(Workspace& workspace, GroupPass& pass, const KeyRuns& runs,
-                          u64 inner_runs, const GroupStatus& status) {
-  runs_.push_back({workspace.allocate_zeroed(inner_runs * slot_bytes()), status.groups_in_runs});
-  run_slots_ += inner_runs;
-  pass.runs = {runs_.back().words.as<u64>(), inner_runs, runs.starts.view().words,
-               runs.ranks.as<u32>()};
+                          const Stretches& stretches, const GroupStatus& status) {
+  const Buffer words = workspace.allocate_zeroed(stretches.inner_runs * slot_bytes());
+  runs_.push_back({words, status.groups_in_runs});
+  run_slots_ += stretches.inner_runs;
+  pass.runs = runs.number_inner_runs(workspace.stream(), stretches);
+  pass.runs.words = words.as<u64>();
 }
 
 // As many copies of each state as leave room for the groups so far, and a few more.
@@ -143,14 +150,25 @@ void GroupTable::accumulate(Workspace& workspace, const Chunk& chunk, const Grou
                                        tuning::resident_group_blocks(code_.state_end));
   KernelArguments()
       .add(generated::AccumulateWork{slots(), pass.runs, cache_shape(status.groups),
-                                     pass.scratch.as<u32>(), static_cast<u32>(chunk.rows),
+                                     pass.scratch.data(), static_cast<u32>(chunk.rows),
                                      retry ? 1U : 0U})
-      .add(inputs(chunk, pass.scratch.data() + deferred_bytes(chunk.rows)))
+      .add(inputs(chunk, pass.scratch.data() + deferred_bytes(chunk)))
       .launch(workspace.stream(), accumulate_, blocks);
 }
 
-bool GroupTable::needs_settling(const GroupStatus& status) const {
-  return code_.picks_rows || status.borrowing_groups > 0;
+void GroupTable::own_keys(Workspace& workspace, const GroupStatus& status) {
+  heaps_.push_back(allocate_heap(workspace, status.borrowed_words));
+  heap_bytes_ += reserved_size(heaps_.back().size());
+  headrace::own_keys(workspace.stream(),
+                     {slots(), static_cast<u32>(status.borrowing_groups), code_.slot_words,
+                      code_.key_strings, code_.state_end},
+                     heaps_.back());
+  clear_status(workspace, offsetof(GroupStatus, borrowing_groups), offsetof(GroupStatus, fault));
+}
+
+void GroupTable::end_chunk(const Chunk& chunk) {
+  rows_seen_ += chunk.rows;
+  borrowers_ = {};
 }
 
 void GroupTable::launch_settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan,
@@ -192,7 +210,6 @@ void GroupTable::settle(Workspace& workspace, const Chunk& chunk, const StringPl
     heap_bytes_ += reserved_size(heap.size());
   }
   launch_settle(workspace, chunk, plan, heap.data());
-  clear_status(workspace, offsetof(GroupStatus, borrowing_groups), offsetof(GroupStatus, fault));
 }
 
 bool GroupTable::has_wasteful_heaps() const {
@@ -237,19 +254,6 @@ std::vector<SlotArray> GroupTable::arrays(const GroupStatus& status) const {
   }
   std::erase_if(arrays, [](const SlotArray& array) { return array.groups == 0; });
   return arrays;
-}
-
-std::size_t GroupTable::listing_reservation(const SlotArray& array) const {
-  return Marks::reservation(static_cast<i64>(array.words.size() / slot_bytes())) +
-         reserved_size(array.groups * sizeof(u32));
-}
-
-Buffer GroupTable::list_groups(Workspace& workspace, const SlotArray& array) const {
-  const u64 count = array.words.size() / slot_bytes();
-  if (array.groups == count) return {};
-  return mark_nonzero_records(workspace, array.words.as<u64>(), code_.slot_words,
-                              static_cast<i64>(count))
-      .list(workspace, static_cast<i64>(array.groups), nullptr);
 }
 
 Chunk GroupTable::emit(Workspace& workspace, const SlotArray& array, const Buffer& list, u64 first,

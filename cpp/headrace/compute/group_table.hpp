@@ -11,6 +11,7 @@
 #include "headrace/compute/key_runs.hpp"
 #include "headrace/compute/primitives.hpp"
 #include "headrace/compute/replaced_strings.hpp"
+#include "headrace/compute/slot_kernels.hpp"
 #include "headrace/compute/table_shape.hpp"
 
 namespace headrace {
@@ -21,12 +22,6 @@ struct StringPlan {
   Buffer offsets{};
   Buffer heap_words{};  // One u64, to read before the real run. Empty if there are no strings.
   Buffer replaced{};    // For ReplacedStrings::store, after the real run.
-};
-
-// Slots, and how many of them hold a group.
-struct SlotArray {
-  Buffer words{};
-  u64 groups = 0;
 };
 
 // What `accumulate` needs for one chunk, through all its retries.
@@ -43,7 +38,7 @@ class GroupTable {
   [[nodiscard]] const Buffer& status() const { return status_; }
   [[nodiscard]] u64 capacity() const { return capacity_; }
   [[nodiscard]] bool is_direct() const { return first_key_.has_value(); }
-  // Beside the table, which has only the runs at the ends of sorted chunks.
+  // Beside the table, which has only the runs at the ends of sorted stretches.
   [[nodiscard]] u64 run_slots() const { return run_slots_; }
 
   [[nodiscard]] u64 first_capacity(std::size_t chunk_bytes) const;
@@ -61,17 +56,18 @@ class GroupTable {
   void probe_further() { patience_ *= 4; }
 
   [[nodiscard]] std::size_t pass_reservation(const Chunk& chunk, u64 inner_runs) const;
-  GroupPass start_pass(Workspace& workspace, const Chunk& chunk) const;
-  // Gives a slot to each of the chunk's runs but the first and the last. No other row may ever
-  // have one of their keys, until `absorb_runs`.
-  void add_runs(Workspace& workspace, GroupPass& pass, const KeyRuns& runs, u64 inner_runs,
-                const GroupStatus& status);
+  GroupPass start_pass(Workspace& workspace, const Chunk& chunk);
+  // Gives a slot to each inner run. No other row may have one of their keys, until `absorb_runs`.
+  void add_runs(Workspace& workspace, GroupPass& pass, const KeyRuns& runs,
+                const Stretches& stretches, const GroupStatus& status);
   // If the status has deferred rows, only those are handled.
   void accumulate(Workspace& workspace, const Chunk& chunk, const GroupPass& pass,
                   const GroupStatus& status);
   void check_rows(const GroupStatus& status) const { code_.rows.check(status.fault); }
 
-  [[nodiscard]] bool needs_settling(const GroupStatus& status) const;
+  // Once no row is deferred: copies the long strings of the status's borrowing groups.
+  void own_keys(Workspace& workspace, const GroupStatus& status);
+
   [[nodiscard]] std::size_t settling_reservation(i64 rows) const;
   StringPlan plan_settling(Workspace& workspace, const Chunk& chunk);
   void settle(Workspace& workspace, const Chunk& chunk, const StringPlan& plan, u64 heap_words);
@@ -87,13 +83,10 @@ class GroupTable {
   StringPlan plan_compacting(Workspace& workspace);
   void compact_heaps(Workspace& workspace, const StringPlan& plan, u64 heap_words);
 
-  void end_chunk(const Chunk& chunk) { rows_seen_ += chunk.rows; }
+  void end_chunk(const Chunk& chunk);
 
   // The table, and each chunk's runs.
   [[nodiscard]] std::vector<SlotArray> arrays(const GroupStatus& status) const;
-  [[nodiscard]] std::size_t listing_reservation(const SlotArray& array) const;
-  // The indexes of the slots that hold groups. It is empty if they all do.
-  Buffer list_groups(Workspace& workspace, const SlotArray& array) const;
   // `code` is of this table's aggregation, and `module` is compiled from it.
   Chunk emit(Workspace& workspace, const SlotArray& array, const Buffer& list, u64 first, i64 rows,
              const GroupCode& code, const Module& module);
@@ -106,6 +99,7 @@ class GroupTable {
   [[nodiscard]] generated::GroupSlots slots() const;
   [[nodiscard]] KernelArguments inputs(const Chunk& chunk, const u8* memos = nullptr) const;
   [[nodiscard]] generated::CacheShape cache_shape(u64 groups) const;
+  [[nodiscard]] std::size_t deferred_bytes(const Chunk& chunk) const;
   void move_in(Workspace& workspace, const Buffer& old_words);
   void clear_status(Workspace& workspace, std::size_t begin, std::size_t end);
   [[nodiscard]] std::size_t replaced_list_bytes(i64 rows) const;
@@ -120,6 +114,7 @@ class GroupTable {
 
   Buffer status_;
   Buffer words_;
+  Buffer borrowers_;
   std::optional<u64> first_key_;
   std::vector<SlotArray> runs_;  // Here `groups` counts those of all earlier arrays instead.
   u64 run_slots_ = 0;

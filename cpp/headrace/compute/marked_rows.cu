@@ -123,14 +123,14 @@ MarkedRows::MarkedRows(Workspace& workspace, i64 rows)
 }
 
 std::vector<Buffer> MarkedRows::list(Workspace& workspace, const std::vector<Buffer>& arrays,
-                                     bool unless_all) const {
+                                     bool unless_all, std::optional<i64> most_marked) const {
   std::vector<Buffer> lists;
   do {
     ListMarkedRows::Args args{marks_, memory_.as<u64>(), unless_all, 0, {}, {}};
     for (; lists.size() < arrays.size() && args.arrays < ListMarkedRows::most_arrays;
          ++args.arrays) {
       args.sources[args.arrays] = arrays[lists.size()].as<u32>();
-      lists.push_back(workspace.allocate_array<u32>(marks_.rows));
+      lists.push_back(workspace.allocate_array<u32>(most_marked.value_or(marks_.rows)));
       args.targets[args.arrays] = lists.back().as<u32>();
     }
     launch(workspace.stream(), list_marked_rows, threads(), args);

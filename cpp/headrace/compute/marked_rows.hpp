@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "headrace/column/column.hpp"
@@ -20,8 +21,8 @@ class MarkedRows {
 
   // For each u32 array, its values at the marked rows, in a buffer with room for all rows. An empty
   // array stands for the rows' numbers. With `unless_all`, they are not set if all rows are marked.
-  std::vector<Buffer> list(Workspace& workspace, const std::vector<Buffer>& arrays,
-                           bool unless_all) const;
+  std::vector<Buffer> list(Workspace& workspace, const std::vector<Buffer>& arrays, bool unless_all,
+                           std::optional<i64> most_marked = {}) const;
   // One u64, which `list` sets.
   [[nodiscard]] Buffer count() const { return memory_.slice(0, sizeof(u64)); }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "headrace/compute/gather.hpp"
-#include "headrace/compute/marks.hpp"
 #include "headrace/compute/prelude.hpp"
 
 namespace headrace {
@@ -40,6 +38,10 @@ std::string writer_source(std::size_t count) {
   return source + "  }\n};\n";
 }
 
+const u8* memos_in(const Buffer& scratch, std::size_t offset) {
+  return scratch.empty() ? nullptr : scratch.data() + offset;
+}
+
 }  // namespace
 
 Projection::Projection(const Program& program)
@@ -47,6 +49,9 @@ Projection::Projection(const Program& program)
       filters_(program.filters()),
       computed_(computed_outputs(program)),
       computes_(!computed_.empty() || !late_effects(program).empty()),
+      may_fail_(std::ranges::any_of(
+          program.instructions,
+          [](const Instruction& instruction) { return instruction.failure.has_value(); })),
       filtering_(program, {}, effects_of(program, 0, end_of_filters(program))),
       computing_(program, computed_, late_effects(program)) {
   if (!filters_ && !computes_) return;
@@ -56,7 +61,7 @@ Projection::Projection(const Program& program)
   source_ = prelude;
   if (filters_) {
     source_ += filtering_.source("Filtering") +
-               "HR_EXPORT HR_BLOCK_ENTRY(mark_kept_rows, MarkKeptRows<Filtering>)\n";
+               "HR_EXPORT HR_MAP_ENTRY(mark_kept_rows, MarkKeptRows<Filtering>)\n";
   }
   if (computes_) {
     source_ += computing_.source("Computing") + writer_source(computed_.size()) +
@@ -66,47 +71,38 @@ Projection::Projection(const Program& program)
 }
 
 void Projection::prepare(Workspace& workspace, const Module& module) {
-  if (filters_) {
-    mark_kept_rows_ =
-        module.resolve({"mark_kept_rows", KernelCode::Shape::block, generated::mark_threads,
-                        sizeof(generated::MarkShared), nullptr, nullptr});
-  }
+  if (filters_) mark_kept_rows_ = map_kernel_of(module, "mark_kept_rows");
   if (computes_) compute_columns_ = map_kernel_of(module, "compute_columns");
   filtering_.upload_literals(workspace);
   computing_.upload_literals(workspace);
 }
 
 std::size_t Projection::scratch_bytes(const Chunk& chunk) const {
-  return sizeof(ProjectionStatus) + filtering_.memo_bytes(chunk) + computing_.memo_bytes(chunk);
+  const std::size_t memos = filtering_.memo_bytes(chunk) + computing_.memo_bytes(chunk);
+  return may_fail_ || memos > 0 ? sizeof(u32) + memos : 0;
 }
 
-std::size_t Projection::select_reservation(i64 rows) {
-  return Marks::reservation(rows) + reserved_size(rows * sizeof(u32));
-}
-
-Buffer Projection::select(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const {
-  auto* status = scratch.as<ProjectionStatus>();
-  const u8* memos = scratch.data() + sizeof(ProjectionStatus);
-  const Marks marks(workspace, chunk.rows);
+MarkedRows Projection::mark_kept_rows(Workspace& workspace, const Chunk& chunk,
+                                      const Buffer& scratch) const {
+  MarkedRows marked(workspace, chunk.rows);
   KernelArguments()
-      .add(marks.view())
-      .add(filtering_.inputs(chunk, {&status->fault, 0}, memos))
-      .launch(workspace.stream(), mark_kept_rows_, marks.spans());
-  return marks.list(workspace, chunk.rows, &status->kept_rows);
+      .add(marked.marks())
+      .add(filtering_.inputs(chunk, {scratch.as<u32>(), 0}, memos_in(scratch, sizeof(u32))))
+      .launch(workspace.stream(), mark_kept_rows_, marked.threads());
+  return marked;
 }
 
-std::size_t Projection::project_reservation(const Chunk& chunk, i64 rows) const {
-  std::size_t bytes = select_rows_reservation(chunk, rows);
+std::size_t Projection::project_reservation(i64 rows) const {
+  std::size_t bytes = 0;
   for (const int output : computed_) {
     bytes += column_reservation(program_.instructions[output].type, rows);
   }
   return bytes;
 }
 
-Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer& selection,
-                          i64 rows, const Buffer& scratch) const {
+Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const {
+  const i64 rows = chunk.rows;
   Chunk result = rearrange(chunk);
-  if (rows < chunk.rows) result = select_rows(workspace, result, selection);
   std::vector<Column> computed;
   for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
     if (program_.output(i).op == Op::column) continue;
@@ -116,10 +112,10 @@ Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer
     computed.push_back(std::move(column));
   }
   if (computes_) {
-    const u8* memos = scratch.data() + sizeof(ProjectionStatus) + filtering_.memo_bytes(chunk);
+    // Fewer rows never have more memos, so these lie clear of the filters'.
+    const u8* memos = memos_in(scratch, scratch.size() - computing_.memo_bytes(chunk));
     KernelArguments()
-        .add(selection.data())
-        .add(computing_.inputs(chunk, {&scratch.as<ProjectionStatus>()->fault, 0}, memos))
+        .add(computing_.inputs(chunk, {scratch.as<u32>(), 0}, memos))
         .add_outputs(computed)
         .launch(workspace.stream(), compute_columns_, rows);
   }

@@ -6,15 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "headrace/compute/marked_rows.hpp"
 #include "headrace/compute/program.hpp"
 #include "headrace/compute/row_code.hpp"
 
 namespace headrace {
-
-struct ProjectionStatus {
-  u64 kept_rows;
-  u32 fault;
-};
 
 class Projection {
  public:
@@ -26,17 +22,16 @@ class Projection {
   // Call once with the compiled source, and finish the stream.
   void prepare(Workspace& workspace, const Module& module);
 
-  // `scratch` is this many zeroed bytes. It starts with a ProjectionStatus, which `check` must see
+  // `scratch` is this many zeroed bytes. If the program `may_fail`, `check` must see its first u32
   // after the steps below have run.
   [[nodiscard]] std::size_t scratch_bytes(const Chunk& chunk) const;
-  static std::size_t select_reservation(i64 rows);
-  // The rows that pass, of which only the first `kept_rows` are set. The chunk is not empty.
-  Buffer select(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const;
-  // With an empty `selection`, `rows` is all of the chunk.
-  [[nodiscard]] std::size_t project_reservation(const Chunk& chunk, i64 rows) const;
-  Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& selection, i64 rows,
-                const Buffer& scratch) const;
-  void check(const ProjectionStatus& status) const { computing_.check(status.fault); }
+  MarkedRows mark_kept_rows(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const;
+  // These take the rows that were kept.
+  [[nodiscard]] std::size_t project_reservation(i64 rows) const;
+  Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const;
+  [[nodiscard]] bool computes() const { return computes_; }
+  [[nodiscard]] bool may_fail() const { return may_fail_; }
+  void check(u32 fault) const { computing_.check(fault); }
 
   // The outputs that are input columns, which is all of them if there is no source.
   [[nodiscard]] Chunk rearrange(const Chunk& chunk) const;
@@ -46,6 +41,7 @@ class Projection {
   bool filters_;
   std::vector<int> computed_;
   bool computes_;
+  bool may_fail_;
   RowCode filtering_;
   RowCode computing_;
   std::string source_;

@@ -5,6 +5,7 @@
 
 #include "headrace/column/string_view.hpp"
 #include "headrace/compute/gather.hpp"
+#include "headrace/flow/meter.hpp"
 #include "headrace/operators/tuning.hpp"
 
 namespace headrace {
@@ -69,7 +70,8 @@ Task<i64> Grouper::add(const Chunk& chunk) {
     if (rows == 0) break;
     const Chunk part = chunk.slice(taken, rows);
     co_await accumulate(part);
-    if (table_.needs_settling(status_)) co_await settle(part);
+    if (status_.borrowing_groups > 0) co_await own_keys();
+    if (table_.code().picks_rows) co_await settle(part);
     // Without room for a second heap, the table fills up instead.
     if (table_.has_wasteful_heaps() &&
         (!may_fill_ || allowance_.try_hold(bytes() + table_.heap_bytes()))) {
@@ -86,10 +88,13 @@ Task<i64> Grouper::add(const Chunk& chunk) {
 
 Task<> Grouper::accumulate(const Chunk& chunk) {
   std::optional<KeyRuns> runs;
-  const u64 inner_runs = co_await follow_runs(chunk, runs);
-  co_await context_.reserve(workspace_, table_.pass_reservation(chunk, inner_runs));
+  const Stretches stretches = co_await follow_runs(chunk, runs);
+  co_await context_.reserve(workspace_, table_.pass_reservation(chunk, stretches.inner_runs));
   GroupPass pass = table_.start_pass(workspace_, chunk);
-  if (inner_runs > 0) table_.add_runs(workspace_, pass, *runs, inner_runs, status_);
+  if (stretches.inner_runs > 0) {
+    const Span span("sorted runs");
+    table_.add_runs(workspace_, pass, *runs, stretches, status_);
+  }
 
   const GroupStatus before = status_;
   const u64 groups_before = table_groups();
@@ -107,6 +112,12 @@ Task<> Grouper::accumulate(const Chunk& chunk) {
   if (before.groups == 0 && status_.kept_rows > 0) {
     groups_per_row_ *= new_groups / static_cast<double>(status_.kept_rows);
   }
+}
+
+Task<> Grouper::own_keys() {
+  co_await context_.reserve(workspace_, reserved_size(status_.borrowed_words * sizeof(u64)));
+  table_.own_keys(workspace_, status_);
+  co_await context_.finish(workspace_);
 }
 
 Task<u64> Grouper::reserve_heap(const StringPlan& plan) {
@@ -163,8 +174,8 @@ Task<> Grouper::drain(GroupOutput output, const ChunkSink& sink) {
   bool wanted = true;
   for (const SlotArray& array : table_.arrays(status_)) {
     if (!wanted) break;
-    co_await context_.reserve(workspace_, table_.listing_reservation(array));
-    const Buffer list = table_.list_groups(workspace_, array);
+    co_await context_.reserve(workspace_, listing_reservation(array, code.slot_words));
+    const Buffer list = list_groups(workspace_, array, code.slot_words);
     for (u64 first = 0; first < array.groups && wanted; first += step) {
       const auto rows = static_cast<i64>(std::min(step, array.groups - first));
       co_await context_.reserve(workspace_, columns_reservation(code.output_types, rows));

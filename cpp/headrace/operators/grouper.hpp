@@ -43,10 +43,11 @@ class Grouper {
   std::optional<TableShape> affordable_shape(u64 groups, bool may_be_direct);
   Task<> grow_ahead(i64 rows);
   Task<> grow_for_deferred(const GroupStatus& before);
-  Task<u64> follow_runs(const Chunk& chunk, std::optional<KeyRuns>& runs);
-  bool can_follow(const KeySurvey& survey);
+  Task<Stretches> follow_runs(const Chunk& chunk, std::optional<KeyRuns>& runs);
+  bool can_follow(const Stretches& stretches);
 
   Task<> accumulate(const Chunk& chunk);
+  Task<> own_keys();
   Task<u64> reserve_heap(const StringPlan& plan);
   Task<> settle(const Chunk& chunk);
   Task<> store_replaced(const Buffer& replaced);

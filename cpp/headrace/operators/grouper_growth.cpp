@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "headrace/compute/generated/tuning.hpp"
+#include "headrace/flow/meter.hpp"
 #include "headrace/operators/grouper.hpp"
 #include "headrace/operators/tuning.hpp"
 
@@ -15,7 +16,7 @@ void Grouper::plan_table(u64 capacity, std::size_t string_bytes) {
 
 // Returns how many of the rows are sure to fit a hashed table, which any other may have to become.
 // Growing takes the old table and the new at once. Most rows are usually not new groups, so only a
-// modest share is set aside for them.
+// fair share is set aside for them.
 i64 Grouper::make_room(i64 rows) {
   if (!may_fill_) return rows;
   if (is_overdrawn_ && groups() > 0) return 0;
@@ -23,10 +24,10 @@ i64 Grouper::make_room(i64 rows) {
   assured_capacity_ = is_hashed ? table_.capacity() : 0;
   const u64 enough = ((groups() + rows) * 100 / tuning::fullest_table_percent) + 2;
   if (enough > assured_capacity_) {
-    const std::size_t modest =
-        std::max(allowance_.available() / tuning::unseen_groups_divisor, bytes_with(4 * slots()));
+    const std::size_t sharers = std::min(allowance_.holders(), tuning::unseen_groups_divisor);
+    const std::size_t share = std::max(allowance_.available() / sharers, bytes_with(4 * slots()));
     const std::size_t granted =
-        allowance_.hold_up_to(std::min(bytes_with(2 * std::max(enough, 2 * slots())), modest));
+        allowance_.hold_up_to(std::min(bytes_with(2 * std::max(enough, 2 * slots())), share));
     const u64 in_all = (granted - std::min(granted, table_.heap_bytes())) / table_.slot_bytes();
     const u64 affordable = std::min(in_all / 2, in_all - std::min(in_all, slots()));
     assured_capacity_ = std::max(assured_capacity_, std::min(affordable, most_group_slots));
@@ -39,6 +40,7 @@ i64 Grouper::make_room(i64 rows) {
 
 Task<> Grouper::resize(TableShape shape) {
   co_await context_.reserve(workspace_, table_.reservation(shape.capacity));
+  const Span span(shape.first_key ? "direct table" : "hashed table");
   table_.resize(workspace_, shape);
 }
 
@@ -93,39 +95,40 @@ Task<> Grouper::grow_for_deferred(const GroupStatus& before) {
   }
 }
 
-// Returns how many of the chunk's runs get slots of their own. The keys are first looked at when
-// they might outgrow the first table, and never again once they have disappointed.
-Task<u64> Grouper::follow_runs(const Chunk& chunk, std::optional<KeyRuns>& runs) {
+// Returns no stretches unless the chunk's runs get slots of their own. The keys are first looked at
+// when they might outgrow the first table, and never again once they have disappointed.
+Task<Stretches> Grouper::follow_runs(const Chunk& chunk, std::optional<KeyRuns>& runs) {
   if (table_.is_direct()) may_follow_runs_ = false;
   const bool is_small = groups() + chunk.rows <= table_.capacity() / 2;
-  if (!may_follow_runs_ || (!sorted_ranges_ && is_small)) co_return 0;
+  if (!may_follow_runs_ || (!sorted_ranges_ && is_small)) co_return Stretches{};
 
   co_await context_.reserve(workspace_, KeyRuns::reservation(chunk.rows));
   runs.emplace(workspace_, chunk.columns[aggregation_.program.output(0).column]);
-  const KeySurvey survey = co_await context_.read<KeySurvey>(workspace_, runs->survey);
-  if (can_follow(survey)) co_return survey.runs - std::min<u64>(survey.runs, 2);
+  const KeySurvey survey = co_await context_.read<KeySurvey>(workspace_, runs->survey());
+  const std::optional<Stretches> stretches = stretches_of(survey);
+  if (stretches && can_follow(*stretches)) co_return *stretches;
 
   runs.reset();
   may_follow_runs_ = false;
   sorted_ranges_.reset();
-  if (table_.run_slots() == 0) co_return 0;
+  if (table_.run_slots() == 0) co_return Stretches{};
   co_await resize(affordable_shape(groups(), false).value_or(TableShape{assured_capacity_}));
   table_.absorb_runs(workspace_);
   status_.groups_in_runs = 0;
-  co_return 0;
+  co_return Stretches{};
 }
 
-bool Grouper::can_follow(const KeySurvey& survey) {
-  if (survey.is_unsorted != 0) return false;
+bool Grouper::can_follow(const Stretches& stretches) {
   if (!sorted_ranges_) {
-    if (groups() + survey.runs <= table_.capacity() / 4) return false;
+    if (groups() + stretches.inner_runs <= table_.capacity() / 4) return false;
     sorted_ranges_.emplace();
     if (const std::optional<KeyRange> range = key_range_of(status_))
       sorted_ranges_->try_add(*range);
   }
   const bool is_sparse = table_.run_slots() > status_.groups_in_runs * tuning::run_slots_per_group;
-  return !is_sparse && sorted_ranges_->try_add(survey.range) &&
-         allowance_.try_hold(bytes_with(slots() + survey.runs + (2 * table_.capacity())));
+  const auto is_separate = [&](KeyRange range) { return sorted_ranges_->try_add(range); };
+  return !is_sparse && std::ranges::all_of(stretches.ranges, is_separate) &&
+         allowance_.try_hold(bytes_with(slots() + stretches.inner_runs + (2 * table_.capacity())));
 }
 
 }  // namespace headrace

@@ -12,31 +12,31 @@ constexpr int workers = 2;
 
 Task<Chunk> apply(Context& context, Workspace& workspace, const Projection& projection,
                   Chunk chunk) {
-  const std::size_t selecting =
-      projection.filters() ? Projection::select_reservation(chunk.rows) : 0;
   const std::size_t scratch_bytes = projection.scratch_bytes(chunk);
-  co_await context.reserve(workspace, reserved_size(scratch_bytes) + selecting);
+  const std::size_t filtering =
+      projection.filters() ? MarkedRows::reservation(chunk.rows) + KeptRows::reservation(chunk) : 0;
+  co_await context.reserve(workspace, reserved_size(scratch_bytes) + filtering);
   const Buffer scratch = workspace.allocate_zeroed(scratch_bytes);
 
-  ProjectionStatus status{static_cast<u64>(chunk.rows), 0};
-  Buffer selection;
   if (projection.filters()) {
-    const Buffer kept = projection.select(workspace, chunk, scratch);
-    status = co_await context.read<ProjectionStatus>(workspace, scratch);
-    if (std::cmp_less(status.kept_rows, chunk.rows)) {
-      selection = kept.slice(0, status.kept_rows * sizeof(u32));
-    }
+    const MarkedRows marked = projection.mark_kept_rows(workspace, chunk, scratch);
+    KeptRows kept(workspace, marked, std::move(chunk));
+    const i64 rows = co_await context.read<i64>(workspace, marked.count());
+    chunk = std::move(kept).take(rows);
   }
 
-  const auto rows = static_cast<i64>(status.kept_rows);
-  co_await context.reserve(workspace, projection.project_reservation(chunk, rows));
-  const u64 submitted = workspace.stream().submitted();
-  Chunk result = projection.project(workspace, chunk, selection, rows, scratch);
-  workspace.release_reservation();
-  if (!projection.filters() || workspace.stream().submitted() != submitted) {
-    status = co_await context.read<ProjectionStatus>(workspace, scratch);
+  Chunk result;
+  if (chunk.rows > 0) {
+    co_await context.reserve(workspace, projection.project_reservation(chunk.rows));
+    result = projection.project(workspace, chunk, scratch);
   }
-  projection.check(status);
+  workspace.release_reservation();
+  if (projection.may_fail()) {
+    const u32 fault = co_await context.read<u32>(workspace, scratch);
+    projection.check(fault);
+  } else if (projection.computes()) {
+    co_await context.finish(workspace);
+  }
   co_return result;
 }
 

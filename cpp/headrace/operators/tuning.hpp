@@ -53,7 +53,7 @@ inline constexpr std::size_t large_filter_divisor = 4;
 
 // A group-by's table is never fuller than this.
 inline constexpr u64 fullest_table_percent = 65;
-// It sets aside this fraction of the available memory for groups that a chunk might bring.
+// It sets aside at least this fraction of the available memory for groups that a chunk might bring.
 inline constexpr std::size_t unseen_groups_divisor = 8;
 // Once its strings take this fraction of that memory, those that replace them go to object heaps.
 inline constexpr std::size_t string_arena_divisor = 8;

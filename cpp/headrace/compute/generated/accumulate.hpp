@@ -18,7 +18,7 @@ struct AccumulateWork {
   GroupSlots slots;
   RunSlots runs;
   CacheShape cache;
-  u32* deferred;  // A bit a row, zeroed at first.
+  u8* deferred;  // A byte a row, zeroed at first.
   u32 rows;
   u32 only_deferred;
 };
@@ -27,11 +27,11 @@ struct AccumulateWork {
 struct Tally {
   u64 greatest_key;
   u64 inverted_least_key;
+  u64 borrowed_words;
   u32 groups;
   u32 groups_in_runs;
   u32 kept_rows;
   u32 deferred_rows;
-  u32 borrowing_groups;
 };
 
 struct AccumulateShared {
@@ -104,12 +104,11 @@ struct Accumulate {
   }
 
   static HR_DEVICE bool is_due(const Args& args, u32 row) {
-    if (args.only_deferred == 0) return row < args.rows && Rows::passes(args.inputs, row);
-    u32* word = args.deferred + (row / warp_lanes);
-    const u32 lanes = atomic_load(word);
-    sync_warp();
-    if (lane_index() == 0 && lanes != 0) atomic_store(word, 0U);
-    return ((lanes >> lane_index()) & 1) != 0;
+    if (row >= args.rows) return false;
+    if (args.only_deferred == 0) return Rows::passes(args.inputs, row);
+    if (args.deferred[row] == 0) return false;
+    args.deferred[row] = 0;
+    return true;
   }
 
   // Returns the lanes whose rows were deferred.
@@ -134,7 +133,7 @@ struct Accumulate {
       if (missed) target = locate(args, key, index, probe_limit, tally);
       const bool is_deferred = missed && target.slot == nullptr;
       deferred = ballot(is_deferred);
-      if (is_deferred) atomic_or(args.deferred + (index / warp_lanes), 1U << index % warp_lanes);
+      if (is_deferred) args.deferred[index] = 1;
 
       const bool offers = target.slot != nullptr && cached.vacancy != Cache::none &&
                           cache.size() < args.cache.entries;
@@ -182,9 +181,12 @@ struct Accumulate {
     const FoundSlot found = find_or_create<Group::slot_words>(args.slots, key, probe_limit);
     u64* slot = slot_at(args.slots.words, found.index);
     tally.groups += u32{found.created};
-    if (found.created && key.has_long_string()) {
-      slot[state_end] = u64{row} + 1;
-      ++tally.borrowing_groups;
+    const u64 borrowed = found.created ? long_string_words(key.words, Key::string_count) : 0;
+    if (borrowed > 0) {
+      const u64 position = atomic_add(&args.slots.status->borrowing_groups, u64{1});
+      args.slots.borrowers[position] = found.index;
+      slot[state_end] = position + 1;
+      tally.borrowed_words += borrowed;
     }
     return {slot};
   }
@@ -270,8 +272,9 @@ struct Accumulate {
     }
     if (own.groups != 0) atomic_add(&block.groups, own.groups);
     if (own.groups_in_runs != 0) atomic_add(&block.groups_in_runs, own.groups_in_runs);
-    if (own.borrowing_groups != 0) atomic_add(&block.borrowing_groups, own.borrowing_groups);
+    if constexpr (Key::string_count > 0) own.borrowed_words = warp_sum(own.borrowed_words);
     if (lane_index() != 0) return;
+    AtomicUpdate::count(&block.borrowed_words, own.borrowed_words);
     atomic_add(&block.kept_rows, own.kept_rows);
     atomic_add(&block.deferred_rows, own.deferred_rows);
     atomic_raise(&block.greatest_key, own.greatest_key);
@@ -281,7 +284,7 @@ struct Accumulate {
   static HR_DEVICE void report(const Tally& block, GroupStatus& status) {
     AtomicUpdate::count(&status.groups, block.groups);
     AtomicUpdate::count(&status.groups_in_runs, block.groups_in_runs);
-    AtomicUpdate::count(&status.borrowing_groups, block.borrowing_groups);
+    AtomicUpdate::count(&status.borrowed_words, block.borrowed_words);
     AtomicUpdate::count(&status.kept_rows, block.kept_rows);
     AtomicUpdate::count(&status.deferred_rows, block.deferred_rows);
     if constexpr (Group::has_integer_key) {

@@ -1,6 +1,6 @@
 // The kernels of a generated group-by. `Group` supplies the rows, the key, the accumulators and
 // the slot's layout: `state_end` words of key and state, within `slot_words` in all. If there are
-// string keys, the word at `state_end` names the row whose strings the key still borrows.
+// string keys, the word at `state_end` is the group's place, from 1, among the borrowers.
 #pragma once
 
 #include "headrace/compute/generated/accumulate.hpp"
@@ -10,9 +10,9 @@
 
 namespace headrace::generated {
 
-// Makes the table independent of the chunk: each elected row stores its value, and long strings
-// move to the table's heap. It runs twice, a thread to a row. The dry run finds each row's slot
-// and counts the heap, so that the real run can change keys while nobody compares them.
+// Makes the table independent of the chunk: each elected row stores its value, and a long
+// string moves to the table's heap. It runs twice, a thread to a row. The dry run finds each row's
+// slot and counts the heap.
 template <class Group>
 struct Settle {
   struct Args {
@@ -41,14 +41,6 @@ struct Settle {
     u64* slot = args.slots.words + (u64{args.slot_of_row[index]} * Group::slot_words);
     if (args.replaced != nullptr) heap.replaced = args.replaced + (index * args.replaced_per_row);
     Group::Accumulators::settle(row, static_cast<u32>(index), slot, heap);
-
-    if constexpr (Group::Key::string_count > 0) {
-      u64* lender = slot + Group::state_end;
-      if (atomic_load(lender) != static_cast<u64>(index) + 1) return;
-      HR_NO_UNROLL
-      for (u32 i = 0; i < Group::Key::string_count; ++i) heap.adopt(slot + 1 + (2 * i));
-      if (!heap.is_dry_run()) atomic_store(lender, u64{0});
-    }
   }
 };
 
@@ -89,6 +81,9 @@ struct Rehash {
       u64* slot = args.slots.words + (u64{index} * Group::slot_words);
       if (atomic_compare_swap(slot, empty_slot, old[0]) != empty_slot) continue;
       for (u32 i = 1; i < Group::slot_words; ++i) slot[i] = old[i];
+      if constexpr (Group::Key::string_count > 0) {
+        if (old[Group::state_end] != 0) args.slots.borrowers[old[Group::state_end] - 1] = index;
+      }
       return;
     }
   }

@@ -45,6 +45,16 @@ HR_DEVICE row::Text long_string(const u64* words) {
   return {reinterpret_cast<const u8*>(words[1]), static_cast<u32>(words[0])};
 }
 
+// How many words the long ones among a key's strings fill.
+HR_DEVICE u64 long_string_words(const u64* key, u32 strings) {
+  u64 words = 0;
+  for (u32 i = 0; i < strings; ++i) {
+    const u64* view = key + 1 + (2 * i);
+    if (is_long_string(view)) words += divide_up<u64>(long_string(view).size, sizeof(u64));
+  }
+  return words;
+}
+
 HR_DEVICE_NOINLINE u64 hash_text(row::Text text) {
   u64 hash = 0;
   HR_NO_UNROLL
@@ -184,13 +194,6 @@ struct GroupKey {
     write_after_tag(slot);
     store_release(slot, words[0]);
     return Claim::created;
-  }
-
-  [[nodiscard]] HR_DEVICE bool has_long_string() const {
-    bool found = false;
-    HR_UNROLL
-    for (u32 i = 0; i < Strings; ++i) found = found || is_long_string(words + 1 + (2 * i));
-    return found;
   }
 
   HR_DEVICE void write_after_tag(u64* slot) const {

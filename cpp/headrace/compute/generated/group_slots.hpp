@@ -23,6 +23,7 @@ struct GroupStatus {
   u64 groups_in_runs;    // Among all groups so far, those that were made in `RunSlots`.
   u64 kept_rows;         // So far. A deferred row counts once it has been placed.
   u64 borrowing_groups;  // New groups whose long string keys still point into the chunk.
+  u64 borrowed_words;    // How much of a heap those strings will take.
   u64 deferred_rows;
   u32 crowded;  // Some row gave up, so others need not search for long.
   u32 fault;
@@ -36,6 +37,7 @@ struct GroupSlots {
   u64 first_key;
   u64 hash_mask;
   GroupStatus* status;
+  u32* borrowers;  // The slots of the borrowing groups.
 
   // The tag alone decides, so moving a group never reads its strings.
   [[nodiscard]] HR_DEVICE u32 home_of(u64 head) const {
@@ -53,19 +55,19 @@ struct GroupSlots {
   }
 };
 
-// For a chunk whose keys ascend: a slot for each run of equal keys, except the first and the last,
-// which other chunks may continue.
+// A slot for each inner run of a chunk's sorted keys: see key_runs.hpp.
 struct RunSlots {
-  u64* words;
-  u64 count;
-  const u32* starts;  // A bit for each row that starts a run.
-  const u32* ranks;   // How many runs start before each word of those.
+  u64* words;         // Null if there are none.
+  const u32* starts;  // A bit for each row that starts such a run.
+  // For each word of those, how many start before it, below a bit for each row that is in none.
+  const u64* ranks;
 
   [[nodiscard]] HR_DEVICE u32 index_of(u32 row) const {
-    if (count == 0) return no_slot;
-    const u32 word = row / warp_lanes;
-    const u32 started = ranks[word] + count_ones(starts[word] << (~row % warp_lanes));
-    return started - 2 < count ? started - 2 : no_slot;
+    if (words == nullptr) return no_slot;
+    const u64 rank = ranks[row / warp_lanes];
+    const u32 here = count_ones(starts[row / warp_lanes] << (~row % warp_lanes));
+    const bool is_left_out = ((rank >> 32 >> row % warp_lanes) & 1) != 0;
+    return is_left_out ? no_slot : static_cast<u32>(rank) + here - 1;
   }
 };
 

@@ -5,12 +5,6 @@
 
 namespace headrace::tuning {
 
-// Rows are marked in spans, a block to each. Every span later adds up the counts of all before it.
-inline constexpr i64 spans_per_multiprocessor = 16;
-inline constexpr i64 least_span_rows = 1024;
-inline constexpr int sparse_word_marks = 6;
-inline constexpr int resident_filter_blocks = 6;
-
 // A program that reads more columns than this loads them out of line.
 inline constexpr u64 most_inlined_columns = 16;
 
@@ -51,6 +45,11 @@ inline constexpr u64 crowded_table_percent = 55;
 inline constexpr u64 grown_table_percent = 35;
 // Integer keys index the slots directly, if their range has at most this many values for a group.
 inline constexpr u64 direct_slots_per_group = 8;
+// A chunk's keys count as sorted if they have at most this many breaks. One step is a break if it
+// is longer than is usual for a window of rows.
+inline constexpr u32 most_key_breaks = 62;
+inline constexpr u32 key_windows = 256;
+inline constexpr u32 least_key_window = 128;
 // Sorted keys get a slot for each run, while filters leave a group in one of this many.
 inline constexpr u64 run_slots_per_group = 4;
 

@@ -46,26 +46,37 @@ HR_DEVICE Value<Bool> ends_with(Value<Text> a, Value<Text> suffix) {
           a.valid && suffix.valid};
 }
 
-// The last four bytes that were read slide through a register, so each byte is loaded once and
-// threads leave the common loop only where four bytes match.
+// The text comes a word at a time, and its eight positions are held against the pattern's first
+// four bytes in registers. Threads leave the common loop only where those match.
 template <class Bool>
 HR_DEVICE Value<Bool> contains(Value<Text> a, Value<Text> pattern) {
   const Text text = a.value;
   const Text part = pattern.value;
   const bool valid = a.valid && pattern.valid;
   if (part.size == 0 || part.size > text.size) return {part.size == 0, valid};
-  const u32 width = lesser(part.size, 4U);
-  const u32 mask = ~0U >> (32 - 8 * width);
-  u32 wanted = 0;
-  u32 window = 0;
-  for (u32 i = 0; i < width; ++i) wanted = wanted << 8 | part.bytes[i];
-  for (u32 i = 0; i + 1 < width; ++i) window = window << 8 | text.bytes[i];
-  for (u32 start = 0; start <= text.size - part.size; ++start) {
-    window = window << 8 | text.bytes[start + width - 1];
-    if ((window & mask) == wanted &&
-        same_bytes(text.bytes + start + width, part.bytes + width, part.size - width)) {
-      return {true, valid};
+  const u32 mask = ~0U >> (32 - (8 * lesser(part.size, 4U)));
+  const auto wanted = static_cast<u32>(word_of(part, 0));
+  const u64 last_start = text.size - part.size;
+  u64 word = word_of(text, 0);
+  HR_NO_UNROLL
+  for (u64 at = 0; at <= last_start; at += 8) {
+    const u64 next = at + 8 < text.size ? word_of(text, at + 8) : 0;
+    const u32 quarters[] = {static_cast<u32>(word), static_cast<u32>(word >> 32),
+                            static_cast<u32>(next)};
+    u32 hits = 0;
+    HR_UNROLL
+    for (u32 i = 0; i < 8; ++i) {
+      const u32 window = funnel_right(quarters[i / 4], quarters[(i / 4) + 1], 8 * i);
+      hits |= u32{(window & mask) == wanted} << i;
     }
+    HR_NO_UNROLL
+    for (; hits != 0; hits &= hits - 1) {
+      const u64 start = at + trailing_zeros(hits);
+      if (start <= last_start && same_bytes(text.bytes + start, part.bytes, part.size)) {
+        return {true, valid};
+      }
+    }
+    word = next;
   }
   return {false, valid};
 }
