@@ -15,17 +15,12 @@ namespace {
 
 constexpr std::size_t forwarded_chunks = 2;
 
-std::size_t tune(const char* n, std::size_t d) {
-  const char* v = std::getenv(n);
-  return v ? std::atol(v) : d;
-}
-
 std::size_t chunk_bytes_of(const Context& context) {
   const std::size_t usual = context.settings().chunk_bytes;
   // A kernel cannot be interrupted, and the host device takes long over a large chunk.
   if (context.device().is_host()) return usual;
   const std::size_t most = context.memory().budget->limit() / cache_tuning::chunk_limit_divisor;
-  return std::max(usual, std::min(usual * tune("HR_CF", cache_tuning::chunk_factor), most));
+  return std::max(usual, std::min(usual * cache_tuning::chunk_factor, most));
 }
 
 // What the rows would take if they were made flat, which operators may do.
@@ -160,7 +155,10 @@ Task<std::shared_ptr<const parquet::Catalog>> cheaper_catalog(
   const GroupSpan kept{pruned.get(), 0, pruned->groups.size()};
   const auto gaps = static_cast<i64>(kept.gaps());
   // Ranks share out the rows that are left after pruning.
-  if (gaps <= cache_tuning::most_kept_gaps || context.settings().ranks > 1) co_return pruned;
+  if (gaps <= cache_tuning::most_kept_gaps || !request.condition_hides_no_error ||
+      context.settings().ranks > 1) {
+    co_return pruned;
+  }
   const ParquetScanRequest unpruned{request.paths, request.schema, request.slice};
   const std::shared_ptr<const parquet::Catalog> whole = co_await cache.find_catalog(unpruned);
   const i64 more_rows = GroupSpan{whole.get(), 0, whole->groups.size()}.rows() - kept.rows();
