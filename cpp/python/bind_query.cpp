@@ -31,6 +31,7 @@ struct Batch {
   i64 rows;
   ArrowOwner<ArrowSchema> schema;
   ArrowOwner<ArrowArray> array;
+  nb::list borrowed;
 };
 
 template <class T>
@@ -45,7 +46,7 @@ nb::capsule capsule_of(ArrowOwner<T> value, const char* name) {
 
 Plan plan_of(const nb::bytes& bytes) { return deserialise({bytes.c_str(), bytes.size()}); }
 
-std::vector<HostFrame> frames_of(nb::handle given) {
+std::vector<HostFrame> frames_of(nb::handle given, bool lends) {
   std::vector<HostFrame> frames;
   for (const nb::handle capsules : given) {
     std::vector<HostColumn> columns;
@@ -54,7 +55,8 @@ std::vector<HostFrame> frames_of(nb::handle given) {
       if (stream == nullptr) throw nb::python_error();
       columns.emplace_back(ArrowOwner(*static_cast<ArrowArrayStream*>(stream)));
     }
-    frames.emplace_back(std::move(columns));
+    const auto number = static_cast<int>(frames.size());
+    frames.emplace_back(std::move(columns), lends ? std::optional(number) : std::nullopt);
   }
   return frames;
 }
@@ -70,7 +72,7 @@ struct CacheHandle {
 };
 
 std::pair<u64, double> time_frames(Device& device, nb::handle given) {
-  const std::vector<HostFrame> frames = frames_of(given);
+  const std::vector<HostFrame> frames = frames_of(given, false);
   const nb::gil_scoped_release released;
   Context context(device, default_pool(device),
                   std::make_shared<Budget>(device.properties().total_bytes), {});
@@ -82,9 +84,9 @@ struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
               int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill,
-              std::size_t timeline_entries, const CacheHandle* cache) {
+              std::size_t timeline_entries, const CacheHandle* cache, bool lends_frames) {
     const Plan decoded = plan_of(plan);
-    std::vector<HostFrame> inputs = frames_of(frames);
+    std::vector<HostFrame> inputs = frames_of(frames, lends_frames);
     const nb::gil_scoped_release released;
     query = std::make_unique<Query>(decoded, std::move(inputs), device, resource.resource,
                                     budget.budget,
@@ -108,14 +110,20 @@ struct QueryHandle {
 };
 
 nb::object take(QueryHandle& handle) {
-  std::optional<ArrowOwner<ArrowArray>> array;
+  std::optional<ResultBatch> batch;
   {
     const nb::gil_scoped_release released;
-    array = handle.query->take();
+    batch = handle.query->take();
   }
-  if (!array) return nb::none();
-  const i64 rows = (*array)->length;
-  return nb::cast(Batch{rows, export_schema(handle.query->schema()), std::move(*array)});
+  if (!batch) return nb::none();
+  Schema others = handle.query->schema();
+  nb::list borrowed;
+  for (const auto& [position, origin] : batch->borrowed) {
+    others.erase(others.begin() + (position - static_cast<int>(borrowed.size())));
+    borrowed.append(nb::make_tuple(position, origin.frame, origin.column, origin.first_row));
+  }
+  const i64 rows = batch->others->length;
+  return nb::cast(Batch{rows, export_schema(others), std::move(batch->others), borrowed});
 }
 
 nb::dict metrics(QueryHandle& handle) {
@@ -213,6 +221,7 @@ void bind_query(nb::module_& module) {
 
   nb::class_<Batch>(module, "Batch")
       .def_ro("rows", &Batch::rows)
+      .def_ro("borrowed", &Batch::borrowed)
       .def(
           "__arrow_c_array__",
           [](Batch& batch, nb::handle /*requested_schema*/) {
@@ -230,11 +239,11 @@ void bind_query(nb::module_& module) {
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
                     const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool, std::size_t,
-                    const CacheHandle*>(),
+                    const CacheHandle*, bool>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
            "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
            "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false, "timeline_entries"_a = 0,
-           "cache"_a.none() = nb::none())
+           "cache"_a.none() = nb::none(), "lends_frames"_a = false)
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {

@@ -126,6 +126,13 @@ class Batch:
 
     @property
     def rows(self) -> int: ...
+    @property
+    def borrowed(self) -> list[tuple[int, int, int, int]]:
+        """The columns that the Arrow array leaves out, in order, because a lent frame has them.
+
+        Each is its position in the result, and the frame, its column and the first row.
+        """
+
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
 
 class OperatorMetrics(TypedDict):
@@ -187,6 +194,7 @@ class Query:
         force_spill: bool = False,
         timeline_entries: int = 0,
         cache: ScanCache | None = None,
+        lends_frames: bool = False,
     ) -> None:
         """Each frame is the capsules that its columns' `__arrow_c_stream__` return."""
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import atexit
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -54,6 +54,7 @@ class NativeQuery:
         self._query: _core.Query | None = None
         self._lock = threading.Lock()
         self._schema = translation.schema
+        self._frames = translation.frames
         self._cancelled = cancelled
         self._on_close = on_close
         self._ended = False
@@ -75,6 +76,7 @@ class NativeQuery:
                 hash_mask=hash_mask,
                 partition_bytes=partition_bytes,
                 force_spill=force_spill,
+                lends_frames=True,
                 timeline_entries=0 if trace is None else max(trace.room, 1),
             )
 
@@ -86,7 +88,7 @@ class NativeQuery:
             batch = self._take()
             if batch is None:
                 raise StopIteration
-            return _import(batch, self._schema)
+            return _import(batch, self._schema, self._frames)
         except BaseException:
             self.close()
             raise
@@ -156,14 +158,26 @@ def export_frame(frame: pl.DataFrame) -> list[object]:
     return [column.alias("").__arrow_c_stream__() for column in frame.get_columns()]
 
 
-def _import(batch: _core.Batch, schema: pl.Schema) -> pl.DataFrame:
+def _import(batch: _core.Batch, schema: pl.Schema, lent: Sequence[pl.DataFrame]) -> pl.DataFrame:
     if not schema:
         return pl.DataFrame(height=batch.rows)
-    frame = pl.DataFrame(batch)
+    frame = (
+        _with_borrowed_columns(batch, len(schema), lent) if batch.borrowed else pl.DataFrame(batch)
+    )
     if frame.dtypes != schema.dtypes():
         raise RuntimeError(f"internal error, expected {schema.dtypes()} but got {frame.dtypes}")
     frame.columns = schema.names()
     return frame
+
+
+def _with_borrowed_columns(
+    batch: _core.Batch, width: int, lent: Sequence[pl.DataFrame]
+) -> pl.DataFrame:
+    columns = pl.DataFrame(batch).get_columns() if len(batch.borrowed) < width else []
+    for position, frame, column, first_row in batch.borrowed:
+        rows = lent[frame].to_series(column).slice(first_row, batch.rows)
+        columns.insert(position, rows.alias(str(position)))
+    return pl.DataFrame(columns)
 
 
 _live: weakref.WeakSet[NativeQuery] = weakref.WeakSet()

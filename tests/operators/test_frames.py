@@ -61,3 +61,40 @@ def test_strings_that_straddle_the_pieces_of_a_copy(shuffled):
     texts = pl.Series([rng.randbytes(size) if size else None for size in sizes])
     frame = (texts.shuffle(0) if shuffled else texts).to_frame("t")
     assert_matches(through(frame), configurations=["default"])
+
+
+def addresses(column):
+    """Of the first value of each chunk of an Int64 column."""
+    return [x.buffers()[1].address + 8 * x.offset for x in pa.chunked_array(column).chunks]
+
+
+def large_frame(rows=100_000):
+    n = pl.int_range(rows)
+    text = pl.lit(pl.Series([f"{i:20}" for i in range(100)])).gather(n % 100)
+    return pl.select(n=n, key=n % 1000, some=pl.when(n % 3 > 0).then(n), text=text)
+
+
+def test_columns_that_pass_through_are_the_frames_own():
+    frame = large_frame().with_columns(price=pl.col("key").cast(pl.Decimal(9, 2)))
+    frame = frame.with_columns(cut(frame["some"], random.Random(0)))
+    names = pl.LazyFrame({"key": range(1000), "name": range(1000)})
+    for query in [
+        frame.lazy().select(pl.col("key") + 1, "text", "n", "some", "price", again="n"),
+        frame.lazy().join(names, on="key", maintain_order="left"),
+        through(frame).slice(5, 99_000),
+        frame.lazy(),
+    ]:
+        result = query.collect(engine=make_engine())
+        assert_same_frame(result, query.collect())
+        assert addresses(result["n"])[0] == addresses(frame["n"])[0] + 8 * result["n"][0]
+
+
+def test_columns_that_changed_are_not_taken_from_the_frame():
+    frame, n = large_frame(40_000), pl.col("n")
+    changed = [n.cast(pl.Datetime).alias("t"), pl.when(n > 0).then(n).alias("w")]
+    for query in [
+        frame.lazy().with_columns(*changed, pl.col("some").fill_null(0)),
+        frame.lazy().filter(n != 7),
+        frame.lazy().sort("n", descending=True),
+    ]:
+        assert_matches(query, configurations=["default"])

@@ -134,12 +134,17 @@ class ColumnExporter {
   void add_strings() {
     const Buffer heap = column_.heaps.empty() ? Buffer() : column_.heaps.front();
     const auto origin = reinterpret_cast<u64>(heap.data());
-    add(column_.data, column_.data.size(), land_each<StringView>([origin](StringView view) {
-          if (view.is_inline()) return bit_cast<ArrowView>(view);
-          const u64 offset = view.rest - origin;
-          return ArrowView{view.size, view.prefix, static_cast<u32>(offset / heap_window),
-                           static_cast<u32>(offset % heap_window)};
-        }));
+    const auto land_views = land_each<StringView>([origin](StringView view) {
+      if (view.is_inline()) return bit_cast<ArrowView>(view);
+      const u64 offset = view.rest - origin;
+      return ArrowView{view.size, view.prefix, static_cast<u32>(offset / heap_window),
+                       static_cast<u32>(offset % heap_window)};
+    });
+    if (heap.empty()) {
+      add(column_.data, column_.data.size(), land_bytes);
+    } else {
+      add(column_.data, column_.data.size(), land_views);
+    }
 
     const u64 windows = divide_up<u64>(heap.size(), heap_window);
     if (windows > 0) {

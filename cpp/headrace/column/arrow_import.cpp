@@ -305,7 +305,8 @@ std::vector<std::span<const u8>> HostColumn::memory() const {
   return spans;
 }
 
-HostFrame::HostFrame(std::vector<HostColumn> columns) : columns_(std::move(columns)) {
+HostFrame::HostFrame(std::vector<HostColumn> columns, std::optional<int> number)
+    : columns_(std::move(columns)), number_(number) {
   for (const HostColumn& column : columns_) {
     expect(column.rows() == rows(), "a frame's columns have the same height");
   }

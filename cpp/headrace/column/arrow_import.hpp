@@ -79,15 +79,18 @@ class HostColumn {
 // The columns may be cut into arrays at different rows.
 class HostFrame {
  public:
-  explicit HostFrame(std::vector<HostColumn> columns);
+  // A result may name the rows of a frame that has a number, instead of bringing them back.
+  explicit HostFrame(std::vector<HostColumn> columns, std::optional<int> number = std::nullopt);
 
   void expect_types(const std::vector<DataType>& types) const;
 
   [[nodiscard]] i64 rows() const { return columns_.empty() ? 0 : columns_.front().rows(); }
   [[nodiscard]] const std::vector<HostColumn>& columns() const { return columns_; }
+  [[nodiscard]] std::optional<int> number() const { return number_; }
 
  private:
   std::vector<HostColumn> columns_;
+  std::optional<int> number_;
 };
 
 }  // namespace headrace

@@ -1,4 +1,5 @@
-// Ordinary host memory for results.
+// Ordinary host memory for results. Large blocks are kept for later results once they are dropped,
+// but the operating system may take their pages at any time.
 #pragma once
 
 #include <cstddef>

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "headrace/column/origin.hpp"
 #include "headrace/column/string_view.hpp"
 #include "headrace/operators/steps.hpp"
+#include "headrace/operators/tuning.hpp"
 
 namespace headrace {
 namespace {
@@ -231,6 +233,9 @@ class FrameScanner {
       }
     }
     if (!heap.empty()) column.heaps.push_back(heap);
+    if (frame_->number() && rows.size() >= tuning::least_borrowed_rows) {
+      note_origin(column, {*frame_->number(), static_cast<int>(index), rows.begin});
+    }
     return column;
   }
 

@@ -1,9 +1,11 @@
 #include "headrace/operators/result_sink.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "headrace/column/arrow_export.hpp"
 #include "headrace/operators/steps.hpp"
+#include "headrace/operators/tuning.hpp"
 
 namespace headrace {
 namespace {
@@ -30,15 +32,24 @@ Task<> download_here(Context& context, Workspace& workspace,
 // One huge page of the result, so that no two threads wait for the same page fault.
 constexpr std::size_t job_bytes = Staging::piece_bytes;
 
-Task<ArrowOwner<ArrowArray>> download(Context& context, Workspace& workspace, Chunk chunk) {
-  chunk = co_await compact(context, workspace, std::move(chunk));
-  ArrowExport exported = export_chunk(chunk);
-  if (chunk.device_bytes() <= small_batch_bytes) {
-    co_await download_here(context, workspace, exported.downloads);
-    co_return std::move(exported.batch);
+std::map<int, Origin> take_borrowed(Chunk& chunk) {
+  std::map<int, Origin> borrowed;
+  if (chunk.rows < tuning::least_borrowed_rows) return borrowed;
+  int position = 0;
+  for (Column& column : std::exchange(chunk.columns, {})) {
+    if (const std::optional<Origin> origin = find_origin(column)) {
+      borrowed.emplace(position, *origin);
+    } else {
+      chunk.columns.push_back(std::move(column));
+    }
+    ++position;
   }
+  return borrowed;
+}
+
+Task<> download_on_workers(Context& context, const std::vector<Download>& downloads) {
   std::vector<Job> jobs;
-  for (const Download& download : exported.downloads) {
+  for (const Download& download : downloads) {
     for (std::size_t start = 0; start < download.bytes; start += job_bytes) {
       jobs.emplace_back([&download, start](Staging& staging) {
         staging.download(download.source + start, std::min(job_bytes, download.bytes - start),
@@ -48,8 +59,20 @@ Task<ArrowOwner<ArrowArray>> download(Context& context, Workspace& workspace, Ch
       });
     }
   }
-  co_await context.run_jobs(std::move(jobs));
-  co_return std::move(exported.batch);
+  return context.run_jobs(std::move(jobs));
+}
+
+Task<ResultBatch> download(Context& context, Workspace& workspace, Chunk chunk) {
+  std::map<int, Origin> borrowed = take_borrowed(chunk);
+  chunk = co_await compact(context, workspace, std::move(chunk));
+  ArrowExport exported = export_chunk(chunk);
+  if (chunk.device_bytes() <= small_batch_bytes) {
+    co_await download_here(context, workspace, exported.downloads);
+  } else {
+    co_await download_on_workers(context, exported.downloads);
+  }
+  ResultBatch batch{std::move(borrowed), std::move(exported.batch)};
+  co_return batch;
 }
 
 }  // namespace
@@ -69,13 +92,12 @@ Task<> ResultSink::download_chunks(Channel& input) {
   for (;;) {
     std::optional<Message> message = co_await input.receive();
     if (!message) break;
-    ArrowOwner<ArrowArray> batch =
-        co_await download(context_, workspace, std::move(message->chunk));
+    ResultBatch batch = co_await download(context_, workspace, std::move(message->chunk));
     co_await deliver(message->sequence, std::move(batch));
   }
 }
 
-Task<> ResultSink::deliver(u64 sequence, ArrowOwner<ArrowArray> batch) {
+Task<> ResultSink::deliver(u64 sequence, ResultBatch batch) {
   std::unique_lock lock(mutex_);
   while (!ended_ && sequence >= taken_ + batches_ahead) co_await room_.wait(lock);
   batches_.emplace(sequence, std::move(batch));
@@ -100,7 +122,7 @@ bool ResultSink::has_batch() {
   return !context_.failed() && batches_.contains(taken_);
 }
 
-std::optional<ArrowOwner<ArrowArray>> ResultSink::take() {
+std::optional<ResultBatch> ResultSink::take() {
   std::unique_lock lock(mutex_);
   news_.wait(lock, [this] { return has_news(); });
   if (context_.failed() || !batches_.contains(taken_)) return std::nullopt;

@@ -9,10 +9,17 @@
 #include <optional>
 
 #include "headrace/column/arrow_abi.hpp"
+#include "headrace/column/origin.hpp"
 #include "headrace/flow/channel.hpp"
 #include "headrace/flow/signal.hpp"
 
 namespace headrace {
+
+struct ResultBatch {
+  // By position in the result, the columns whose rows are those of a numbered `HostFrame`.
+  std::map<int, Origin> borrowed;
+  ArrowOwner<ArrowArray> others;
+};
 
 class ResultSink {
  public:
@@ -24,11 +31,11 @@ class ResultSink {
   bool wait_for(std::chrono::nanoseconds timeout);
   bool has_batch();
   // Nothing once the query has ended or failed.
-  std::optional<ArrowOwner<ArrowArray>> take();
+  std::optional<ResultBatch> take();
 
  private:
   Task<> download_chunks(Channel& input);
-  Task<> deliver(u64 sequence, ArrowOwner<ArrowArray> batch);
+  Task<> deliver(u64 sequence, ResultBatch batch);
   [[nodiscard]] bool has_news() const { return ended_ || batches_.contains(taken_); }
   void end();
 
@@ -36,7 +43,7 @@ class ResultSink {
   std::mutex mutex_;
   std::condition_variable news_;
   Signal room_;
-  std::map<u64, ArrowOwner<ArrowArray>> batches_;
+  std::map<u64, ResultBatch> batches_;
   u64 taken_ = 0;
   bool ended_ = false;
 };

@@ -61,6 +61,9 @@ inline constexpr std::size_t string_arena_divisor = 8;
 inline constexpr u64 unreduced_percent = 75;
 inline constexpr i64 bypassed_tables = 16;
 
+// A result borrows at least this many of a frame's rows at a time. Fewer are as quick to copy.
+inline constexpr i64 least_borrowed_rows = 32768;
+
 // For this few rows, waiting for a survey of the keys takes longer than sorting without one. The
 // host device has no such wait, and compares slowly.
 inline constexpr i64 unsurveyed_rows = 16384;

@@ -71,8 +71,8 @@ bool Query::wait_for(std::chrono::nanoseconds timeout) {
   return sink_.has_batch() || context_.join_for(deadline - std::chrono::steady_clock::now());
 }
 
-std::optional<ArrowOwner<ArrowArray>> Query::take() {
-  std::optional<ArrowOwner<ArrowArray>> batch = sink_.take();
+std::optional<ResultBatch> Query::take() {
+  std::optional<ResultBatch> batch = sink_.take();
   if (batch) return batch;
   context_.join();
   stages_.cache().end();

@@ -31,7 +31,7 @@ class Query {
   bool wait_for(std::chrono::nanoseconds timeout);
   // The next batch, or nothing at the end. The end, or the query's error, comes only when every
   // actor has ended and freed its memory.
-  std::optional<ArrowOwner<ArrowArray>> take();
+  std::optional<ResultBatch> take();
 
   // Inputs come before the operators that read them.
   [[nodiscard]] std::vector<OperatorMetrics> metrics() const { return stages_.metrics(); }

@@ -57,9 +57,9 @@ Table collect(Query& query) {
   Table result(query.schema().size());
   while (auto batch = query.take()) {
     for (std::size_t i = 0; i < result.size(); ++i) {
-      const void** buffers = (*batch)->children[i]->buffers;
+      const void** buffers = batch->others->children[i]->buffers;
       const auto* validity = static_cast<const u8*>(buffers[0]);
-      for (i64 row = 0; row < (*batch)->length; ++row) {
+      for (i64 row = 0; row < batch->others->length; ++row) {
         const bool valid = validity == nullptr || ((validity[row / 8] >> (row % 8)) & 1) != 0;
         result[i].push_back(valid ? static_cast<const i64*>(buffers[1])[row] : null);
       }

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-CASES = ("few-groups", "many-groups", "join", "sort")
+USUAL_CASES = ("few-groups", "many-groups", "join", "sort")
+CASES = (*USUAL_CASES, "partial-join")
 USUAL_KEYS = ("uniform", "skewed", "string")
 KEYS = (*USUAL_KEYS, "long-string")
 
@@ -25,7 +26,7 @@ class Work:
 
     def query(self) -> pl.LazyFrame:
         rows = self.inputs[0].lazy()
-        if self.case == "join":
+        if self.case.endswith("join"):
             return rows.join(self.inputs[1].lazy(), on="key")
         if self.case == "sort":
             return rows.sort("key")
@@ -41,8 +42,11 @@ def make_work(rows: int, keys: str, cases: Sequence[str]) -> list[Work]:
     work = []
     for case, count in counts.items():
         inputs = [pl.DataFrame({"key": table[str(count)], "value": table["value"]})]
-        if case == "join":
-            key = _key(pl.col("row") * _SHUFFLE % count, keys)
+        if case.endswith("join"):
+            number = pl.col("row") * _SHUFFLE % count
+            if case == "partial-join":
+                number = pl.when(number % 10 == 9).then(number + count).otherwise(number)
+            key = _key(number, keys)
             inputs.append(_generate(count, key=key, weight=_value()))
         work.append(Work(case, tuple(inputs)))
     return work

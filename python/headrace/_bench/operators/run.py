@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Sequence
 from typing import Literal
@@ -16,7 +17,8 @@ from headrace._errors import native_errors
 from headrace._native import export_frame
 from headrace._table import format_table
 
-_POLARS_ENGINES: tuple[Literal["streaming", "in-memory"], ...] = ("streaming", "in-memory")
+Peer = Literal["streaming", "in-memory"]
+PEERS: tuple[Peer, ...] = ("streaming", "in-memory")
 
 
 def run(
@@ -25,37 +27,33 @@ def run(
     rows: int,
     cases: Sequence[str],
     keys: Sequence[str],
+    peers: list[Peer],
     runs: int,
     peer_runs: int,
 ) -> Record:
     device = open_device(choice)
     engine = Engine(choice, options=StreamingOptions(cache_size=0, fallback_mode="raise"))
+    measured = []
+    for kind in keys:
+        for work in make_work(rows, kind, cases):
+            figures = _measure(work, engine, runs, peers, peer_runs)
+            measured.append({"case": work.case, "keys": kind, **figures})
+            print("  ".join(_cells(measured[-1])), file=sys.stderr, flush=True)
     return {
         "device": device.name,
         "on_gpu": device.architecture != 0,
         "polars_version": pl.__version__,
         "polars_threads": pl.thread_pool_size(),
         "rows": rows,
-        "cases": [
-            {"case": work.case, "keys": kind, **_measure(work, engine, runs, peer_runs)}
-            for kind in keys
-            for work in make_work(rows, kind, cases)
-        ],
+        "peers": peers,
+        "cases": measured,
     }
 
 
 def format_figures(figures: Record) -> str:
     host = "the host device, a CPU: these are not GPU figures"
-    header = ["case", "keys", *_POLARS_ENGINES, "first run", "Headrace", "copy"]
-    rows = [
-        [
-            *(x["case"], x["keys"]),
-            *(f"{x['polars_seconds'][name]:.3f}" for name in _POLARS_ENGINES),
-            *(f"{x[name]:.3f}" for name in ("first_seconds", "best_seconds", "copy_seconds")),
-            *(f"{x['speed_up']:.2f}x", f"{x['ratio_to_copy']:.2f}x", x["check"]),
-        ]
-        for x in figures["cases"]
-    ]
+    header = ["case", "keys", *figures["peers"], "first run", "Headrace", "copy"]
+    rows = [_cells(case) for case in figures["cases"]]
     return (
         f"Seconds for {figures['rows']:,} rows in Polars {figures['polars_version']}'s engines, and"
         f" in Headrace on {figures['device'] if figures['on_gpu'] else host}.\n\n"
@@ -82,7 +80,16 @@ def time_copy(device: _core.Device, work: Work) -> tuple[int, float]:
         return _core.feed_frames(device, [export_frame(frame) for frame in work.inputs])
 
 
-def _measure(work: Work, engine: Engine, runs: int, peer_runs: int) -> Record:
+def _cells(case: Record) -> list[str]:
+    ours = [case[name] for name in ("first_seconds", "best_seconds", "copy_seconds")]
+    return [
+        *(case["case"], case["keys"]),
+        *(f"{seconds:.3f}" for seconds in [*case["polars_seconds"].values(), *ours]),
+        *(f"{case['speed_up']:.2f}x", f"{case['ratio_to_copy']:.2f}x", case["check"]),
+    ]
+
+
+def _measure(work: Work, engine: Engine, runs: int, peers: list[Peer], peer_runs: int) -> Record:
     seconds, copies, prints = [], [], []
     for _ in range(1 + runs):  # Runs and copies alternate, so that noise hits both.
         result, elapsed = _time(work, engine)
@@ -92,8 +99,9 @@ def _measure(work: Work, engine: Engine, runs: int, peer_runs: int) -> Record:
         copies.append(time_copy(engine._runtime().device, work))
 
     answer = None
-    polars_seconds: dict[str, float] = {}
-    for name in _POLARS_ENGINES * peer_runs:
+    polars_seconds: dict[Peer, float] = {}
+    for turn in range(len(peers) + peer_runs - 1):
+        name = peers[turn] if turn < len(peers) else min(peers, key=polars_seconds.__getitem__)
         result, elapsed = _time(work, name)
         polars_seconds[name] = min(elapsed, polars_seconds.get(name, elapsed))
         answer = answer or fingerprint(result, work.case)
@@ -116,9 +124,7 @@ def _measure(work: Work, engine: Engine, runs: int, peer_runs: int) -> Record:
     }
 
 
-def _time(
-    work: Work, engine: Engine | Literal["streaming", "in-memory"]
-) -> tuple[pl.DataFrame, float]:
+def _time(work: Work, engine: Engine | Peer) -> tuple[pl.DataFrame, float]:
     query = work.query()
     start = time.perf_counter()
     result = query.collect(engine=engine)
