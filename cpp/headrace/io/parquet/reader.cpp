@@ -21,7 +21,9 @@ BatchLimits limits_of(const Context& context) {
   const bool can_spill = !budget.relief()->obstacle();
   const u64 divisor = can_spill ? tuning::budget_divisor : tuning::unspilled_budget_divisor * scans;
   BatchLimits limits;
-  limits.scan_memory = std::min(tuning::scan_memory, budget.limit() / divisor);
+  const u64 most = std::clamp<u64>(budget.limit() / tuning::ample_budget_divisor,
+                                   tuning::scan_memory, tuning::ample_scan_memory);
+  limits.scan_memory = std::min(most, budget.limit() / divisor);
   const u64 gpu_lanes =
       limits.scan_memory < tuning::scan_memory ? tuning::limited_lanes : tuning::lanes;
   limits.lanes = std::clamp<u64>(limits.scan_memory / tuning::least_lane_memory, 1,

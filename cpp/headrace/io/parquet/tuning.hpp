@@ -8,8 +8,11 @@
 
 namespace headrace::parquet::tuning {
 
-// A scan is charged with at most this much.
+// A scan is charged with at most this much, or with up to the second size where that is no more
+// than this fraction of the limit: larger batches lose less time between their steps.
 inline constexpr u64 scan_memory = u64{3} << 30;
+inline constexpr u64 ample_scan_memory = u64{6} << 30;
+inline constexpr u64 ample_budget_divisor = 8;
 // The batches that a query's scans are reading are charged with at most this fraction of the limit.
 // Most scans wait for a join at any time, and what they have read can spill, so each may use it
 // all.
