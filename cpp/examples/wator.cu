@@ -23,7 +23,7 @@ void check(wator::World& world, unsigned step) {
 
 void simulate(const example::Options& options) {
   const unsigned side = options.size;
-  wator::World world(side, side, (std::size_t{side} * side * 8) + (1 << 16));
+  wator::World world(side, side, wator::ample_heap_bytes(side, side));
   for (unsigned step = 1; step <= options.steps; ++step) {
     world.step();
     world.tidy();

@@ -116,6 +116,11 @@ struct CountAnimal {
 
 inline namespace HR_TARGET {
 
+// For an animal in every cell, and for each of a GPU's warps to open a block at once.
+inline std::size_t ample_heap_bytes(u32 width, u32 height) {
+  return (std::size_t{width} * height * 8) + (heap::targets_gpu ? 8 << 20 : 1 << 16);
+}
+
 class World {
  public:
   // Each side has 2 to 65,535 cells.

@@ -57,7 +57,7 @@ inline void measure_wator(Rig& rig) {
   const u32 width = rig.settings.width;
   const u32 height = rig.settings.height;
   const u32 steps = rig.settings.steps;
-  const std::size_t bytes = (std::size_t{width} * height * 8) + (1 << 16);
+  const std::size_t bytes = wator::ample_heap_bytes(width, height);
   const char* measure = "a step, ms";
 
   // The first run also loads the kernels.

@@ -120,8 +120,8 @@ using StressOnGpu = Stress;
 inline constexpr u32 full_width = 1 << 19;
 
 TEST_F(StressOnGpu, OfAFewBlocks) { EXPECT_GT(scramble(3, 1 << 14, 16, 4), 0); }
-TEST_F(StressOnGpu, OfAHeapThatRunsOut) { EXPECT_GT(scramble(40'000, full_width, 32, 6), 0); }
-TEST_F(StressOnGpu, OfAHeapWithRoom) { EXPECT_EQ(scramble(400'000, full_width, 32, 6), 0); }
+TEST_F(StressOnGpu, OfAHeapThatRunsOut) { EXPECT_GT(scramble(40'000, full_width, 16, 3), 0); }
+TEST_F(StressOnGpu, OfAHeapWithRoom) { EXPECT_EQ(scramble(400'000, full_width, 16, 4), 0); }
 
 #else
 

@@ -48,7 +48,8 @@ class Bitmap {
     u32 index = near >> word_shift;
     u64 word = read_relaxed(words_ + index);
     while (word == 0) {
-      if (is_top(height) || ++height == levels) return none;
+      if (is_top(height) || height + 1 == levels) return none;
+      ++height;
       index >>= word_shift;
       word = read_relaxed(level(height) + index);
     }
