@@ -85,6 +85,7 @@ class JoinPass {
   std::map<int, std::shared_ptr<JoinFilter>> filters_;  // By key.
   // Whether the latest chunk lost few rows, so that a test before the search would be in vain.
   std::atomic<bool> most_rows_match_ = false;
+  std::atomic<bool> results_are_large_ = false;
 };
 
 }  // namespace headrace

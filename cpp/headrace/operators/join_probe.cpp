@@ -58,10 +58,16 @@ i64 JoinPass::rows_per_result(const Chunk& probe_outputs) const {
 
 Task<> JoinPass::probe_chunk(Workspace& workspace, Chunk chunk) {
   if (chunk.rows == 0) co_return;
-  if (!table_->yields_several() && chunk.rows <= rows_per_result(chunk)) {
-    Chunk result = co_await probe_once(workspace, std::move(chunk));
-    if (result.rows > 0) co_await work_.sink(std::move(result));
-    co_return;
+  const i64 most = rows_per_result(chunk);
+  // A chunk that might yield too many rows for one result is tried, until one does.
+  if (!table_->yields_several() && (chunk.rows <= most || !results_are_large_)) {
+    Chunk result = co_await probe_once(workspace, chunk);
+    if (result.rows <= most) {
+      chunk = {};
+      if (result.rows > 0) co_await work_.sink(std::move(result));
+      co_return;
+    }
+    results_are_large_ = true;
   }
   if (table_->yield() == ProbeYield::matches && !filters_.empty() && !most_rows_match_) {
     chunk = co_await without_unmatched(workspace, std::move(chunk));
