@@ -165,3 +165,20 @@ def test_options_that_cannot_change_the_result():
 
 def test_an_as_of_join_falls_back():
     assert_falls_back(side(range(9)).join_asof(side([2, 5]), on="k"), "AsOf")
+
+
+@pytest.mark.parametrize("span", [5, 2**29, 2**30, 2**62])
+def test_integer_keys_at_the_ends_of_their_ranges(span):
+    """Their ranges and a row number just fit a table's entry, or just do not."""
+
+    def pairs(a, b):
+        keys = pl.LazyFrame({"a": a}).join(pl.LazyFrame({"b": b}), how="cross")
+        return keys.cast({"b": pl.UInt64}).collect().lazy().with_row_index()
+
+    top = 2**64 - 1
+    small = pairs([-span, 0, span - 1, None], [top - span + 1, top - 1, top])
+    large = pairs([-span - 1, -span, 1, span - 1, span], [0, top - span, top - span + 1, top, None])
+    joined = assert_matches(
+        large.join(small, ["a", "b"]), ordered=False, configurations=["default"]
+    )
+    assert joined.height == 4

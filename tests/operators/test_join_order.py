@@ -89,8 +89,13 @@ def test_any_graph_of_joins_gives_polars_rows(seed):
 
 
 def test_an_input_that_outgrows_its_head_start_is_not_built():
-    few = table(3 * LINES, order=row).filter(pl.col("order") < 10)
-    engine = make_engine(chunk_size=1 << 18)
-    query = lines.join(few, "order")
-    assert_same_frame(query.collect(engine=engine), query.collect(), ordered=False)
-    assert engine.last_report.peak_device_bytes < LINES * 40
+    many = table(3 * LINES, order=row, amount=row)
+    few = table(7 * LINES, order=row).filter(pl.col("order") < 10)
+
+    def peak_bytes(query):
+        engine = make_engine(chunk_size=1 << 17)
+        assert_same_frame(query.collect(engine=engine), query.collect(), ordered=False)
+        return engine.last_report.peak_device_bytes
+
+    built = peak_bytes(many.join(few, "order", maintain_order="right"))
+    assert peak_bytes(many.join(few, "order")) < built / 2

@@ -82,6 +82,10 @@ HR_MAP_KERNEL(reject_rows, RejectRows);
 namespace {
 
 constexpr i64 bloom_bits_per_key = 16;
+// A Bloom filter this small stays in the cache with more bits, and then lets far fewer rows slip
+// by.
+constexpr i64 roomy_bloom_bits_per_key = 64;
+constexpr i64 roomy_bloom_bytes = i64{1} << 20;
 constexpr i64 least_bloom_bits_per_key = 4;
 // Being exact is worth a few times the memory, and a bitmap of this size stays in the L2 cache.
 constexpr i64 bitmap_bits_per_key = 128;
@@ -105,9 +109,11 @@ std::optional<i128> bias_of(const DataType& type) {
 }
 
 u64 words_for(i64 keys, const std::optional<KeyRange>& range, std::size_t spare_bytes) {
+  const i64 roomy_bytes = keys * roomy_bloom_bits_per_key / 8;
+  const bool is_roomy = roomy_bytes <= roomy_bloom_bytes && std::cmp_less(roomy_bytes, spare_bytes);
   const i128 bits = range && JoinFilter::is_exact_for(keys, range, spare_bytes)
                         ? range->size()
-                        : keys * bloom_bits_per_key;
+                        : keys * (is_roomy ? roomy_bloom_bits_per_key : bloom_bits_per_key);
   return static_cast<u64>(bits / 32) + 1;
 }
 

@@ -16,7 +16,7 @@ using Op = Instruction::Op;
 // Fewer rows do not repay one more kernel.
 constexpr double least_fact_rows = 1 << 16;
 // For each row of the other input's table: of the facts' table, and of what is guessed to be left.
-constexpr double least_source_ratio = 4;
+constexpr double least_source_ratio = 8;
 constexpr double least_row_ratio = 2;
 // So few groups stay in a block's shared memory.
 constexpr double few_groups = 256;
