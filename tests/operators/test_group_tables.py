@@ -87,6 +87,25 @@ def test_a_table_grows_to_fit_in_few_steps(tmp_path):
     assert ways_of(keys, tmp_path) in [["hashed table"] * n for n in range(2, 6)]
 
 
+@pytest.mark.parametrize("text_keys", [False, True])
+def test_many_groups_surprise_chunks_that_were_queued(text_keys, tmp_path):
+    numbers = [n % 3 for n in range(4 * CHUNK_ROWS)] + shuffled(list(range(0, 10**6, 500))) * 2
+    key = pl.format("a key that is not inline {}", "value") if text_keys else value
+    query = (
+        pl.DataFrame({"value": numbers})
+        .with_columns(key=key)
+        .lazy()
+        .group_by("key")
+        .agg(value.sum())
+    )
+    for options in [{"partition_bytes": 32 << 10}, {}]:
+        engine = make_engine(chunk_size=16 * CHUNK_ROWS, **options)
+        with engine.trace(tmp_path / "trace.json"):
+            result = query.collect(engine=engine)
+        assert_frame_equal(result, query.collect(), check_row_order=False)
+    assert "queued chunk" in (tmp_path / "trace.json").read_text()
+
+
 def test_chosen_rows_are_found_again_in_a_direct_table():
     keys = shuffled([*range(1500), None] * 3)
     frame = pl.LazyFrame({"key": keys, "value": range(len(keys))})

@@ -105,14 +105,16 @@ std::size_t GroupTable::deferred_bytes(const Chunk& chunk) const {
   return aggregation_.key_count == 0 ? 0 : chunk.rows;
 }
 
-std::size_t GroupTable::pass_reservation(const Chunk& chunk, u64 inner_runs) const {
+std::size_t GroupTable::pass_reservation(const Chunk& chunk, u64 new_groups, u64 inner_runs) const {
   return reserved_size(deferred_bytes(chunk) + code_.rows.memo_bytes(chunk)) +
          reservation(inner_runs) +
-         (code_.key_strings > 0 ? reserved_size(chunk.rows * sizeof(u32)) : 0);
+         (code_.key_strings > 0 ? reserved_size(new_groups * sizeof(u32)) : 0);
 }
 
-GroupPass GroupTable::start_pass(Workspace& workspace, const Chunk& chunk) {
-  if (code_.key_strings > 0) borrowers_ = workspace.allocate_array<u32>(chunk.rows);
+GroupPass GroupTable::start_pass(Workspace& workspace, const Chunk& chunk, u64 new_groups) {
+  if (code_.key_strings > 0 && borrowers_.empty()) {
+    borrowers_ = workspace.allocate(new_groups * sizeof(u32));
+  }
   return {workspace.allocate_zeroed(deferred_bytes(chunk) + code_.rows.memo_bytes(chunk))};
 }
 
@@ -139,12 +141,14 @@ generated::CacheShape GroupTable::cache_shape(u64 groups) const {
           std::min(tuning::group_cache_words / entry_words(copies), tuning::most_cached_groups)};
 }
 
+void GroupTable::forget_deferred(Workspace& workspace) {
+  clear_status(workspace, offsetof(GroupStatus, deferred_rows), offsetof(GroupStatus, fault));
+}
+
 void GroupTable::accumulate(Workspace& workspace, const Chunk& chunk, const GroupPass& pass,
                             const GroupStatus& status) {
   const bool retry = status.deferred_rows > 0;
-  if (retry) {
-    clear_status(workspace, offsetof(GroupStatus, deferred_rows), offsetof(GroupStatus, fault));
-  }
+  if (retry) forget_deferred(workspace);
   const i64 blocks = std::min<i64>(divide_up<i64>(chunk.rows, generated::accumulate_threads),
                                    i64{workspace.device().properties().multiprocessors} *
                                        tuning::resident_group_blocks(code_.state_end));

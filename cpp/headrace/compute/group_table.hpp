@@ -26,7 +26,7 @@ struct StringPlan {
 
 // What `accumulate` needs for one chunk, through all its retries.
 struct GroupPass {
-  Buffer scratch{};
+  Buffer scratch{};  // With keys, it starts with a byte for each row that is set if it is deferred.
   generated::RunSlots runs{};
 };
 
@@ -55,14 +55,17 @@ class GroupTable {
   // For rows that were deferred although the table has room: their hashes collide.
   void probe_further() { patience_ *= 4; }
 
-  [[nodiscard]] std::size_t pass_reservation(const Chunk& chunk, u64 inner_runs) const;
-  GroupPass start_pass(Workspace& workspace, const Chunk& chunk);
+  // `new_groups` bounds those of all passes until `end_chunk`.
+  [[nodiscard]] std::size_t pass_reservation(const Chunk& chunk, u64 new_groups,
+                                             u64 inner_runs) const;
+  GroupPass start_pass(Workspace& workspace, const Chunk& chunk, u64 new_groups);
   // Gives a slot to each inner run. No other row may have one of their keys, until `absorb_runs`.
   void add_runs(Workspace& workspace, GroupPass& pass, const KeyRuns& runs,
                 const Stretches& stretches, const GroupStatus& status);
   // If the status has deferred rows, only those are handled.
   void accumulate(Workspace& workspace, const Chunk& chunk, const GroupPass& pass,
                   const GroupStatus& status);
+  void forget_deferred(Workspace& workspace);
   void check_rows(const GroupStatus& status) const { code_.rows.check(status.fault); }
 
   // Once no row is deferred: copies the long strings of the status's borrowing groups.

@@ -1,6 +1,7 @@
 #include "headrace/compute/key_runs.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "headrace/compute/key_batch.hpp"
 #include "headrace/compute/key_columns.hpp"
@@ -197,8 +198,8 @@ generated::RunSlots KeyRuns::number_inner_runs(Stream& stream, const Stretches& 
 
 bool SeparateRanges::try_add(KeyRange range) {
   // Of those that start before this one ends, the last reaches furthest.
-  auto other = greatest_by_least_.lower_bound(range.greatest);
-  if (other != greatest_by_least_.begin() && (--other)->second > range.least) return false;
+  const auto later = greatest_by_least_.lower_bound(range.greatest);
+  if (later != greatest_by_least_.begin() && std::prev(later)->second > range.least) return false;
   u64& greatest = greatest_by_least_[range.least];
   greatest = greater(greatest, range.greatest);
   return true;

@@ -44,6 +44,24 @@ class Overflow {
     co_await grouper_.bypass(chunk, set_aside_);
   }
 
+  // With `more_is_ready`, the chunk may be kept until the next call, or `catch_up`.
+  Task<> add_or_queue(Chunk chunk, bool more_is_ready) {
+    if (!grouper_.can_queue(chunk)) {
+      co_await catch_up();
+      co_await add(std::move(chunk));
+      co_return;
+    }
+    rows_in_table_ += chunk.rows;
+    co_await grouper_.queue(std::move(chunk));
+    if (!more_is_ready || grouper_.has_queued_enough()) co_await catch_up();
+  }
+
+  Task<> catch_up() {
+    std::vector<Chunk> left_over = co_await grouper_.catch_up();
+    for (const Chunk& chunk : left_over) rows_in_table_ -= chunk.rows;
+    for (Chunk& chunk : left_over) co_await add(std::move(chunk));
+  }
+
   Task<> finish() {
     co_await empty_table();
     co_await partitions_->flush(workspace_);
@@ -130,11 +148,14 @@ Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input
   co_await grouper.start();
 
   Overflow overflow(context, workspace, grouper, aggregation.key_count, 0, true);
-  while (!output.abandoned()) {
+  for (i64 received = 0; !output.abandoned();) {
     std::optional<Message> message = co_await input.receive();
     if (!message) break;
-    co_await overflow.add(std::move(message->chunk));
+    received += message->chunk.rows;
+    const bool more_is_ready = input.rows_sent() > received;
+    co_await overflow.add_or_queue(std::move(message->chunk), more_is_ready);
   }
+  co_await overflow.catch_up();
   if (output.abandoned()) co_return;
 
   const ChunkSink send = sink_into(output);

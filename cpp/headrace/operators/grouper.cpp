@@ -56,12 +56,23 @@ void Grouper::expect_groups(u64 groups, std::size_t string_bytes, bool may_fill)
   plan_table(2 * groups, string_bytes);
 }
 
-Task<i64> Grouper::add(const Chunk& chunk) {
-  if (table_.capacity() == 0) co_await resize({planned_capacity_});
+// How many of these rows may have their strings copied at a time.
+i64 Grouper::most_string_copies(const Chunk& chunk) const {
   const std::size_t copied = may_fill_ && holds_strings() ? string_bytes_per_row(chunk) : 0;
-  const auto most_rows = static_cast<i64>(
+  return static_cast<i64>(
       copied == 0 ? max_chunk_rows
                   : (allowance_.available() / tuning::unseen_groups_divisor / copied) + 1);
+}
+
+void Grouper::hold_what_is_used() {
+  workspace_.release_reservation();
+  is_overdrawn_ = !allowance_.try_hold(bytes());
+  if (is_overdrawn_) allowance_.hold(bytes());
+}
+
+Task<i64> Grouper::add(const Chunk& chunk) {
+  if (table_.capacity() == 0) co_await resize({planned_capacity_});
+  const i64 most_rows = most_string_copies(chunk);
   i64 taken = 0;
   while (taken < chunk.rows) {
     const i64 offered = std::min(chunk.rows - taken, most_rows);
@@ -78,9 +89,7 @@ Task<i64> Grouper::add(const Chunk& chunk) {
       co_await compact_heaps();
     }
     table_.end_chunk(part);
-    workspace_.release_reservation();
-    is_overdrawn_ = !allowance_.try_hold(bytes());
-    if (is_overdrawn_) allowance_.hold(bytes());
+    hold_what_is_used();
     taken += rows;
   }
   co_return taken;
@@ -89,8 +98,9 @@ Task<i64> Grouper::add(const Chunk& chunk) {
 Task<> Grouper::accumulate(const Chunk& chunk) {
   std::optional<KeyRuns> runs;
   const Stretches stretches = co_await follow_runs(chunk, runs);
-  co_await context_.reserve(workspace_, table_.pass_reservation(chunk, stretches.inner_runs));
-  GroupPass pass = table_.start_pass(workspace_, chunk);
+  co_await context_.reserve(workspace_,
+                            table_.pass_reservation(chunk, chunk.rows, stretches.inner_runs));
+  GroupPass pass = table_.start_pass(workspace_, chunk, chunk.rows);
   if (stretches.inner_runs > 0) {
     const Span span("sorted runs");
     table_.add_runs(workspace_, pass, *runs, stretches, status_);

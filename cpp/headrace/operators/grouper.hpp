@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "headrace/compute/group_table.hpp"
 #include "headrace/operators/allowance.hpp"
@@ -22,6 +23,14 @@ class Grouper {
 
   // Returns how many of the first rows it took. If that is not all, the table is full.
   Task<i64> add(const Chunk& chunk);
+  // Instead of `add`, where it can: takes the whole chunk, and does not wait for the kernel.
+  // Nothing else may follow but more of these, until `catch_up` has returned the rows that found no
+  // room.
+  [[nodiscard]] bool can_queue(const Chunk& chunk) const;
+  Task<> queue(Chunk chunk);
+  [[nodiscard]] bool has_queued_enough() const;
+  Task<std::vector<Chunk>> catch_up();
+
   [[nodiscard]] u64 groups() const { return status_.groups; }
   [[nodiscard]] std::size_t bytes() const { return bytes_with(slots()); }
   [[nodiscard]] bool holds_strings() const { return table_.code().holds_strings; }
@@ -32,6 +41,11 @@ class Grouper {
   Task<> bypass(const Chunk& chunk, const ChunkSink& sink);
 
  private:
+  struct Queued {
+    Chunk chunk;
+    GroupPass pass;
+  };
+
   [[nodiscard]] u64 slots() const { return table_.capacity() + table_.run_slots(); }
   [[nodiscard]] u64 table_groups() const { return status_.groups - status_.groups_in_runs; }
   [[nodiscard]] std::size_t bytes_with(u64 slots) const;
@@ -46,6 +60,9 @@ class Grouper {
   Task<Stretches> follow_runs(const Chunk& chunk, std::optional<KeyRuns>& runs);
   bool can_follow(const Stretches& stretches);
 
+  [[nodiscard]] i64 most_string_copies(const Chunk& chunk) const;
+  void hold_what_is_used();
+  Task<Chunk> deferred_rows(const Queued& queued);
   Task<> accumulate(const Chunk& chunk);
   Task<> own_keys();
   Task<u64> reserve_heap(const StringPlan& plan);
@@ -67,6 +84,7 @@ class Grouper {
   double groups_per_row_ = 0;  // How many new ones to expect.
   bool may_follow_runs_;
   std::optional<SeparateRanges> sorted_ranges_;  // Set while runs are followed.
+  std::vector<Queued> queued_;
   GroupStatus status_{};
 };
 

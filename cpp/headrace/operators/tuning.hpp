@@ -57,6 +57,9 @@ inline constexpr u64 fullest_table_percent = 65;
 inline constexpr std::size_t unseen_groups_divisor = 8;
 // Once its strings take this fraction of that memory, those that replace them go to object heaps.
 inline constexpr std::size_t string_arena_divisor = 8;
+// It launches up to this many chunks before it waits, within this fraction of the available memory.
+inline constexpr std::size_t most_queued_chunks = 8;
+inline constexpr std::size_t queued_chunks_divisor = 16;
 // If a full table has this many groups for 100 rows, this many times those rows then bypass it.
 inline constexpr u64 unreduced_percent = 75;
 inline constexpr i64 bypassed_tables = 16;

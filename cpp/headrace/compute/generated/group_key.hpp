@@ -1,6 +1,6 @@
 // A group's key, as the first words of its slot:
 //
-//   word 0      the tag (32 bits of the hash), a flag for each next word that is zero (16 bits),
+//   word 0      the tag (32 bits of the hash), a flag for each next word that is zero (5 bits),
 //               and small keys and null flags
 //   next words  two for each string key, then the other keys
 #pragma once
@@ -13,7 +13,7 @@
 namespace headrace::generated {
 
 inline constexpr u32 tag_bits = 32;
-inline constexpr u32 zero_flag_bits = 16;
+inline constexpr u32 zero_flag_bits = 5;
 inline constexpr u64 empty_slot = 0;
 inline constexpr u64 busy_slot = 1;  // Its key is being written.
 inline constexpr u64 tag_bit = 2;    // Set in every tag, so that none is empty or busy.
@@ -168,7 +168,7 @@ struct GroupKey {
 
   // Tries to make this the key of a slot whose word 0 was `head`. Each word is set once, by
   // whoever comes first among the rows that agree on all before it, so nobody waits and there are
-  // no fences. Word 0 says which words stay zero. A key too long for that locks the slot instead.
+  // no fences. Word 0 says which words stay zero. A longer key is quicker to write under a lock.
   [[nodiscard]] HR_DEVICE Claim claim(u64* slot, u64 head) const {
     if constexpr (!flags_zeros) return claim_with_lock(slot);
     u64 held[Words] = {head};

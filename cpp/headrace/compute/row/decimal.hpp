@@ -156,6 +156,9 @@ HR_DEVICE Value<Decimal> decimal_round(Value<i128> a) {
 // For comparing across scales: a result that is too long still orders beyond every Decimal.
 template <class Decimal, int zeros>
 HR_DEVICE Value<Decimal> decimal_align(Value<i128> a) {
+  if (zeros <= digits_in_i64 && fits_i64(a.value)) {
+    return {i128{static_cast<i64>(a.value)} * static_cast<i64>(ten_to<zeros>), a.valid};
+  }
   const u128 size = append_zeros<zeros>(magnitude(a.value));
   return {with_sign(lesser(size, ten_to<most_digits>), a.value < 0), a.valid};
 }

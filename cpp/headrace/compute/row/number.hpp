@@ -114,7 +114,7 @@ HR_DEVICE f64 multiply_and_add(f64 a, f64 b, f64 c) {
 
 template <class T>
 HR_DEVICE bool finite(T x) {
-  return x - x == 0;
+  return x - x == 0;  // NOLINT(misc-redundant-expression)
 }
 
 }  // namespace headrace::row
