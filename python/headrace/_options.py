@@ -24,8 +24,8 @@ class StreamingOptions:
         spill_directory: Where data spills to disk; by default, the temporary folder.
         spill_to_disk: If False, a query that outgrows both limits raises a MemoryError.
         cache_size: The most device memory for keeping scanned columns between queries, or 0 for
-            none. "auto" is three quarters of `device_memory_limit`. The cache counts against that
-            limit, and gives way whenever a query needs the memory.
+            none. "auto" is up to three quarters of `device_memory_limit`. The cache counts against
+            that limit, and gives way whenever a query needs the memory.
         fallback_mode: When Polars has to run some of a query, "warn", stay "silent", or "raise"
             an UnsupportedError instead.
     """

@@ -28,14 +28,15 @@ def table(tmp_path_factory):
     return pl.scan_parquet(write(path, {"a": values, "b": values + 1, "c": values + 2}, **options))
 
 
-def small_engine(**options):
-    return make_engine(cached=True, device_memory_limit="8MiB", **options)
+def small_engine(cache_size="6MiB", **options):
+    return make_engine(cached=True, device_memory_limit="8MiB", cache_size=cache_size, **options)
 
 
-def test_a_scan_larger_than_the_cache_keeps_its_first_rows_there(table):
-    engine = small_engine(cache_size="1MiB")
+@pytest.mark.parametrize(("cache_size", "most"), [("1MiB", MIB), ("auto", 1.5 * MIB)])
+def test_a_scan_larger_than_the_cache_keeps_its_first_rows_there(table, cache_size, most):
+    engine = small_engine(cache_size)
     reports = [run(table.select(SUMS), engine) for _ in range(3)]
-    assert MIB * 0.7 < reports[0].cached_bytes == reports[2].cached_bytes <= MIB
+    assert most * 0.7 < reports[0].cached_bytes == reports[2].cached_bytes <= most
     assert reports[1].bytes_from_cache == reports[2].bytes_from_cache == reports[0].cached_bytes
     assert reports[1].bytes_read == reports[2].bytes_read < reports[0].bytes_read * 0.8
     run(table, engine)
@@ -76,7 +77,9 @@ def test_rows_that_are_evicted_during_their_scan_are_read_again(table):
 
 
 def engine_on(resource):
-    options = hr.StreamingOptions(fallback_mode="raise", device_memory_limit="16MiB")
+    options = hr.StreamingOptions(
+        fallback_mode="raise", device_memory_limit="16MiB", cache_size="8MiB"
+    )
     engine = hr.Engine(DEVICE, memory_resource=resource, options=options)
     engine._settling_nanoseconds = 0
     return engine

@@ -28,7 +28,7 @@ QueryCache::QueryCache(Context& context, std::shared_ptr<ScanCache> engine,
   if (scans_.size() < 2) return;
   const std::size_t limit = ColumnCache::limit_of(context.device(), *context.memory().budget);
   own_ = ColumnCache::make(context.device(), context.memory().budget,
-                           limit / cache_tuning::query_cache_divisor);
+                           cache_tuning::query_cache_bytes(limit));
   wake_on_failure(context, own_);
 }
 

@@ -11,7 +11,7 @@ ScanCache::ScanCache(Device& device, const MemoryResource& resource,
   if (device_bytes == std::size_t{0}) return;
   if (default_pool(device).get() == &resource) shared_pool_ = default_pool(device);
   const std::size_t automatic =
-      ColumnCache::limit_of(device, *budget) / 100 * cache_tuning::automatic_percent;
+      cache_tuning::automatic_bytes(ColumnCache::limit_of(device, *budget));
   columns_ = ColumnCache::make(device, budget, device_bytes.value_or(automatic));
 }
 

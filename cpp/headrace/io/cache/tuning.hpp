@@ -1,6 +1,7 @@
 // The numbers that shape the caches. None of them changes a result.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 
@@ -12,9 +13,14 @@ namespace headrace::cache_tuning {
 inline constexpr std::chrono::nanoseconds settling_time = std::chrono::seconds(2);
 
 // "auto" leaves the rest of the limit for queries to work in, so that they seldom have to evict.
-inline constexpr std::size_t automatic_percent = 75;
-// The columns that a query keeps for its other scans take at most this fraction of the limit.
-inline constexpr std::size_t query_cache_divisor = 2;
+// Reading files alone takes most of a small limit.
+constexpr std::size_t automatic_bytes(std::size_t limit) {
+  return limit - std::max(limit / 4, std::min(limit / 16 * 13, std::size_t{6} << 30));
+}
+// For the columns that a query keeps for its other scans.
+constexpr std::size_t query_cache_bytes(std::size_t limit) {
+  return std::min(limit / 2, automatic_bytes(limit));
+}
 
 // With less than the first fraction of the card free, the cache frees the second, and does not grow
 // again until the third is.
