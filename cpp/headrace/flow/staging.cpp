@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "headrace/flow/meter.hpp"
+#include "headrace/flow/shared_uploads.hpp"
 
 namespace headrace {
 
@@ -24,8 +25,12 @@ void Staging::upload(u8* device_target, std::size_t bytes,
     const std::size_t size = std::min(piece_bytes, bytes - offset);
     Piece& piece = next_piece();
     fill(offset, {piece.memory, size});
-    stream_->copy(device_target + offset, piece.memory, size, CopyKind::to_device);
-    piece.idle = stream_->mark();
+    if (SharedUploads* shared = SharedUploads::current()) {
+      piece.idle = shared->copy(stream_->device(), device_target + offset, piece.memory, size);
+    } else {
+      stream_->copy(device_target + offset, piece.memory, size, CopyKind::to_device);
+      piece.idle = stream_->mark();
+    }
   }
 }
 

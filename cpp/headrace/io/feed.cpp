@@ -7,6 +7,7 @@
 
 #include "headrace/io/parquet/footer.hpp"
 #include "headrace/io/range_upload.hpp"
+#include "headrace/io/read_queue.hpp"
 
 namespace headrace {
 namespace {
@@ -66,8 +67,10 @@ Task<> feed(Context& context, FileSet& files, const std::vector<std::string>& co
                       std::back_inserter(jobs));
   }
 
+  const auto queue = std::make_shared<ReadQueue>(context);
+  ReadQueue::Place place(*queue, result.bytes, 0, [] { return ReadQueue::Urgency::needed; });
   const auto start = std::chrono::steady_clock::now();
-  co_await context.run_jobs(std::move(jobs));
+  co_await place.run(std::move(jobs));
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "headrace/flow/shared_uploads.hpp"
+
 namespace headrace {
 
 ReadQueue::Place::Place(ReadQueue& queue, u64 bytes, u64 rank, std::function<Urgency()> urgency)
@@ -88,8 +90,9 @@ void ReadQueue::serve(Staging& staging) {
     Marker copied;
     std::exception_ptr error;
     try {
+      SharedUploads uploads;
       job(staging);
-      copied = staging.stream().mark();
+      copied = uploads.last_copy();
     } catch (...) {
       error = std::current_exception();
       staging.stream().device().synchronize_quietly();

@@ -33,7 +33,8 @@ class ReadQueue : public std::enable_shared_from_this<ReadQueue> {
     Place& operator=(const Place&) = delete;
     ~Place();
 
-    // Once, and as `Context::run_jobs`. False if jobs were skipped for being unwanted.
+    // Once, and as `Context::run_jobs`, but each job uploads and queues nothing else. False if
+    // jobs were skipped for being unwanted.
     Task<bool> run(std::vector<Job> jobs);
 
    private:
