@@ -51,42 +51,36 @@ struct Blocks {
     return Kind::of(atomic_load(tags + block));
   }
 
-  // Between one and `wanted` slots of one block, close to block `near` if there is room there. It
-  // searches the partly filled blocks a few times, then tries to open a free one, and so on.
+  // Between one and `wanted` slots of one block, close to block `near` if there is room there.
   HR_DEVICE Grant reserve(Kind kind, u32 wanted, u32 near) const {
-    constexpr u32 everywhere = Bitmap::most_levels;
-    const bool is_large = 2 * wanted >= kind.capacity;
+    constexpr u32 searches = tuning::packing_searches;
+    const u32 reach =
+        2 * wanted >= kind.capacity ? tuning::large_request_levels : Bitmap::most_levels;
     // The likeliest block's word is fetched while the bitmap's is.
     const u64 near_slots = read_relaxed(slots + near);
-    u32 searches_left = tuning::packing_searches;
-    bool shares = !is_large;
     bool is_crowded = false;  // The free blocks have run out, so every search must be thorough.
-    for (u32 race = 0, turn = 0; race < tuning::races_per_request; ++race, turn = fresh_seed()) {
+    u32 turn = 0;
+    for (u32 race = 0; race < tuning::races_per_request; ++race, turn = fresh_seed()) {
       const bool repairs = (race + 1) % tuning::races_per_repair == 0;
-      if (searches_left == 0 && !is_crowded) {
-        // Neighbours with small requests go for the same block, and the losers then find room in
-        // it.
-        const u32 block =
-            shares ? free().find(near - (near % tuning::sharing_blocks), 0, everywhere, repairs)
-                   : free().find(near, turn, everywhere, repairs);
+      if (race >= searches && !is_crowded) {
+        const u32 block = free().find(near, turn, Bitmap::most_levels, repairs);
         if (block < count && open(block, kind, low_bits(wanted))) {
           return {block, low_bits(wanted) & kind.all_slots()};
         }
         is_crowded = block == Bitmap::none;
-        searches_left = shares ? tuning::packing_searches : 0;
-        shares = false;
         continue;
       }
-      const u32 reach = is_large && !is_crowded ? tuning::large_request_levels : everywhere;
-      const u32 block = partial(kind.type).find(near, turn, reach, repairs);
-      searches_left = block == Bitmap::none || is_crowded ? 0 : searches_left - 1;
+      const u32 block =
+          partial(kind.type).find(near, turn, is_crowded ? Bitmap::most_levels : reach, repairs);
       if (block < count) {
         const u64 seen = race == 0 && block == near ? near_slots : read_relaxed(slots + block);
         const u64 taken = take(block, seen, kind, wanted);
         if (taken != 0) return {block, taken};
         if (repairs) restate_room(block, kind, false);
-      } else if (block == Bitmap::none && is_crowded) {
-        if (free().find(near, turn, everywhere, repairs) == Bitmap::none) break;
+      } else if (block == Bitmap::none && !is_crowded) {
+        race = searches - 1;
+      } else if (block == Bitmap::none) {
+        if (free().find(near, turn, Bitmap::most_levels, repairs) == Bitmap::none) break;
         is_crowded = false;
       }
     }

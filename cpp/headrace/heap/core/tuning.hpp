@@ -11,8 +11,6 @@ inline constexpr u32 packing_searches = 2;
 // A request for half a block or more wastes little in a new one, so it climbs only this many
 // levels of the bitmap, and leaves the top, which every warp shares, alone.
 inline constexpr u32 large_request_levels = 2;
-// Small requests from this many neighbouring blocks first try to share one new block.
-inline constexpr u32 sharing_blocks = 16;
 // Races that a warp may lose for one block's slots, and in all, before it gives up.
 inline constexpr u32 races_per_block = 4;
 inline constexpr u32 races_per_request = 1 << 10;
