@@ -28,8 +28,8 @@ def check_unit(unit: list[Path], flags: tuple[str, ...]) -> str:
         return findings(unit[0], "--", *flags)
     with tempfile.TemporaryDirectory() as folder:
         found = findings(unity.write(unit, Path(folder, "unit.cpp")), "--", *flags)
-    if "[clang-diagnostic-error]" in found:
-        print(f"Splitting a unit of {len(unit)} files: {found.splitlines()[0]}", flush=True)
+    if cause := re.search(r"^/.*\[clang-diagnostic-error\]", found, re.MULTILINE):
+        print(f"Splitting a unit of {len(unit)} files: {cause[0]}", flush=True)
         return "".join(check_unit(half, flags) for half in unity.halves(unit))
     for file in unit:
         if USING_DECLARATION.search(file.read_text()):
@@ -45,14 +45,20 @@ def flags_by_file(build: Path) -> dict[Path, tuple[str, ...]]:
     return flags
 
 
+def layer_of(file: Path) -> str:
+    """A unit stays in one layer, since another's headers may reuse a file's private names."""
+    folders = re.findall(r"/(?:cpp|host_kernels)/((?:headrace|tests)/\w+)/", str(file))
+    return folders[-1] if folders else ""
+
+
 def main(build: Path, *chosen: Path) -> int:
     # Kernels are checked through the files that compile them for the host device.
     files = chosen or [*unity.SOURCES.rglob("*.cpp"), *(build / "host_kernels").rglob("*.cpp")]
     flags = flags_by_file(build)
-    alike: dict[tuple[str, ...], list[Path]] = {}
+    alike: dict[object, list[Path]] = {}
     for file in sorted(file.resolve() for file in files):
-        alike.setdefault(flags.get(file, ()), []).append(file)
-    unbuilt = alike.pop((), [])
+        alike.setdefault((layer_of(file), flags[file]) if file in flags else None, []).append(file)
+    unbuilt = alike.pop(None, [])
     units = [unit for group in alike.values() for unit in unity.units(group)]
     units.sort(key=len, reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
