@@ -147,10 +147,14 @@ class Call:
             trace=self._trace,
         )
         # Only now, so that it does not hold the query up.
-        while self._unlearnt:
-            lf, whole = self._unlearnt.pop()
-            with self._planning("keep plan"):
-                self._engine._plans.learn(lf, self.optimizations, whole, self._whole_plan)
+        try:
+            while self._unlearnt:
+                lf, whole = self._unlearnt.pop()
+                with self._planning("keep plan"):
+                    self._engine._plans.learn(lf, self.optimizations, whole, self._whole_plan)
+        except BaseException:
+            query.close()
+            raise
         return query
 
     def fall_back(self, node: str, reason: str) -> None:

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import io
 import json
+import mmap
 import re
-from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -19,27 +19,12 @@ from headrace._translate.step import WALKER_ERRORS
 
 MOST_BYTES = 1 << 20
 
-# Polars writes the number of frames, then the frames, through a buffer of 8 KiB. A first frame that
-# fills the buffer lets us see that number, and stop before any frame of the user's is copied.
-_PADDING_BYTES = 8 << 10
+# Polars writes the number of frames, then the frames, through a buffer. A first frame that fills it
+# twice lets us see that number, and stop before any frame of the user's is copied.
+_BUFFER_BYTES = 8 << 10
 _ONLY_THE_PADDING = b"\xaadataframes\x92"  # MessagePack: a list of an unused slot and one frame.
 # The start of a pickle, as bytes or as a list of numbers.
 _PICKLE = re.compile(rb"\x80[\x04\x05]\xcc?\x95")
-
-
-class _Writer(io.RawIOBase):
-    def __init__(self, accepts_start: Callable[[bytes], bool]) -> None:
-        self.content = bytearray()
-        self.has_refused = False
-        self._accepts_start = accepts_start
-
-    def write(self, data: Any) -> int:
-        self.has_refused |= not self.content and not self._accepts_start(bytes(data))
-        self.has_refused |= len(self.content) + len(data) > MOST_BYTES
-        if self.has_refused:
-            raise OSError("the query has no fingerprint")
-        self.content += data
-        return len(data)
 
 
 def fingerprint(query: pl.LazyFrame) -> bytes | None:
@@ -60,27 +45,36 @@ def written_paths(query: pl.LazyFrame) -> list[str]:
             paths.extend(path["inner"] for path in members["sources"]["Paths"])
         return members
 
-    writer = _Writer(lambda _: True)
-    query._ldf.serialize_json(writer)
-    json.loads(writer.content, object_hook=notice)
+    text = io.BytesIO()
+    query._ldf.serialize_json(text)
+    json.loads(text.getvalue(), object_hook=notice)
     return paths
 
 
 def _fingerprint(query: pl.LazyFrame) -> bytes | None:
-    writer = _Writer(lambda start: _ONLY_THE_PADDING in start[:256])
-    try:
-        pl.concat([_padding(), query])._ldf.serialize_binary(writer)
-    except WALKER_ERRORS:
+    start, _ = _serialised(pl.concat([_padding(), query]), _BUFFER_BYTES)
+    if _ONLY_THE_PADDING not in start[:256]:
         return None
-    # Polars ignores a failure of its last write, so what it wrote may be cut short.
-    if writer.has_refused or _PICKLE.search(writer.content):
-        return None
-    return bytes(writer.content)
+    # Polars ignores a failure of its last write, so there is always room for that.
+    content, is_whole = _serialised(query, MOST_BYTES + _BUFFER_BYTES)
+    is_usable = is_whole and len(content) <= MOST_BYTES and not _PICKLE.search(content)
+    return content if is_usable else None
+
+
+def _serialised(query: pl.LazyFrame, most_bytes: int) -> tuple[bytes, bool]:
+    """What fits, and whether Polars saw no failure."""
+    # A writer in Python would do too, but Polars would swallow a Ctrl-C that arrived in it.
+    with mmap.mmap(-1, most_bytes) as room:
+        try:
+            query._ldf.serialize_binary(cast("io.IOBase", room))
+        except WALKER_ERRORS:
+            return room[: room.tell()], False
+        return room[: room.tell()], True
 
 
 @cache
 def _padding() -> pl.LazyFrame:
-    return pl.LazyFrame({"padding": [bytes(_PADDING_BYTES)]})
+    return pl.LazyFrame({"padding": [bytes(2 * _BUFFER_BYTES)]})
 
 
 @cache

@@ -1,6 +1,8 @@
 """A repeated query reuses its plan, unless anything that the plan depends on has changed."""
 
 import os
+import signal
+import time
 
 import polars as pl
 import pytest
@@ -108,19 +110,37 @@ def test_a_python_function_is_asked_each_time(reuses, tmp_path):
 
 
 def test_a_frame_is_not_serialised_for_a_fingerprint(tmp_path, monkeypatch):
-    monkeypatch.setattr(_fingerprint, "MOST_BYTES", 2**40)
     scan = pl.scan_parquet(tmp_path / "absent.parquet")
     assert _fingerprint.fingerprint(scan)
     frame = pl.select(a=pl.int_range(100_000)).lazy()
-    sizes = []
-    write = _fingerprint._Writer.write
+    written = []
+    serialised = _fingerprint._serialised
     monkeypatch.setattr(
-        _fingerprint._Writer,
-        "write",
-        lambda self, data: sizes.append(len(data)) or write(self, data),
+        _fingerprint,
+        "_serialised",
+        lambda *given: written.append(serialised(*given)) or written[-1],
     )
     assert _fingerprint.fingerprint(scan.join(frame, on="a")) is None
-    assert 0 < sum(sizes) <= 16 << 10
+    assert [(len(content), is_whole) for content, is_whole in written] == [(8 << 10, False)]
+
+
+def test_a_fingerprint_swallows_no_interrupt(tmp_path):
+    scan = pl.scan_parquet([tmp_path / "absent.parquet"] * 1000)
+    assert _fingerprint.fingerprint(scan)
+
+    def take_fingerprints():
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+        while signal.getitimer(signal.ITIMER_VIRTUAL)[0]:
+            _fingerprint.fingerprint(scan)
+        time.sleep(0.1)
+
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(20):
+            with pytest.raises(KeyboardInterrupt):
+                take_fingerprints()
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def test_the_least_recent_plan_is_forgotten(reuses, tmp_path, monkeypatch):
