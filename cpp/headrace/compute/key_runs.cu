@@ -196,7 +196,7 @@ generated::RunSlots KeyRuns::number_inner_runs(Stream& stream, const Stretches& 
   return {nullptr, marks.words, ranks_.as<u64>()};
 }
 
-bool SeparateRanges::try_add(KeyRange range) {
+bool SeparateRanges::try_add(OrdinalRange range) {
   // Of those that start before this one ends, the last reaches furthest.
   const auto later = greatest_by_least_.lower_bound(range.greatest);
   if (later != greatest_by_least_.begin() && std::prev(later)->second > range.least) return false;

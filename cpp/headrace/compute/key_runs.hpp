@@ -32,7 +32,7 @@ struct KeySurvey {
 };
 
 struct Stretches {
-  std::vector<KeyRange> ranges;
+  std::vector<OrdinalRange> ranges;
   std::vector<u32> end_runs;  // They ascend.
   u64 inner_runs = 0;
 };
@@ -61,7 +61,7 @@ class KeyRuns {
 class SeparateRanges {
  public:
   // Refuses one that would reach into another.
-  bool try_add(KeyRange range);
+  bool try_add(OrdinalRange range);
 
  private:
   std::map<u64, u64> greatest_by_least_;

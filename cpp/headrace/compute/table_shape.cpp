@@ -6,8 +6,8 @@
 
 namespace headrace {
 
-std::optional<KeyRange> key_range_of(const GroupStatus& status) {
-  const KeyRange range{~status.inverted_least_key, status.greatest_key};
+std::optional<OrdinalRange> key_range_of(const GroupStatus& status) {
+  const OrdinalRange range{~status.inverted_least_key, status.greatest_key};
   return range.least <= range.greatest ? std::optional(range) : std::nullopt;
 }
 
@@ -24,7 +24,7 @@ TableShape hashed_shape(u64 groups) {
 }
 
 std::optional<TableShape> direct_shape(const GroupStatus& status, u64 groups, bool was_direct) {
-  const std::optional<KeyRange> range = key_range_of(status);
+  const std::optional<OrdinalRange> range = key_range_of(status);
   if (!range) return std::nullopt;
   const u64 distance = range->greatest - range->least;
   if (distance >= groups * tuning::direct_slots_per_group) return std::nullopt;

@@ -18,13 +18,13 @@ struct TableShape {
 };
 
 // Of the ordinals of an integer key.
-struct KeyRange {
+struct OrdinalRange {
   u64 least;
   u64 greatest;
 };
 
 // Nothing unless there is one integer key, and a row has had a value for it.
-std::optional<KeyRange> key_range_of(const GroupStatus& status);
+std::optional<OrdinalRange> key_range_of(const GroupStatus& status);
 
 // How many groups the deferred rows will make, if they are like the rows placed since `before`.
 u64 groups_to_come(const GroupStatus& before, const GroupStatus& now);

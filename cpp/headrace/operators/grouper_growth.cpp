@@ -122,11 +122,11 @@ bool Grouper::can_follow(const Stretches& stretches) {
   if (!sorted_ranges_) {
     if (groups() + stretches.inner_runs <= table_.capacity() / 4) return false;
     sorted_ranges_.emplace();
-    if (const std::optional<KeyRange> range = key_range_of(status_))
+    if (const std::optional<OrdinalRange> range = key_range_of(status_))
       sorted_ranges_->try_add(*range);
   }
   const bool is_sparse = table_.run_slots() > status_.groups_in_runs * tuning::run_slots_per_group;
-  const auto is_separate = [&](KeyRange range) { return sorted_ranges_->try_add(range); };
+  const auto is_separate = [&](OrdinalRange range) { return sorted_ranges_->try_add(range); };
   return !is_sparse && std::ranges::all_of(stretches.ranges, is_separate) &&
          allowance_.try_hold(bytes_with(slots() + stretches.inner_runs + (2 * table_.capacity())));
 }

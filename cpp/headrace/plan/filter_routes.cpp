@@ -12,13 +12,13 @@ namespace {
 using Kind = Join::Kind;
 
 // A column of one of a node's inputs.
-struct Origin {
+struct KeyOrigin {
   int input;
   int column;
 
-  auto operator<=>(const Origin&) const = default;
+  auto operator<=>(const KeyOrigin&) const = default;
 };
-using Origins = std::vector<Origin>;
+using KeyOrigins = std::vector<KeyOrigin>;
 
 const Join::Input& input_of(const Join& join, int input) {
   return input == 0 ? join.left : join.right;
@@ -33,7 +33,7 @@ bool may_be_null_extended(const Join& join, int input) {
   return keeps_unmatched_rows(join, 1 - input);
 }
 
-Origins through(const Program& program, int output) {
+KeyOrigins through(const Program& program, int output) {
   const auto can_fail = [](const Instruction& step) { return step.failure.has_value(); };
   const Instruction& source = program.output(output);
   if (source.op != Instruction::Op::column || std::ranges::any_of(program.instructions, can_fail)) {
@@ -42,7 +42,7 @@ Origins through(const Program& program, int output) {
   return {{0, source.column}};
 }
 
-Origins through(const Aggregation& aggregation, int output) {
+KeyOrigins through(const Aggregation& aggregation, int output) {
   const auto can_fail = [&](const Aggregate& aggregate) {
     return aggregate.failure &&
            width_of(aggregation.program.output(aggregate.argument).type) > sizeof(u64);
@@ -54,7 +54,7 @@ Origins through(const Aggregation& aggregation, int output) {
 }
 
 // A key's filter holds for the other side's key too, since only equal keys meet.
-Origins through(const Join& join, int output) {
+KeyOrigins through(const Join& join, int output) {
   const auto left_outputs = static_cast<int>(join.left.outputs.size());
   const int side = output < left_outputs ? 0 : 1;
   if (join.left.if_keys_repeat || join.right.if_keys_repeat || may_be_null_extended(join, side)) {
@@ -62,7 +62,7 @@ Origins through(const Join& join, int output) {
   }
   const Join::Input& own = input_of(join, side);
   const int column = own.outputs[output - (side * left_outputs)];
-  Origins origins{{side, column}};
+  KeyOrigins origins{{side, column}};
   for (std::size_t key = 0; key < own.keys.size(); ++key) {
     if (own.keys[key] != column || join.comparison != Join::Comparison::equal) continue;
     origins.push_back({1 - side, input_of(join, 1 - side).keys[key]});
@@ -70,8 +70,8 @@ Origins through(const Join& join, int output) {
   return origins;
 }
 
-Origins origins_of(const PlanNode& node, int column) {
-  Origins unchanged;
+KeyOrigins origins_of(const PlanNode& node, int column) {
+  KeyOrigins unchanged;
   for (int input = 0; std::cmp_less(input, node.inputs.size()); ++input) {
     unchanged.push_back({input, column});
   }
@@ -79,8 +79,9 @@ Origins origins_of(const PlanNode& node, int column) {
       Overloaded{[&](const Program& step) { return through(step, column); },
                  [&](const Aggregation& step) { return through(step, column); },
                  [&](const Join& step) { return through(step, column); },
-                 [&](const Sort& step) { return step.limit ? Origins{} : unchanged; },
-                 [&](const Concat&) { return unchanged; }, [](const auto&) { return Origins{}; }},
+                 [&](const Sort& step) { return step.limit ? KeyOrigins{} : unchanged; },
+                 [&](const Concat&) { return unchanged; },
+                 [](const auto&) { return KeyOrigins{}; }},
       node.operation);
 }
 
@@ -101,7 +102,7 @@ std::vector<FilterRoute> filter_routes(const Plan& plan, const std::vector<std::
   }
   std::vector<FilterRoute> routes;
   for (int key = 0; std::cmp_less(key, side.keys.size()); ++key) {
-    std::set<std::pair<int, Origin>> seen;
+    std::set<std::pair<int, KeyOrigin>> seen;
     for (std::vector<FilterRoute> pending{{key, node, input, side.keys[key], true}};
          !pending.empty();) {
       const FilterRoute route = pending.back();
@@ -109,11 +110,11 @@ std::vector<FilterRoute> filter_routes(const Plan& plan, const std::vector<std::
       if (!seen.insert({route.reader, {route.input, route.column}}).second) continue;
       const int source = plan.nodes[route.reader].inputs[route.input];
       // Another reader may want the rows.
-      const Origins origins =
-          readers[source] > 1 ? Origins{} : origins_of(plan.nodes[source], route.column);
+      const KeyOrigins origins =
+          readers[source] > 1 ? KeyOrigins{} : origins_of(plan.nodes[source], route.column);
       if (origins.empty()) routes.push_back(route);
       const bool is_direct = route.is_direct && does_no_work(plan.nodes[source].operation);
-      for (const Origin& origin : origins) {
+      for (const KeyOrigin& origin : origins) {
         pending.push_back({key, source, origin.input, origin.column, is_direct});
       }
     }
