@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import io
 import json
-import mmap
 import re
+import threading
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import polars as pl
 
@@ -19,16 +19,42 @@ from headrace._translate.step import WALKER_ERRORS
 
 MOST_BYTES = 1 << 20
 
-# Polars writes the number of frames, then the frames, through a buffer. A first frame that fills it
-# twice lets us see that number, and stop before any frame of the user's is copied.
-_BUFFER_BYTES = 8 << 10
+# Polars writes the number of frames, then the frames, through a buffer of 8 KiB. A first frame that
+# fills the buffer lets us see that number, and stop before any frame of the user's is copied.
+_PADDING_BYTES = 8 << 10
 _ONLY_THE_PADDING = b"\xaadataframes\x92"  # MessagePack: a list of an unused slot and one frame.
 # The start of a pickle, as bytes or as a list of numbers.
 _PICKLE = re.compile(rb"\x80[\x04\x05]\xcc?\x95")
 
 
+class _Writer(io.RawIOBase):
+    def __init__(self) -> None:
+        self.content = bytearray()
+        self.has_refused = False
+
+    def write(self, data: Any) -> int:
+        self.has_refused |= not self.content and _ONLY_THE_PADDING not in bytes(data[:256])
+        self.has_refused |= len(self.content) + len(data) > MOST_BYTES
+        if self.has_refused:
+            raise OSError("the query has no fingerprint")
+        self.content += data
+        return len(data)
+
+
 def fingerprint(query: pl.LazyFrame) -> bytes | None:
-    return _fingerprint(query) if _polars_is_as_expected() else None
+    found: list[bytes | None] = [None]
+
+    def find() -> None:
+        found[0] = _fingerprint(query) if _polars_is_as_expected() else None
+
+    # Polars would swallow a Ctrl-C that arrived in the writer, and only the main thread gets those.
+    thread = threading.Thread(target=find, name="headrace-fingerprint")
+    try:
+        thread.start()
+    except RuntimeError:  # The interpreter is shutting down.
+        return None
+    thread.join()
+    return found[0]
 
 
 def unresolved_copy(query: pl.LazyFrame) -> pl.LazyFrame:
@@ -52,29 +78,20 @@ def written_paths(query: pl.LazyFrame) -> list[str]:
 
 
 def _fingerprint(query: pl.LazyFrame) -> bytes | None:
-    start, _ = _serialised(pl.concat([_padding(), query]), _BUFFER_BYTES)
-    if _ONLY_THE_PADDING not in start[:256]:
+    writer = _Writer()
+    try:
+        pl.concat([_padding(), query])._ldf.serialize_binary(writer)
+    except WALKER_ERRORS:
         return None
-    # Polars ignores a failure of its last write, so there is always room for that.
-    content, is_whole = _serialised(query, MOST_BYTES + _BUFFER_BYTES)
-    is_usable = is_whole and len(content) <= MOST_BYTES and not _PICKLE.search(content)
-    return content if is_usable else None
-
-
-def _serialised(query: pl.LazyFrame, most_bytes: int) -> tuple[bytes, bool]:
-    """What fits, and whether Polars saw no failure."""
-    # A writer in Python would do too, but Polars would swallow a Ctrl-C that arrived in it.
-    with mmap.mmap(-1, most_bytes) as room:
-        try:
-            query._ldf.serialize_binary(cast("io.IOBase", room))
-        except WALKER_ERRORS:
-            return room[: room.tell()], False
-        return room[: room.tell()], True
+    # Polars ignores a failure of its last write, so what it wrote may be cut short.
+    if writer.has_refused or _PICKLE.search(writer.content):
+        return None
+    return bytes(writer.content)
 
 
 @cache
 def _padding() -> pl.LazyFrame:
-    return pl.LazyFrame({"padding": [bytes(2 * _BUFFER_BYTES)]})
+    return pl.LazyFrame({"padding": [bytes(_PADDING_BYTES)]})
 
 
 @cache

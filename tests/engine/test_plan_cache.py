@@ -110,18 +110,19 @@ def test_a_python_function_is_asked_each_time(reuses, tmp_path):
 
 
 def test_a_frame_is_not_serialised_for_a_fingerprint(tmp_path, monkeypatch):
+    monkeypatch.setattr(_fingerprint, "MOST_BYTES", 2**40)
     scan = pl.scan_parquet(tmp_path / "absent.parquet")
     assert _fingerprint.fingerprint(scan)
     frame = pl.select(a=pl.int_range(100_000)).lazy()
-    written = []
-    serialised = _fingerprint._serialised
+    sizes = []
+    write = _fingerprint._Writer.write
     monkeypatch.setattr(
-        _fingerprint,
-        "_serialised",
-        lambda *given: written.append(serialised(*given)) or written[-1],
+        _fingerprint._Writer,
+        "write",
+        lambda self, data: sizes.append(len(data)) or write(self, data),
     )
     assert _fingerprint.fingerprint(scan.join(frame, on="a")) is None
-    assert [(len(content), is_whole) for content, is_whole in written] == [(8 << 10, False)]
+    assert 0 < sum(sizes) <= 16 << 10
 
 
 def test_a_fingerprint_swallows_no_interrupt(tmp_path):
