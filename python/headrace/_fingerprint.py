@@ -6,11 +6,12 @@ none, because those can be large, and can change behind their bytes.
 
 from __future__ import annotations
 
+import _thread
 import io
 import json
 import re
-import threading
 from functools import cache
+from queue import SimpleQueue
 from typing import Any
 
 import polars as pl
@@ -42,19 +43,22 @@ class _Writer(io.RawIOBase):
 
 
 def fingerprint(query: pl.LazyFrame) -> bytes | None:
-    found: list[bytes | None] = [None]
+    found: SimpleQueue[bytes | None] = SimpleQueue()
 
     def find() -> None:
-        found[0] = _fingerprint(query) if _polars_is_as_expected() else None
+        content = None
+        try:
+            content = _fingerprint(query) if _polars_is_as_expected() else None
+        finally:
+            found.put(content)
 
     # Polars would swallow a Ctrl-C that arrived in the writer, and only the main thread gets those.
-    thread = threading.Thread(target=find, name="headrace-fingerprint")
+    # A `Thread` would not do: one that arrived in its finaliser would be lost too.
     try:
-        thread.start()
+        _thread.start_new_thread(find, ())
     except RuntimeError:  # The interpreter is shutting down.
         return None
-    thread.join()
-    return found[0]
+    return found.get()
 
 
 def unresolved_copy(query: pl.LazyFrame) -> pl.LazyFrame:
