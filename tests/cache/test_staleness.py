@@ -64,6 +64,17 @@ def test_a_file_that_changes_during_a_scan_is_read_again_by_the_next(tmp_path):
     assert run(pl.scan_parquet(path), engine).bytes_from_cache == 0
 
 
+def test_a_scan_finishes_on_the_files_that_it_began_with(tmp_path):
+    rows = pl.select(x=pl.int_range(100))
+    paths = [write(tmp_path / f"{i}.parquet", rows) for i in range(64)]
+    engine = make_engine(chunk_size=256, cache_size=0)
+    batches = pl.scan_parquet(paths).collect_batches(engine=engine)
+    first = next(batches)
+    paths[-2].unlink()
+    write(tmp_path / "new.parquet", rows.head(1)).replace(paths[-1])
+    assert pl.concat([first, *batches]).equals(pl.concat([rows] * 64))
+
+
 def test_a_file_that_is_gone_is_not_served(tmp_path):
     engine = make_engine(cached=True)
     query = pl.scan_parquet(path := write_from(tmp_path / "a.parquet", 0))

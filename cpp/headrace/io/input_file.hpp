@@ -60,6 +60,8 @@ class InputFile {
 // Opens files by number and keeps the latest ones open. Thread-safe.
 class FileSet {
  public:
+  static constexpr std::size_t most_open = 64;
+
   explicit FileSet(std::vector<std::string> paths);
 
   [[nodiscard]] std::size_t size() const { return paths_.size(); }
@@ -81,7 +83,7 @@ class FileSet {
   std::vector<std::string> paths_;
   std::mutex mutex_;
   std::vector<std::optional<FileVersion>> versions_;
-  std::array<Slot, 64> slots_;
+  std::array<Slot, most_open> slots_;
 };
 
 }  // namespace headrace

@@ -85,6 +85,13 @@ Task<> Reader::plan(std::optional<Catalog> catalog) {
   if (!catalog) catalog = co_await read_catalog(context_, files_, request_);
   catalog_ = std::move(*catalog);
   files_.expect_versions(catalog_.versions);
+  if (files_.size() <= FileSet::most_open) {
+    // An open file can still be read after it has been replaced or removed.
+    Job open_all = [this](Staging&) {
+      for (const GroupRows& group : catalog_.groups) files_.open(group.file);
+    };
+    co_await context_.run_job(std::move(open_all));
+  }
   const BatchLimits limits = limits_of(context_);
   co_await narrow_catalog(context_, files_, request_, catalog_);
   test_ = test_for(request_);
