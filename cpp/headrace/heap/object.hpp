@@ -78,6 +78,7 @@ class FieldCursor {
   HR_HOST_DEVICE T* take(u32 count) {
     static_assert(std::is_trivially_copyable_v<T> && alignof(T) <= Layout::most_alignment,
                   "a field is trivially copyable, and aligned to at most 16 bytes");
+    static_assert(!std::is_array_v<T>, "an array field is a heap::Array");
     const Field field{round_up<u32>(end_, alignof(T)), sizeof(T)};
     end_ = field.offset + (count * field.size);
 #ifndef __CUDA_ARCH__
@@ -102,6 +103,11 @@ struct NextField {
   HR_HOST_DEVICE operator T&() const {
     return *cursor->take<T>(1);
   }
+
+  // A field without its & would be a copy, and lose what is written to it.
+  template <class T>
+    requires(!is_array<std::remove_cv_t<T>>)
+  operator T() const = delete;
 
   template <class T, u32 N>
   HR_HOST_DEVICE operator Array<T, N>() const {

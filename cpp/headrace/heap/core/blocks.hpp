@@ -90,6 +90,7 @@ struct Blocks {
   // Makes a free block one of `kind`, in which the caller owns `taken`. Fails if it is not free.
   HR_DEVICE bool open(u32 block, Kind kind, u64 taken) const {
     if (!free().assign(block, false)) return false;
+    let_others_run();
     atomic_store(tags + block, kind.tag());
     allocated(kind.type).assign(block, true);
     and_release(slots + block, taken & kind.all_slots());
@@ -128,6 +129,7 @@ struct Blocks {
   HR_DEVICE bool close(u32 block) const {
     if (swap_if_acq_rel(slots + block, 0, all_ones) != 0) return false;
     const Kind kind = kind_of(block);
+    let_others_run();
     atomic_store(tags + block, u16{0});
     restate_room(block, kind, false);
     allocated(kind.type).assign(block, false);
