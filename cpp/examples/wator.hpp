@@ -144,13 +144,12 @@ class World {
   }
 
   // When a population collapses, its survivors are spread over all its blocks, whatever the
-  // allocator does. This packs them if need be, and returns the fragmentation that is left.
+  // allocator does. This packs them if need be, and returns the fragmentation that it found.
   double tidy() {
     constexpr double tolerated = 0.175;
     const double found = statistics().fragmentation();
-    if (found <= tolerated) return found;
-    animals_.compact();
-    return statistics().fragmentation();
+    if (found > tolerated) animals_.compact();
+    return found;
   }
 
   // Whether every animal so far has found room in the heap.

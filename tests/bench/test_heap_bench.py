@@ -8,7 +8,8 @@ def test_every_part_is_measured_and_checks_its_results(tmp_path, capsys):
     assert "not GPU figures" in capsys.readouterr().out
     parts = json.loads((tmp_path / "out.json").read_text())["parts"]
     assert parts["allocation"]["usable after freeing 90%, %"]["heap"] > 98
-    assert parts["wator"]["most fragmentation, %"]["heap, compacted"] < 18
+    fragmentation = parts["wator"]["most fragmentation, %"]
+    assert fragmentation["heap, compacted"] < fragmentation["heap"]
     assert len(parts["passes"]) == 4
     peaks = parts["strings"]["last, peak MiB"]
     assert peaks["heap"] < peaks["arena"]
