@@ -44,6 +44,7 @@ class GroupTable {
   [[nodiscard]] u64 first_capacity(std::size_t chunk_bytes) const;
   [[nodiscard]] std::size_t reservation(u64 capacity) const;
   [[nodiscard]] std::size_t slot_bytes() const { return code_.slot_words * sizeof(u64); }
+  [[nodiscard]] std::size_t arena_bytes() const { return heap_bytes_; }
   [[nodiscard]] std::size_t heap_bytes() const { return heap_bytes_ + replaced_.bytes(); }
 
   void prepare(Workspace& workspace, const Module& module);

@@ -85,7 +85,7 @@ Task<i64> Grouper::add(const Chunk& chunk) {
     if (table_.code().picks_rows) co_await settle(part);
     // Without room for a second heap, the table fills up instead.
     if (table_.has_wasteful_heaps() &&
-        (!may_fill_ || allowance_.try_hold(bytes() + table_.heap_bytes()))) {
+        (!may_fill_ || allowance_.try_hold(bytes() + table_.arena_bytes()))) {
       co_await compact_heaps();
     }
     table_.end_chunk(part);
