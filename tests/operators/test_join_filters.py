@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from support.differential import assert_fails_alike, assert_same_frame
-from support.engines import make_engine
+from support.engines import READ_AHEAD_COPIES, make_engine
 from support.parquet import write
 
 ROWS, GROUP_ROWS = 80_000, 2_000
@@ -16,10 +16,15 @@ NAMES = pl.LazyFrame({"v": range(10), "name": list("abcdefghij")})
 
 
 @pytest.fixture(scope="module")
-def facts(tmp_path_factory):
+def facts_file(tmp_path_factory):
     rows = pl.select(k=pl.int_range(ROWS)).with_columns(v=k % 10, money=k.cast(pl.Decimal(15, 2)))
     path = tmp_path_factory.mktemp("facts") / "facts.parquet"
-    return pl.scan_parquet(write(path, rows, row_group_size=GROUP_ROWS))
+    return write(path, rows, row_group_size=GROUP_ROWS)
+
+
+@pytest.fixture
+def facts(facts_file):
+    return pl.scan_parquet(facts_file)
 
 
 def report_of(query, chunk_size=1 << 19):
@@ -44,7 +49,8 @@ FILTERED = {
 
 
 @pytest.mark.parametrize("query", FILTERED)
-def test_rows_and_row_groups_are_skipped(facts, query):
+def test_rows_and_row_groups_are_skipped(facts_file, query):
+    facts = pl.scan_parquet([facts_file] * READ_AHEAD_COPIES)
     report_of(FILTERED[query](facts))  # Scans do not wait for a build side that is compiling.
     # Nor for one that a busy machine holds up, so the best of a few runs counts.
     reports = [report_of(FILTERED[query](facts), chunk_size=1 << 15) for _ in range(3)]

@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
-from support.engines import make_engine
+from support.engines import READ_AHEAD_COPIES, make_engine
 from support.parquet import checked_report, write
 
 a, b, row = pl.col("a"), pl.col("b"), pl.col("row")
@@ -84,8 +84,8 @@ def test_equal_floats_are_not_looked_up(tmp_path):
 def test_a_join_looks_its_few_keys_up(tmp_path):
     values = pl.Series("a", [GROUPS * (i % 500) + i // 500 % GROUPS for i in range(20_000)])
     options = {"row_group_size": 500, "bloom_filter_options": {"a": {"ndv": 500}}}
-    facts = pl.scan_parquet(write(tmp_path / "file.parquet", values.to_frame(), **options))
-    query = facts.join(pl.LazyFrame({"a": [1001]}), "a")
+    file = write(tmp_path / "file.parquet", values.to_frame(), **options)
+    query = pl.scan_parquet([file] * READ_AHEAD_COPIES).join(pl.LazyFrame({"a": [1001]}), "a")
     # A scan does not wait for a join's filter, so the best of a few runs counts.
     reports = [checked_report(query, chunk_size=1 << 13) for _ in range(3)]
     assert max(report.row_groups_pruned_by_bloom_filters for report in reports) > 0

@@ -12,6 +12,8 @@ FULL = os.environ.get("HEADRACE_TEST_FULL") == "1"
 # Managed memory is unverified on hardware, so a GPU gets it only on request.
 MANAGED = DEVICE == "host" or os.environ.get("HEADRACE_TEST_MANAGED") == "1"
 POLARS_2 = int(pl.__version__.split(".")[0]) >= 2
+# On a GPU a scan reads far ahead, so one small file is read before a join filter comes.
+READ_AHEAD_COPIES = 1 if DEVICE == "host" else 6
 
 CONFIGURATIONS = {
     "default": {},
