@@ -24,7 +24,7 @@ MOST_KEY_BYTES = 16 << 20
 # A file can change again without a new time stamp, for as long as its file system's clock stands.
 SETTLING_NANOSECONDS = 2 * 10**9
 
-_Key = tuple[bytes, str, tuple[tuple[str, str], ...]]
+_Key = tuple[bytes, str, tuple[tuple[str, str | None], ...]]
 _Version = tuple[int, int, int, int, int]
 # Gives the translation of a whole query, if it has one.
 Planner = Callable[[pl.LazyFrame], Translation | None]
@@ -84,7 +84,9 @@ def _key_of(query: pl.LazyFrame, flags: pl.QueryOptFlags) -> _Key | None:
     written = fingerprint(query)
     if written is None:
         return None
-    settings = tuple((name, os.environ[name]) for name in os.environ if name.startswith("POLARS_"))
+    # Another thread may remove a variable meanwhile.
+    names = [name for name in os.environ if name.startswith("POLARS_")]
+    settings = tuple((name, os.environ.get(name)) for name in names)
     return written, str(flags), settings
 
 
