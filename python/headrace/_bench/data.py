@@ -19,7 +19,8 @@ from pathlib import Path
 import polars as pl
 
 from headrace._bench.database import Database
-from headrace._bench.store import read_record, write_atomically
+from headrace._bench.store import read_record
+from headrace._files import write_atomically
 
 CODECS = ("snappy", "zstd")
 MONEY = ("decimal", "float")

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from headrace._files import write_atomically as write_atomically
+from headrace._files import write_atomically
 
 Record = dict[str, Any]
 

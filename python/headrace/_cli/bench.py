@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
-import json
 from pathlib import Path
 
 from headrace import StreamingOptions
@@ -12,10 +11,10 @@ from headrace._bench.cases import LIMITED, PEERS, WARM, Settings
 from headrace._bench.data import CODECS, MONEY, missing_package
 from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
-from headrace._bench.store import write_atomically
 from headrace._bench.summary import ENGINES, format_summary, problem
 from headrace._cli import bench_codecs, bench_heap, bench_latency, bench_memory, bench_operators
 from headrace._cli.arguments import AddParser, add_device, positive_integer, scale_factor
+from headrace._cli.json_option import add_json, check_json, write_json
 from headrace._sizes import parse_size
 
 
@@ -50,7 +49,7 @@ def add_command(add_parser: AddParser) -> None:
     add("--chunk-size", type=_size, default=StreamingOptions.chunk_size, help="Headrace's option")
     add("--device-memory-limit", type=_size, help="also time Headrace under this limit")
     add("--warm", action="store_true", help="also time Headrace with its device cache warm")
-    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
     bench_latency.add_command(suites.add_parser)
@@ -64,8 +63,7 @@ def _run(arguments: argparse.Namespace) -> int:
     for package in ["tqdm", "pyarrow", *(["duckdb"] if uses_duckdb else [])]:
         if importlib.util.find_spec(package) is None:
             raise missing_package(package)
-    if arguments.json and not arguments.json.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder for {arguments.json}")
+    check_json(arguments.json)
     settings = Settings(
         folder=arguments.data,
         scale_factor=arguments.scale_factor,
@@ -87,8 +85,7 @@ def _run(arguments: argparse.Namespace) -> int:
     )
     summary = run(settings)
     print(format_summary(summary))
-    if arguments.json:
-        write_atomically(arguments.json, json.dumps(summary, indent=2).encode() + b"\n")
+    write_json(arguments.json, summary)
     engines = [*ENGINES, LIMITED, WARM]
     return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in engines))
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import importlib.util
-import json
 from pathlib import Path
 
 from headrace._bench.codecs import data, nvcomp
 from headrace._bench.codecs.run import Settings, run
 from headrace._bench.codecs.summary import format_summary
-from headrace._bench.store import write_atomically
 from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
+from headrace._cli.json_option import add_json, check_json, write_json
 from headrace.codecs._formats import FORMATS, byte_count, chunk_bytes
 from headrace.codecs._session import session_for
 
@@ -37,14 +36,13 @@ def add_command(add_parser: AddParser) -> None:
     extent("--sweep", dest="sizes", action="store_const", const=_SWEEP, help="1 MB to 400 MB")
     add("--chunk-size", type=_chunk_size, default="64KiB", help="(64KiB)")
     add("--runs", type=positive_integer, default=3, help="timed runs, of which the best counts (3)")
-    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    if arguments.json and not arguments.json.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder for {arguments.json}")
+    check_json(arguments.json)
     choice = gpu_or_host(arguments.device)
     sizes = arguments.sizes or [256 << 10 if choice == "host" else 1 << 30]
     if arguments.file:
@@ -68,9 +66,8 @@ def _run(arguments: argparse.Namespace) -> int:
             print("CPU-written pages are left out, because pyarrow is not installed.")
         results = list(run(session, settings, peer))
     print(f"\n{format_summary(results, settings.chunk_size)}")
-    if arguments.json:
-        figures = {**machine, "results": [dataclasses.asdict(result) for result in results]}
-        write_atomically(arguments.json, json.dumps(figures, indent=2).encode() + b"\n")
+    figures = {**machine, "results": [dataclasses.asdict(result) for result in results]}
+    write_json(arguments.json, figures)
     return 0
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 from pathlib import Path
 
 from headrace._bench import latency
@@ -15,7 +14,7 @@ from headrace._cli.arguments import (
     positive_integer,
     scale_factor,
 )
-from headrace._files import write_atomically
+from headrace._cli.json_option import add_json, check_json, write_json
 
 
 def add_command(add_parser: AddParser) -> None:
@@ -32,14 +31,13 @@ def add_command(add_parser: AddParser) -> None:
     add(
         "--runs", type=positive_integer, default=5, help="of a warm query; the tiny one has 20 each"
     )
-    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    if arguments.json and not arguments.json.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder for {arguments.json}")
+    check_json(arguments.json)
     figures = latency.run(
         gpu_or_host(arguments.device),
         arguments.parts,
@@ -49,7 +47,6 @@ def _run(arguments: argparse.Namespace) -> int:
         arguments.runs,
     )
     print(latency.format_figures(figures))
-    if arguments.json:
-        write_atomically(arguments.json, json.dumps(figures, indent=2).encode() + b"\n")
+    write_json(arguments.json, figures)
     rows = [row for part in latency.PARTS for row in figures.get(part, {}).values()]
     return int(any(row["check"] != "ok" for row in rows))

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import json
-from pathlib import Path
 
 from headrace._bench import memory
-from headrace._bench.store import write_atomically
 from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
+from headrace._cli.json_option import add_json, check_json, write_json
 
 _GPU_ROWS = 32_000_000
 _HOST_ROWS = 200_000
@@ -21,14 +19,13 @@ def add_command(add_parser: AddParser) -> None:
     add("--runs", type=positive_integer, default=5, help="the query's runs after its first")
     add("--milliseconds", type=positive_integer, default=200, help="for each allocation rate")
     add("--managed", action="store_true", help="add managed memory, which is unverified on a GPU")
-    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    if arguments.json and not arguments.json.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder for {arguments.json}")
+    check_json(arguments.json)
     device = gpu_or_host(arguments.device)
     figures = memory.run(
         device,
@@ -38,6 +35,5 @@ def _run(arguments: argparse.Namespace) -> int:
         managed=arguments.managed,
     )
     print(memory.format_figures(figures))
-    if arguments.json:
-        write_atomically(arguments.json, json.dumps(figures, indent=2).encode() + b"\n")
+    write_json(arguments.json, figures)
     return int(any(query["check"] != "ok" for query in figures["query"].values()))

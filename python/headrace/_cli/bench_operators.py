@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
-from pathlib import Path
 
 from headrace._bench.operators.data import CASES, KEYS, USUAL_CASES, USUAL_KEYS
 from headrace._bench.operators.run import PEERS, format_figures, run
-from headrace._bench.store import write_atomically
 from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
+from headrace._cli.json_option import add_json, check_json, write_json
 
 _GPU_ROWS = 100_000_000
 _HOST_ROWS = 100_000
@@ -24,14 +22,13 @@ def add_command(add_parser: AddParser) -> None:
     add("--peers", nargs="+", choices=PEERS, default=PEERS, help="which of Polars' engines to time")
     add("--runs", type=positive_integer, default=2, help="Headrace's runs after its first")
     add("--peer-runs", type=positive_integer, default=2, help="the faster Polars engine's runs")
-    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    if arguments.json and not arguments.json.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder for {arguments.json}")
+    check_json(arguments.json)
     device = gpu_or_host(arguments.device)
     figures = run(
         device,
@@ -43,6 +40,5 @@ def _run(arguments: argparse.Namespace) -> int:
         peer_runs=arguments.peer_runs,
     )
     print(format_figures(figures))
-    if arguments.json:
-        write_atomically(arguments.json, json.dumps(figures, indent=2).encode() + b"\n")
+    write_json(arguments.json, figures)
     return int(any(case["check"] != "ok" for case in figures["cases"]))
