@@ -1,21 +1,27 @@
 """What only a process of its own can show: signals, exit, and a shared kernel cache."""
 
 import json
+import re
 import signal
 
 import pytest
 
+# Polars' own writer sometimes prints this as it stops for a Ctrl-C.
+POLARS_INTERRUPTED = re.compile(
+    r"\nthread .* panicked at .*\n.*__POLARS_ABORT_KEYBOARD_INTERRUPT.*\n(note: .*\n)?"
+)
+
 
 def output_of(process):
     out, errors = process.communicate(timeout=120)
-    assert (process.returncode, errors) == (0, "")
+    assert (process.returncode, POLARS_INTERRUPTED.sub("", errors)) == (0, "")
     return out.strip()
 
 
 def test_ctrl_c_stops_every_kind_of_call_and_the_engine_goes_on(start_program, ticks_file):
     # A process that starts with the signal ignored, as background jobs do, would never see it.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = start_program("interrupt.py", ticks_file)
+    process = start_program("interrupt.py", ticks_file, RUST_BACKTRACE="0")
     signal.signal(signal.SIGINT, inherited)
     outcomes = json.loads(output_of(process))
     assert list(outcomes) == ["collect", "partial", "background", "batches", "sink"]
