@@ -27,6 +27,9 @@ std::string arrow_format(const DataType& type) {
     case TypeId::time: return "ttn";
     case TypeId::string: return "vu";
     case TypeId::binary: return "vz";
+    case TypeId::list: return "+L";
+    case TypeId::array: return join_text("+w:", type.length);
+    case TypeId::structure: return "+s";
   }
   fail(ErrorKind::internal, "unknown type");
 }

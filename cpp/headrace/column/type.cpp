@@ -4,6 +4,8 @@
 
 namespace headrace {
 
+bool DataType::operator==(const DataType& other) const = default;
+
 Storage storage_of(const DataType& type) {
   switch (type.id) {
     case TypeId::null:
@@ -26,7 +28,10 @@ Storage storage_of(const DataType& type) {
     case TypeId::decimal:
       return type.precision <= narrow_decimal_digits ? Storage::int64 : Storage::int128;
     case TypeId::string:
-    case TypeId::binary: return Storage::view;
+    case TypeId::binary:
+    case TypeId::list:
+    case TypeId::array:
+    case TypeId::structure: return Storage::view;
   }
   fail(ErrorKind::internal, "unknown type");
 }

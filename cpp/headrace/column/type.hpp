@@ -31,6 +31,10 @@ enum class TypeId : std::uint8_t {
   time,  // Nanoseconds since midnight.
   string,
   binary,
+  // Each of these is stored as the view of one encoded string: see compute/row/items.hpp.
+  list,
+  array,
+  structure,
 };
 
 enum class TimeUnit : std::uint8_t { ms, us, ns };
@@ -61,8 +65,11 @@ struct DataType {
   int scale = 0;
   TimeUnit unit = TimeUnit::us;
   std::string time_zone{};
+  std::vector<DataType> children{};  // A List's or an Array's element, or a Struct's fields.
+  std::vector<std::string> names{};  // Of a Struct's fields.
+  int length = 0;                    // Of an Array.
 
-  bool operator==(const DataType&) const = default;
+  bool operator==(const DataType& other) const;
 };
 
 struct Field {
@@ -78,5 +85,6 @@ Storage storage_of(const DataType& type);
 std::size_t width_of(Storage storage);
 inline std::size_t width_of(const DataType& type) { return width_of(storage_of(type)); }
 inline bool holds_views(const DataType& type) { return storage_of(type) == Storage::view; }
+inline bool is_nested(const DataType& type) { return type.id >= TypeId::list; }
 
 }  // namespace headrace

@@ -17,7 +17,7 @@ constexpr auto names(Names... words) {
 constexpr auto names_of(TypeId /*unused*/) {
   return names("null", "boolean", "int8", "int16", "int32", "int64", "int128", "uint8", "uint16",
                "uint32", "uint64", "float32", "float64", "decimal", "date", "datetime", "duration",
-               "time", "string", "binary");
+               "time", "string", "binary", "list", "array", "structure");
 }
 
 constexpr auto names_of(TimeUnit /*unused*/) { return names("ms", "us", "ns"); }
@@ -71,6 +71,9 @@ void describe(DataType& type, auto& visit) {
   visit("scale", type.scale);
   visit("unit", type.unit);
   visit("time_zone", type.time_zone);
+  visit("children", type.children);
+  visit("names", type.names);
+  visit("length", type.length);
 }
 
 void describe(Field& field, auto& visit) {
