@@ -9,6 +9,10 @@
 
 namespace headrace {
 
+namespace comm {
+class Communicator;
+}
+
 using WithoutGil = nanobind::call_guard<nanobind::gil_scoped_release>;
 
 // Python holds handles, so that dropping the last owner on one of our threads needs no GIL.
@@ -20,9 +24,15 @@ struct BudgetHandle {
   std::shared_ptr<class Budget> budget;
 };
 
+// The Python class `Communicator`.
+struct CommunicatorHandle {
+  std::shared_ptr<comm::Communicator> communicator;
+};
+
 void bind_memory_resources(nanobind::module_& module);
 void bind_device_queue(nanobind::module_& module);
 void bind_codecs(nanobind::module_& module);
+void bind_communicator(nanobind::module_& module);
 void bind_query(nanobind::module_& module);
 void bind_arrow_stream(nanobind::module_& module);
 

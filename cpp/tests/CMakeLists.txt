@@ -7,7 +7,7 @@ headrace_add_folder(headrace_test_support "${CMAKE_CURRENT_SOURCE_DIR}/support")
 target_link_libraries(headrace_test_support PUBLIC headrace::memory GTest::gtest GTest::gtest_main)
 headrace_precompile(headrace_test_support gtest/gtest.h random)
 
-foreach(layer device memory codec heap column compute flow io plan)
+foreach(layer device memory codec heap column compute flow io comm plan)
   if(NOT EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${layer}")
     continue()
   endif()

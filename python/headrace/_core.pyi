@@ -12,6 +12,7 @@ ErrorKind = Literal[
     "file_not_found",
     "permission_denied",
     "io",
+    "rank_lost",
     "out_of_memory",
     "device_full",
     "cancelled",
@@ -44,6 +45,63 @@ def compiler_version(architecture: int) -> str:
     """Names the run-time compiler for an architecture, or raises why there is none."""
 
 def kernel_cache_directory() -> str: ...
+
+class Communicator:
+    """One rank's connection to the others. It outlives queries, also those that fail.
+
+    An error from another rank keeps its kind, and its message starts with "rank N: ". After one of
+    the kind "rank_lost" the communicator is of no more use. A missing library is an "io" error.
+    """
+
+    @staticmethod
+    def ucx(
+        device: Device,
+        *,
+        loopback_only: bool = True,
+        direct: bool = True,
+        compression: Literal["automatic", "always", "never"] = "automatic",
+        timeout: float = 20.0,
+    ) -> Communicator:
+        """Of no use until `connect`. A rank that is silent for `timeout` seconds is lost."""
+
+    @staticmethod
+    def mpi(
+        device: Device,
+        handle: int | None = None,
+        *,
+        direct: bool = True,
+        compression: Literal["automatic", "always", "never"] = "automatic",
+        timeout: float = 20.0,
+    ) -> Communicator:
+        """Collective over the world, or over mpi4py's `comm` if `handle` is `comm.py2f()`."""
+
+    @property
+    def address(self) -> bytes: ...
+    def connect(self, rank: int, addresses: Sequence[bytes]) -> None:
+        """All ranks call it within the timeout of each other, with every rank's address."""
+
+    @property
+    def rank(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def transport(self) -> str: ...
+    @property
+    def is_direct(self) -> bool:
+        """Whether device buffers go to the transport as they are, not through pinned memory."""
+
+    @property
+    def fault(self) -> str | None:
+        """Why it is of no more use, if so."""
+
+    def all_gather(self, data: bytes) -> list[bytes]:
+        """Of any size. Ranks make these calls in the same order. Ctrl-C interrupts it."""
+
+    def abort(self, query: int, kind: ErrorKind, message: str) -> None:
+        """Fails a query on the other ranks, for a rank that could not start it."""
+
+    def close(self) -> None:
+        """May be repeated. The interpreter's exit does it too, before MPI ends."""
 
 class MemoryResource:
     """Beyond `allocate` and `deallocate`, each call is for one kind of resource."""
