@@ -1,0 +1,113 @@
+"""Lays out the passes over rows that compute aggregates of element-wise values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from headrace._translate.dtypes import INT64, engine_type
+from headrace._translate.program import Program, failure_struct
+from headrace._translate.step import Step, Struct
+from headrace._translate.value import Value, aggregate, column
+
+# The functions whose rows may come in any order.
+ORDERLESS = {"len", "count", "sum", "min", "max", "n_unique"}
+
+
+def add_aggregates(
+    step: Step, keys: Sequence[Value], leaves: Sequence[Value], maintain_order: bool = False
+) -> dict[Value, int]:
+    """Makes a row for each group that starts with the keys, and returns each aggregate's column.
+
+    Each count of distinct values needs its own pass over the rows. The passes are joined by key.
+    """
+    source = step.last
+    plain = [leaf for leaf in leaves if leaf.function != "n_unique"]
+    columns: dict[Value, int] = {}
+    width = 0
+    if plain or not leaves:
+        if not keys and not plain:
+            plain = [aggregate("len", INT64)]  # Something must carry the one row.
+        operation, columns = _aggregation(keys, plain, maintain_order)
+        step.then(operation)
+        width = len(keys) + len(operation["aggregation"]["aggregates"])
+
+    equal_values = Program()
+    counted: dict[tuple[int, ...], int] = {}
+    for leaf in leaves:
+        if leaf.function != "n_unique":
+            continue
+        identity = tuple(map(equal_values.position, leaf.arguments))
+        if identity not in counted:
+            earlier = step.last
+            count = _add_distinct_count(step, source, keys, leaf, maintain_order and not width)
+            if width:
+                step.add(_beside(len(keys), width, maintain_order), earlier, count)
+            counted[identity] = max(width, len(keys))
+            width = counted[identity] + 1
+        columns[leaf] = counted[identity]
+    return columns
+
+
+def _aggregation(
+    keys: Sequence[Value], leaves: Sequence[Value], maintain_order: bool
+) -> tuple[Struct, dict[Value, int]]:
+    rows = Program()
+    outputs = [rows.position(key) for key in keys]
+    output_of_position: dict[int, int] = {}
+    aggregates: list[Struct] = []
+    distinct: dict[tuple[object, ...], int] = {}
+    columns = {}
+    for leaf in leaves:
+        argument = 0
+        if leaf.arguments:
+            position = rows.position(leaf.arguments[0])
+            argument = output_of_position.setdefault(position, len(outputs))
+            if argument == len(outputs):
+                outputs.append(position)
+        identity = (leaf.function, argument, str(leaf.dtype), leaf.failure)
+        if identity not in distinct:
+            distinct[identity] = len(keys) + len(aggregates)
+            aggregates.append(
+                {
+                    "function": leaf.function,
+                    "argument": argument,
+                    "type": engine_type(leaf.dtype),
+                    "failure": failure_struct(leaf.failure),
+                }
+            )
+        columns[leaf] = distinct[identity]
+    aggregation = {
+        "program": rows.finish(outputs),
+        "key_count": len(keys),
+        "aggregates": aggregates,
+        "maintain_order": maintain_order,
+    }
+    return {"aggregation": aggregation}, columns
+
+
+def _add_distinct_count(
+    step: Step, source: int, keys: Sequence[Value], leaf: Value, maintain_order: bool
+) -> int:
+    """A second argument is null in the rows that do not count."""
+    maintain_order = maintain_order and bool(keys)
+    step.add(_aggregation([*keys, *leaf.arguments], [], maintain_order)[0], source)
+    count = aggregate("len", leaf.dtype)
+    if len(leaf.arguments) == 2:
+        count = aggregate("count", leaf.dtype, column(len(keys) + 1, leaf.arguments[1].dtype))
+    key_columns = [column(index, key.dtype) for index, key in enumerate(keys)]
+    return step.then(_aggregation(key_columns, [count], maintain_order)[0])
+
+
+def _beside(key_count: int, width: int, maintain_order: bool) -> Struct:
+    """Appends the right input's one aggregate to the left input's `width` columns."""
+    if not key_count:
+        return {"horizontal_concat": {}}
+    keys = list(range(key_count))
+    join = {
+        "kind": "inner",
+        "left": {"keys": keys, "outputs": list(range(width))},
+        "right": {"keys": keys, "outputs": [key_count]},
+        "nulls_equal": True,
+        "order": "left" if maintain_order else "none",
+    }
+    return {"join": join}
