@@ -123,7 +123,8 @@ Context::~Context() {
 bool Context::refuse_memory_if_stalled() {
   spiller_.relieve();
   if (runtime_.is_active()) return true;
-  return (failed_ || !waiting_for_consumer_) && memory_->budget->refuse(this);
+  const bool waits_for_others = waiting_for_consumer_ || waiting_for_ranks_;
+  return (failed_ || !waits_for_others) && memory_->budget->refuse(this);
 }
 
 Task<> Context::reserve(Workspace& workspace, std::size_t bytes) {

@@ -116,6 +116,8 @@ class Context {
 
   // While its results wait to be taken, a query that stands still is not out of memory.
   void set_waiting_for_consumer(bool waiting) { waiting_for_consumer_ = waiting; }
+  // Nor is it while other ranks may yet send or take something.
+  void set_waiting_for_ranks(bool waiting) { waiting_for_ranks_ = waiting; }
 
   // Block the calling thread, which must not be one of the runtime's, until every actor has ended.
   void join();
@@ -135,6 +137,7 @@ class Context {
   u64 stall_ticket_ = 0;
   std::atomic<bool> failed_ = false;
   std::atomic<bool> waiting_for_consumer_ = false;
+  std::atomic<bool> waiting_for_ranks_ = false;
 
   mutable std::mutex mutex_;
   std::condition_variable all_ended_;
