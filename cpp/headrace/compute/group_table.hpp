@@ -88,6 +88,8 @@ class GroupTable {
   void compact_heaps(Workspace& workspace, const StringPlan& plan, u64 heap_words);
 
   void end_chunk(const Chunk& chunk);
+  // Before the first chunk.
+  void number_rows_from(u64 first) { rows_seen_ = first; }
 
   // The table, and each chunk's runs.
   [[nodiscard]] std::vector<SlotArray> arrays(const GroupStatus& status) const;

@@ -162,6 +162,18 @@ JoinFilter::JoinFilter(Workspace& workspace, const Column& keys, std::optional<K
   launch(workspace.stream(), insert_filter_keys, keys.size, {set_, key_column(keys)});
 }
 
+JoinFilter::JoinFilter(Workspace& workspace, const DataType& type, i64 keys,
+                       std::optional<KeyRange> range, std::size_t spare_bytes)
+    : JoinFilter(
+          workspace.allocate_zeroed(((words_for(keys, range, spare_bytes) + 1) / 2) * sizeof(u64)),
+          type, range, is_exact_for(keys, range, spare_bytes)) {
+  keys_ = keys;
+}
+
+void JoinFilter::insert(Stream& stream, const Column& keys) {
+  launch(stream, insert_filter_keys, keys.size, {set_, key_column(keys)});
+}
+
 bool JoinFilter::passes_all(const Column& column) const {
   return fills_range_ && column.bounds && !column.is_nullable() &&
          range_->least <= column.bounds->least && column.bounds->greatest <= range_->greatest;

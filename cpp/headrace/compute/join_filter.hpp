@@ -38,6 +38,14 @@ class JoinFilter {
   static constexpr std::size_t any_size = ~std::size_t{0};
   JoinFilter(Workspace& workspace, const Column& keys, std::optional<KeyRange> range,
              std::size_t spare_bytes = any_size);
+  // Empty, for this many keys that lie in several places. Filters that were made alike merge by a
+  // bitwise OR of their words, which may be taken 64 bits at a time.
+  JoinFilter(Workspace& workspace, const DataType& type, i64 keys, std::optional<KeyRange> range,
+             std::size_t spare_bytes);
+  // Both are for the time before it is shared.
+  void insert(Stream& stream, const Column& keys);
+  [[nodiscard]] const Buffer& words() const { return words_; }
+
   static bool is_exact_for(i64 keys, const std::optional<KeyRange>& range,
                            std::size_t spare_bytes = any_size);
   static std::size_t reservation(i64 keys, std::optional<KeyRange> range,

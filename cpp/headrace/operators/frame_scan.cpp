@@ -252,12 +252,13 @@ class FrameScanner {
 }  // namespace
 
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
-                  i64 rows, Channel& output) {
+                  i64 rows, Channel& output, bool is_share) {
   const QuerySettings& settings = context.settings();
   const auto boundary = [&](int rank) {
     return static_cast<i64>(i128{rows} * rank / settings.ranks);
   };
-  const RowRange share{boundary(settings.rank), boundary(settings.rank + 1)};
+  const RowRange share =
+      is_share ? RowRange{0, rows} : RowRange{boundary(settings.rank), boundary(settings.rank + 1)};
   FrameScanner scanner(context, frame, types, output);
   co_await scanner.share_heaps(share);
   co_await scanner.plan(share);

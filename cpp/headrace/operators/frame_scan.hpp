@@ -6,8 +6,9 @@
 
 namespace headrace {
 
-// Sends this rank's contiguous share of `rows` rows. Without columns, `frame` is not used.
+// Sends this rank's contiguous share of `rows` rows, or all of them if they are its share already.
+// Without columns, `frame` is not used.
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
-                  i64 rows, Channel& output);
+                  i64 rows, Channel& output, bool is_share = false);
 
 }  // namespace headrace

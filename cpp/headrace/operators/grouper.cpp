@@ -40,6 +40,7 @@ Grouper::Grouper(Context& context, Workspace& workspace, Allowance& allowance,
 Task<> Grouper::start() {
   const Module* module = co_await context_.compile(table_.code().source);
   table_.prepare(workspace_, *module);
+  table_.number_rows_from(first_row_number(context_));
   planned_capacity_ =
       table_.first_capacity(std::min(context_.settings().chunk_bytes, allowance_.available() / 4));
   // Without keys there is a result even without rows.

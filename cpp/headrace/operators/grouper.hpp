@@ -32,6 +32,8 @@ class Grouper {
   Task<std::vector<Chunk>> catch_up();
 
   [[nodiscard]] u64 groups() const { return status_.groups; }
+  // Whether any row has passed the filters since the table was last emptied.
+  [[nodiscard]] bool has_rows() const { return status_.kept_rows > 0; }
   [[nodiscard]] std::size_t bytes() const { return bytes_with(slots()); }
   [[nodiscard]] bool holds_strings() const { return table_.code().holds_strings; }
 

@@ -102,7 +102,13 @@ Task<> horizontal_concat(Context& context, std::vector<TypedInput> inputs, bool 
                          const std::optional<Failure>& if_heights_differ, Channel& output) {
   Workspace workspace = context.workspace();
   std::deque<Side> sides;
-  for (TypedInput& input : inputs) sides.emplace_back(context, std::move(input));
+  for (TypedInput& input : inputs) {
+    const bool repeats = input.repeats;
+    Side& side = sides.emplace_back(context, std::move(input));
+    if (!repeats) continue;
+    co_await side.refill();
+    if (side.rows_ready() > 0) co_await side.repeat_only_row(workspace);
+  }
   if (broadcasts) co_await find_broadcasts(workspace, sides);
   for (u64 sequence = 0;; ++sequence) {
     const i64 rows = co_await next_height(sides);

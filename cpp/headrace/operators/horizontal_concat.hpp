@@ -12,6 +12,7 @@ namespace headrace {
 struct TypedInput {
   Channel* channel;
   std::vector<DataType> types;
+  bool repeats = false;  // It has one row, which repeats whatever the others' height is.
 };
 
 // With `broadcasts`, an input of one row repeats to the others' height. Any other input that ends

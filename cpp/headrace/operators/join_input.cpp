@@ -62,8 +62,8 @@ void JoinInput::end_partitions() {
   partitions_.reset();
 }
 
-Task<> JoinInput::number_rows(Workspace& workspace) {
-  next_number_ = 0;
+Task<> JoinInput::number_rows(Workspace& workspace, u64 first) {
+  next_number_ = first;
   RowStore plain = std::exchange(stored_, RowStore(context_));
   while (!plain.empty()) {
     std::optional<Chunk> chunk = co_await plain.take(workspace);

@@ -57,7 +57,7 @@ class JoinInput {
   void start_partitions(const std::vector<int>& keys, int count, int level);
   void end_partitions();
   // Gives each row a last column with its number.
-  Task<> number_rows(Workspace& workspace);
+  Task<> number_rows(Workspace& workspace, u64 first = 0);
 
   // The next rows that are not in partitions. Several coroutines may call this at once.
   Task<std::optional<Chunk>> next(Workspace& workspace);

@@ -112,6 +112,11 @@ std::size_t flat_bytes(const Chunk& chunk) {
   return (chunk.rows * row_bytes) + string_bytes(chunk);
 }
 
+u64 first_row_number(const Context& context) {
+  constexpr int row_bits = 47;
+  return static_cast<u64>(context.settings().rank) << row_bits;
+}
+
 Chunk columns_of(const Chunk& chunk, const std::vector<int>& columns) {
   Chunk chosen{chunk.rows};
   for (const int column : columns) chosen.columns.push_back(chunk.columns[column]);

@@ -29,6 +29,9 @@ std::size_t row_bytes_of(const std::vector<DataType>& types);
 std::size_t string_bytes(const Chunk& chunk);
 std::size_t flat_bytes(const Chunk& chunk);
 
+// Rows that each rank numbers from this on sort in their order across ranks, with gaps between.
+u64 first_row_number(const Context& context);
+
 Chunk columns_of(const Chunk& chunk, const std::vector<int>& columns);
 // 0, 1 and so on.
 std::vector<int> first_columns(std::size_t count);

@@ -212,18 +212,30 @@ class CatalogReader {
   i128 rows_ = 0;  // Of the visited files.
 };
 
-// A row group goes to the rank whose equal share of the rows holds its middle.
+// The stored bytes of its wanted rows, and one more for each, since a scan may have no columns.
+i128 weight_of(const GroupRows& group) {
+  // No real chunk is larger, and a damaged footer must not overflow the sums.
+  constexpr u64 most_bytes = u64{1} << 40;
+  i128 bytes = 0;
+  for (const ColumnChunk& chunk : group.chunks)
+    bytes += std::min(chunk.compressed_bytes, most_bytes);
+  const i64 rows = group.end - group.begin;
+  return (bytes * rows / group.group_rows) + rows;
+}
+
+// A row group goes to the rank whose equal share of the bytes holds its middle.
 std::vector<GroupRows> share_of_rank(std::vector<GroupRows> groups, const QuerySettings& settings) {
+  if (settings.ranks == 1) return groups;
   i128 total = 0;
-  for (const GroupRows& group : groups) total += group.end - group.begin;
+  for (const GroupRows& group : groups) total += weight_of(group);
   std::vector<GroupRows> share;
   i128 position = 0;
   for (GroupRows& group : groups) {
-    const i64 rows = group.end - group.begin;
-    if ((position + rows / 2) * settings.ranks / total == settings.rank) {
+    const i128 weight = weight_of(group);
+    if ((position + weight / 2) * settings.ranks / total == settings.rank) {
       share.push_back(std::move(group));
     }
-    position += rows;
+    position += weight;
   }
   return share;
 }
