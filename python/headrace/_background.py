@@ -66,6 +66,7 @@ class BackgroundQuery(InProcessQuery):
 
     def __init__(self, work: Callable[[], pl.DataFrame], call: Call) -> None:
         self._cancelled = call.cancelled
+        call.line_up()
         self._future = run_in_thread(work, call)
 
     def cancel(self) -> None:
@@ -89,12 +90,13 @@ class BackgroundQuery(InProcessQuery):
 def for_asyncio(work: Callable[[], T], call: Call) -> Awaitable[T]:
     """Cancelling the awaitable cancels the query."""
     loop = asyncio.get_event_loop()
+    call.line_up()
     result = asyncio.wrap_future(run_in_thread(work, call), loop=loop)
     result.add_done_callback(lambda _: call.cancelled.set())
     return result
 
 
-def for_gevent(work: Callable[[], pl.DataFrame | list[pl.DataFrame]]) -> Any:
+def for_gevent(work: Callable[[], pl.DataFrame | list[pl.DataFrame]], call: Call) -> Any:
     result: _GeventDataFrameResult[Any] = _GeventDataFrameResult()  # Says if gevent is missing.
     import gevent
 
@@ -111,6 +113,7 @@ def for_gevent(work: Callable[[], pl.DataFrame | list[pl.DataFrame]]) -> Any:
             else:
                 result._callback(value._df)
 
+    call.line_up()
     # The hub's pool has real threads even where `threading` is monkey-patched.
     gevent.get_hub().threadpool.spawn(run)
     return result

@@ -11,13 +11,10 @@ import polars as pl
 from headrace import _core
 from headrace._call import POLARS_STREAMING, Call
 from headrace._errors import DeviceFullError, UnsupportedError
-from headrace._native import NativeQuery, join_frames
+from headrace._native import RunningQuery, join_frames
 from headrace._translate import Translation
 
 Frames = Generator[pl.DataFrame, None, None]
-
-# Operations whose rows are certain to come in the same order from Headrace and from Polars.
-_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "program", "slice"}
 
 
 def place_streamed(call: Call, lf: pl.LazyFrame) -> Translation | None:
@@ -39,28 +36,25 @@ def stream(call: Call, lf: pl.LazyFrame, translation: Translation, *, lazy: bool
 
 
 def _stream(
-    call: Call, lf: pl.LazyFrame, translation: Translation, query: NativeQuery | None
+    call: Call, lf: pl.LazyFrame, translation: Translation, query: RunningQuery | None
 ) -> Frames:
     rows_out = 0
-    with call:
-        try:
-            with closing(query or call.start(translation)) as frames:
-                for frame in frames:
-                    rows_out += frame.height
-                    yield frame
-        except (UnsupportedError, DeviceFullError) as error:
-            if rows_out > 0 and not _has_fixed_order(translation):
-                raise type(error)(
-                    f"{error}; Polars cannot take over, because rows were already handed out in an"
-                    " order that it need not share. Use collect(), or run this query in Polars"
-                ) from None
-            call.take_over(error)
-            rest = lf.slice(rows_out) if rows_out else lf
-            yield from POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
-
-
-def _has_fixed_order(translation: Translation) -> bool:
-    return all(set(node["operation"]) <= _ORDERED_OPERATIONS for node in translation.plan["nodes"])
+    try:
+        with closing(query or call.start(translation)) as frames:
+            for frame in frames:
+                rows_out += frame.height
+                yield frame
+    except (UnsupportedError, DeviceFullError) as error:
+        if not call.can_resume(translation, rows_out):
+            raise type(error)(
+                f"{error}; Polars cannot take over, because rows were already handed out in an"
+                " order that it need not share. Use collect(), or run this query in Polars"
+            ) from None
+        call.take_over(error)
+        rest = call.for_polars(lf.slice(rows_out) if rows_out else lf)
+        yield from POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
+    finally:
+        call.publish()
 
 
 def check_batch_rows(rows: object) -> None:

@@ -18,7 +18,7 @@ from polars.lazyframe.engine_config import _engine_from_name
 from headrace._budget import may_spill
 from headrace._devices import NoGpuError
 from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
-from headrace._native import NativeQuery, Runtime
+from headrace._native import NativeQuery, RunningQuery
 from headrace._report import Fallback, Report
 from headrace._translate import Split, Translation, split
 from headrace._translate.step import Visitor
@@ -31,6 +31,9 @@ POLARS = _engine_from_name("auto")
 POLARS_STREAMING = _engine_from_name("streaming")
 
 PostOptCallback = Callable[..., None]
+
+# Operations whose rows are certain to come in the same order from Headrace and from Polars.
+_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "program", "slice"}
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,10 @@ class Placement:
 
 
 class Call:
-    """As a context manager, it makes its report the engine's last when the block ends."""
+    """As a context manager, it makes its report the engine's last when the block ends.
+
+    Engines with several ranks have subclasses, which run the translated plans elsewhere.
+    """
 
     def __init__(self, engine: Engine, optimizations: pl.QueryOptFlags) -> None:
         self.optimizations = optimizations
@@ -65,9 +71,24 @@ class Call:
     def publish(self) -> None:
         self._engine._last_report = self._report
 
+    def line_up(self) -> None:
+        """Says that another thread will enter this call."""
+
+    def for_polars(self, lf: pl.LazyFrame) -> pl.LazyFrame:
+        """What this process runs of a query that is left to Polars."""
+        return lf
+
+    def check_target(self, target: object) -> None:
+        """Raises unless this process may write its rows there."""
+
+    def can_resume(self, translation: Translation, rows_out: int) -> bool:
+        """Whether Polars could go on with a stream that failed after so many rows."""
+        nodes = translation.plan["nodes"]
+        return rows_out == 0 or all(set(node["operation"]) <= _ORDERED_OPERATIONS for node in nodes)
+
     def place(self, lf: pl.LazyFrame) -> Placement:
         """Optimises and translates a query, and reports what will fall back."""
-        if self._runtime() is None:
+        if not self._has_device():
             return Placement()
         plans = self._engine._plans
         with self._planning("find plan"):
@@ -91,12 +112,12 @@ class Call:
             frame = self._try_collect(placement.whole)
             if frame is not None:
                 return frame
-        return POLARS.collect(lf, optimizations=self.optimizations)
+        return self._collect_in_polars(lf, None)
 
     def collect_all(self, lfs: Sequence[pl.LazyFrame]) -> list[pl.DataFrame]:
         placed = [(lf, self.place(lf)) for lf in lfs]
         # Polars gets its queries together, so that it can share their common parts.
-        rest = [lf for lf, placement in placed if placement.in_polars]
+        rest = [self.for_polars(lf) for lf, placement in placed if placement.in_polars]
         theirs = iter(POLARS.collect_all(rest, optimizations=self.optimizations) if rest else ())
         return [
             next(theirs) if placement.in_polars else self.collect(lf, placement)
@@ -111,8 +132,8 @@ class Call:
         The subtrees run inside the callback, which is on the caller's thread, where Ctrl-C
         arrives. Polars would call their functions from its own threads.
         """
-        if self._runtime() is None:
-            return POLARS.collect(lf, optimizations=self.optimizations, post_opt_callback=first)
+        if not self._has_device():
+            return self._collect_in_polars(lf, first)
         failures: list[BaseException] = []
 
         def callback(visitor: Visitor, *arguments: Any) -> None:
@@ -128,24 +149,15 @@ class Call:
                 raise
 
         try:
-            return POLARS.collect(lf, optimizations=self.optimizations, post_opt_callback=callback)
+            return self._collect_in_polars(lf, callback)
         except PolarsError:
             # Polars turns whatever a callback raises into a ComputeError.
             if failures:
                 raise failures.pop() from None
             raise
 
-    def start(self, translation: Translation) -> NativeQuery:
-        query = NativeQuery(
-            translation,
-            self._engine._runtime(),
-            hash_mask=self._engine._hash_mask,
-            partition_bytes=self._engine._partition_bytes,
-            force_spill=self._engine._force_spill,
-            cancelled=self.cancelled,
-            on_close=self._report._add,
-            trace=self._trace,
-        )
+    def start(self, translation: Translation) -> RunningQuery:
+        query = self._launch(translation)
         # Only now, so that it does not hold the query up.
         try:
             while self._unlearnt:
@@ -182,18 +194,40 @@ class Call:
             message = f"Headrace leaves work to Polars. {reasons}"
             warnings.warn(message, PerformanceWarning, stacklevel=_users_stack_level())
 
-    def _runtime(self) -> Runtime | None:
+    def _open_device(self) -> str:
+        """Returns its name."""
+        return self._engine._runtime().device.name
+
+    def _launch(self, translation: Translation) -> RunningQuery:
+        return NativeQuery(
+            translation,
+            self._engine._runtime(),
+            settings=self._engine._query_settings(),
+            cancelled=self.cancelled,
+            on_close=self._report._add,
+            trace=self._trace,
+        )
+
+    def _collect_in_polars(
+        self, lf: pl.LazyFrame, callback: PostOptCallback | None
+    ) -> pl.DataFrame:
+        return POLARS.collect(lf, optimizations=self.optimizations, post_opt_callback=callback)
+
+    def _collect_subtree(self, translation: Translation) -> pl.DataFrame | None:
+        """All of its rows, for Polars to go on with."""
+        return self._try_collect(translation)
+
+    def _has_device(self) -> bool:
         try:
-            runtime = self._engine._runtime()
+            self._report.device = self._open_device()
         except NoGpuError as error:
             warned, self._engine._warned_of_no_gpu = self._engine._warned_of_no_gpu, True
             self._fall_back([Fallback("Plan", str(error))], warn=not warned)
-            return None
+            return False
         except DeviceFullError as error:
             self.take_over(error)
-            return None
-        self._report.device = runtime.device.name
-        return runtime
+            return False
+        return True
 
     def _planning(self, name: str) -> AbstractContextManager[None]:
         return nullcontext() if self._trace is None else self._trace.planning(name)
@@ -221,8 +255,8 @@ class Call:
     def _replace(self, visitor: Visitor, node: int, translation: Translation) -> None:
         function: Callable[..., pl.DataFrame]
         try:
-            frame = self._try_collect(translation)
-        except CancelledError:
+            frame = self._collect_subtree(translation)
+        except (CancelledError, ConnectionError):
             raise
         except (PolarsError, OSError) as error:
             # The fault counts only if Polars asks for these rows, which a slice may spare it.

@@ -15,18 +15,16 @@ from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
 from headrace import _core
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
-from headrace._budget import make_budget, make_cache
 from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback, divide, optimised
 from headrace._devices import DeviceChoice, check_choice, open_device, prepare_for_queries
 from headrace._errors import native_errors
 from headrace._explain import explain
 from headrace._files import write_atomically
-from headrace._native import Runtime
+from headrace._native import Runtime, make_runtime
 from headrace._options import StreamingOptions
 from headrace._plan_cache import PlanCache
 from headrace._report import Report
 from headrace._sinks import sink_to_file
-from headrace._sizes import parse_size
 from headrace._trace import Trace
 from headrace._turns import Turns
 from headrace.mr import _MemoryResource
@@ -131,14 +129,15 @@ class Engine(pl.Engine):
         background: bool = False,
         post_opt_callback: PostOptCallback | None = None,
     ) -> Any:
-        with Call(self, optimizations) as call:
+        with self._call(optimizations) as call:
             if post_opt_callback is not None and not background:  # Polars, too, ignores it there.
                 return call.collect_in_parts(lf, post_opt_callback)
             placement = call.place(lf)
             if not background:
                 return call.collect(lf, placement)
             if placement.in_polars:
-                return POLARS.collect(lf, optimizations=optimizations, background=True)
+                share = call.for_polars(lf)
+                return POLARS.collect(share, optimizations=optimizations, background=True)
             return BackgroundQuery(_reported(call, lambda: call.collect(lf, placement)), call)
 
     def execute(self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags) -> QueryResult:
@@ -147,23 +146,23 @@ class Engine(pl.Engine):
     def collect_all(
         self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags
     ) -> list[pl.DataFrame]:
-        with Call(self, optimizations) as call:
+        with self._call(optimizations) as call:
             return call.collect_all(list(lfs))
 
     def collect_async(
         self, lf: pl.LazyFrame, *, optimizations: pl.QueryOptFlags, gevent: bool = False
     ) -> Any:
-        call = Call(self, optimizations)
+        call = self._call(optimizations)
         work = _reported(call, lambda: call.collect(lf, call.place(lf)))
-        return for_gevent(work) if gevent else for_asyncio(work, call)
+        return for_gevent(work, call) if gevent else for_asyncio(work, call)
 
     def collect_all_async(
         self, lfs: Iterable[pl.LazyFrame], *, optimizations: pl.QueryOptFlags, gevent: bool = False
     ) -> Any:
-        call = Call(self, optimizations)
+        call = self._call(optimizations)
         queries = list(lfs)
         work = _reported(call, lambda: call.collect_all(queries))
-        return for_gevent(work) if gevent else for_asyncio(work, call)
+        return for_gevent(work, call) if gevent else for_asyncio(work, call)
 
     def collect_batches(
         self,
@@ -175,11 +174,11 @@ class Engine(pl.Engine):
         lazy: bool = False,
     ) -> Any:
         check_batch_rows(chunk_size)
-        with Call(self, optimizations) as call:
+        with self._call(optimizations) as call:
             translation = place_streamed(call, lf)
             if translation is None:
                 return POLARS_STREAMING.collect_batches(
-                    lf,
+                    call.for_polars(lf),
                     optimizations=optimizations,
                     maintain_order=maintain_order,
                     chunk_size=chunk_size,
@@ -196,10 +195,10 @@ class Engine(pl.Engine):
         if keywords.get("lazy"):
             return POLARS.sink_batches(lf, function, **keywords)
         check_batch_rows(keywords["chunk_size"])
-        with Call(self, keywords["optimizations"]) as call:
+        with self._call(keywords["optimizations"]) as call:
             translation = place_streamed(call, lf)
             if translation is None:
-                return POLARS.sink_batches(lf, function, **keywords)
+                return POLARS.sink_batches(call.for_polars(lf), function, **keywords)
             with closing(stream(call, lf, translation, lazy=False)) as frames:
                 for batch in in_batches_of(keywords["chunk_size"], frames):
                     if function(batch):
@@ -223,9 +222,19 @@ class Engine(pl.Engine):
     ) -> Any:
         if keywords.get("lazy"):  # Polars 1 asks the engine to build the plan of a lazy sink.
             return sink(lf, path, **keywords)
-        with Call(self, keywords["optimizations"]) as call:
+        with self._call(keywords["optimizations"]) as call:
             sink_to_file(call, lf, path, lambda rows: sink(rows, path, **keywords))
         return None
+
+    def _call(self, optimizations: pl.QueryOptFlags) -> Call:
+        return Call(self, optimizations)
+
+    def _query_settings(self) -> dict[str, Any]:
+        return {
+            "hash_mask": self._hash_mask,
+            "partition_bytes": self._partition_bytes,
+            "force_spill": self._force_spill,
+        }
 
     def _runtime(self) -> Runtime:
         """Opens the device on first use."""
@@ -240,15 +249,7 @@ class Engine(pl.Engine):
         prepare_for_queries(device)
         chosen = self._memory_resource
         resource = _core.default_resource(device) if chosen is None else chosen._bind(device)
-        chunk_size = parse_size("chunk_size", self._options.chunk_size)
-        budget = make_budget(self._options, device)
-        return Runtime(
-            device,
-            resource,
-            budget,
-            max(1, chunk_size.bytes_of(device.total_bytes)),
-            make_cache(self._options, device, resource, budget, self._settling_nanoseconds),
-        )
+        return make_runtime(device, resource, self._options, self._settling_nanoseconds)
 
 
 def _reported(call: Call, work: Callable[[], Any]) -> Callable[[], Any]:

@@ -9,15 +9,19 @@ from __future__ import annotations
 import atexit
 import threading
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 import polars as pl
 
 from headrace import _core
+from headrace._budget import make_budget, make_cache
 from headrace._errors import CancelledError, native_errors
 from headrace._explain import stages_of
+from headrace._options import StreamingOptions
+from headrace._sizes import parse_size
 from headrace._trace import Trace
 from headrace._translate import Translation
 
@@ -36,17 +40,43 @@ class Runtime:
     cache: _core.ScanCache
 
 
+def make_runtime(
+    device: _core.Device,
+    resource: _core.MemoryResource,
+    options: StreamingOptions,
+    settling_nanoseconds: int | None,
+) -> Runtime:
+    chunk_size = parse_size("chunk_size", options.chunk_size)
+    budget = make_budget(options, device)
+    return Runtime(
+        device,
+        resource,
+        budget,
+        max(1, chunk_size.bytes_of(device.total_bytes)),
+        make_cache(options, device, resource, budget, settling_nanoseconds),
+    )
+
+
+class RunningQuery(Protocol):
+    """A query in this process, or on several ranks."""
+
+    def __iter__(self) -> Iterator[pl.DataFrame]: ...
+    def collect(self) -> pl.DataFrame: ...
+    def close(self) -> None: ...
+
+
 class NativeQuery:
-    """An iterator of DataFrames over a query that starts when this is made."""
+    """An iterator of DataFrames over a query that starts when this is made.
+
+    `settings` are keywords of `_core.Query`.
+    """
 
     def __init__(
         self,
         translation: Translation,
         runtime: Runtime,
         *,
-        hash_mask: int,
-        partition_bytes: int,
-        force_spill: bool,
+        settings: Mapping[str, Any],
         cancelled: threading.Event,
         on_close: Callable[[_core.Metrics], None],
         trace: Trace | None = None,
@@ -73,11 +103,9 @@ class NativeQuery:
                 budget=runtime.budget,
                 cache=runtime.cache,
                 chunk_size=runtime.chunk_size,
-                hash_mask=hash_mask,
-                partition_bytes=partition_bytes,
-                force_spill=force_spill,
                 lends_frames=True,
                 timeline_entries=0 if trace is None else max(trace.room, 1),
+                **settings,
             )
 
     def __iter__(self) -> NativeQuery:

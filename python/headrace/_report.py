@@ -30,6 +30,10 @@ class OperatorReport:
     bytes_out: int = 0
     device_seconds: float = 0.0
     waiting_seconds: float = 0.0
+    distribution: str = ""
+    bytes_shuffled: int = 0
+    rows_received: int = 0
+    skew: float = 1.0
 
     def _cells(self) -> list[str]:
         rows = [f"{rows:,}" for rows in (self.rows_in, self.rows_out)]

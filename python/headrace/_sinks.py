@@ -21,11 +21,12 @@ Writer = Callable[[pl.LazyFrame], object]
 
 def sink_to_file(call: Call, lf: pl.LazyFrame, target: object, write: Writer) -> None:
     """`write` runs Polars' own sink, with the user's arguments, on the frame that it is given."""
+    call.check_target(target)
     translation = place_streamed(call, lf)
     if translation is not None:
         call.fall_back("Sink", "Polars writes files")
     if translation is None or not translation.pays or _reads(translation, target):
-        write(lf)
+        write(call.for_polars(lf))
         return
     with closing(stream(call, lf, translation, lazy=False)) as frames:
         # Most failures come before the first rows, and then the target is left untouched.
