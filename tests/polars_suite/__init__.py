@@ -1,0 +1,1 @@
+"""Runs Polars' own unit tests on Headrace: `scripts/polars-suite CHECKOUT`."""
