@@ -114,7 +114,7 @@ def test_money_as_floats(data, capsys):
 
 
 def test_tables_in_several_parts_are_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr("headrace._bench.data._PARTS", {"orders": 300, "customer": 300})
+    monkeypatch.setattr("headrace._bench.data.Tables.PARTS", {"orders": 300, "customer": 300})
     tables = Tables(tmp_path, 0.01, "snappy", "decimal")
     tables.make(["orders", "customer", "nation"])
     for table, files, rows in [("orders", 3, 15_000), ("customer", 3, 1500), ("nation", 1, 25)]:

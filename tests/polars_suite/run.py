@@ -97,7 +97,7 @@ class Suite:
                 *(sys.executable, "-m", "pytest", "-qq", "--tb=no", "-m", MARKERS),
                 *("-o", "addopts=", "--import-mode=importlib", "--continue-on-collection-errors"),
                 *("-p", "polars_suite.plugin", "-p", "_hypothesis_pytestplugin"),
-                *("-p", "no:cacheprovider", "-W", "ignore::pytest.PytestUnknownMarkWarning"),
+                *("-p", "no:cacheprovider", "-W", "ignore::pytest.PytestWarning"),
                 *(f"--basetemp={scratch}/tests", f"--headrace-choice={scratch}/choice", *arguments),
             ]
             return subprocess.run(

@@ -8,8 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from headrace import StreamingOptions
+from headrace._bench.check import find_fault
 from headrace._bench.data import Tables
-from headrace._bench.queries import QUERIES
+from headrace._bench.pdsds.data import PdsdsTables
+from headrace._bench.pdsds.query import PdsdsQuery
+from headrace._bench.queries import QUERIES, Query
+from headrace._bench.sql_queries import SQL
 from headrace._bench.store import Record, Store
 from headrace._devices import DeviceChoice
 
@@ -35,13 +39,20 @@ class Settings:
     options: StreamingOptions
     device_memory_limit: str | None = None
     warm: bool = False
+    suite: str = "PDS-H"  # Or "PDS-DS".
+    wheel: Path | None = None  # Where the PDS-DS queries are.
 
     @property
     def root(self) -> Path:
-        return self.folder.absolute() / f"sf{self.scale_factor:g}"
+        prefix = "" if self.suite == "PDS-H" else "pdsds-"
+        return self.folder.absolute() / f"{prefix}sf{self.scale_factor:g}"
 
     def tables(self, codec: str) -> Tables:
-        return Tables(self.root, self.scale_factor, codec, self.money)
+        tables = Tables if self.suite == "PDS-H" else PdsdsTables
+        return tables(self.root, self.scale_factor, codec, self.money)
+
+    def query(self, name: str) -> Query | PdsdsQuery:
+        return QUERIES[name] if self.suite == "PDS-H" else PdsdsQuery(name, self.wheel)
 
     def cases(self) -> list[Case]:
         return [Case(self, codec, query) for codec in self.codecs for query in self.queries]
@@ -53,7 +64,7 @@ class Case:
     def __init__(self, settings: Settings, codec: str, name: str) -> None:
         self.codec = codec
         self.name = name
-        self.query = QUERIES[name]
+        self.query = settings.query(name)
         self.tables = settings.tables(codec)
         self._store = Store(settings.root / "results")
         self._ours = {"device": settings.device, "chunk_size": settings.options.chunk_size}
@@ -61,6 +72,16 @@ class Case:
 
     def build(self) -> pl.LazyFrame:
         return self.query.build(self.tables.database())
+
+    def sql(self) -> str:
+        if isinstance(self.query, PdsdsQuery):
+            return self.query.sql(self.tables.database())
+        return SQL[self.name]
+
+    def find_fault(self, result: pl.DataFrame, answer: pl.DataFrame) -> str | None:
+        if isinstance(self.query, PdsdsQuery):
+            return self.query.find_fault(self.tables.database(), result, answer)
+        return find_fault(self.query, self.tables.database(), result, answer)
 
     def save(self, engine: str, figures: Record, result: pl.DataFrame | None = None) -> None:
         if result is not None:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
 
 import polars as pl
 
@@ -40,6 +41,9 @@ _MAX_WRITERS = 16
 
 class Tables:
     """The tables in one codec, with one type of money."""
+
+    GENERATOR: ClassVar[tuple[str, ...]] = ("tpchgen-cli",)
+    PARTS: ClassVar[dict[str, float]] = _PARTS
 
     def __init__(self, root: Path, scale_factor: float, codec: str, money: str) -> None:
         self._root = root
@@ -72,7 +76,7 @@ class Tables:
         else:
             by_parts: dict[int, list[str]] = {}
             for table in missing:
-                parts = max(1, round(self._scale_factor * _PARTS.get(table, 0.0)))
+                parts = max(1, round(self._scale_factor * self.PARTS.get(table, 0.0)))
                 by_parts.setdefault(parts, []).append(table)
             with ThreadPoolExecutor(len(by_parts)) as pool:
                 list(pool.map(self._generate, by_parts, by_parts.values()))
@@ -95,12 +99,13 @@ class Tables:
             write_atomically(self._folder(table) / _MANIFEST, manifest)
 
     def _generate(self, parts: int, tables: list[str]) -> None:
-        program = shutil.which("tpchgen-cli", path=sysconfig.get_path("scripts"))
-        program = program or shutil.which("tpchgen-cli")
+        name, *subcommand = self.GENERATOR
+        program = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
         if program is None:
-            raise missing_package("tpchgen-cli")
+            raise missing_package(name)
         command = [
             program,
+            *subcommand,
             "parquet",
             "--quiet",
             f"--scale-factor={self._scale_factor}",
@@ -113,13 +118,18 @@ class Tables:
             done = subprocess.run(command, capture_output=True, text=True, errors="replace")
             if done.returncode != 0:
                 names = ", ".join(tables)
-                raise RuntimeError(f"tpchgen-cli failed to make {names}: {done.stderr.strip()}")
+                raise RuntimeError(f"{name} failed to make {names}: {done.stderr.strip()}")
+            for table in tables:
+                self._amend(table)
+
+    def _amend(self, table: str) -> None:
+        """Changes a table that the generator has just written."""
 
     def _rewrite(
         self, codec: str, money: str, sources: dict[str, str], write: Callable[[Path, Path], None]
     ) -> None:
         """`sources` names each new table's original, which has the given codec and money."""
-        originals = Tables(self._root, self._scale_factor, codec, money)
+        originals = type(self)(self._root, self._scale_factor, codec, money)
         originals.make(sources.values())
         copies = {
             part: self._folder(table) / part.name.replace(source, table)
@@ -145,17 +155,17 @@ def _write_with_polars(source: Path, target: Path) -> None:
 
 def _write_with_float_money(source: Path, target: Path) -> None:
     rows = pl.read_parquet(source, glob=False).cast({pl.selectors.decimal(): pl.Float64})
-    _write_with_pyarrow(rows.to_arrow(), target)
+    write_with_pyarrow(rows.to_arrow(), target)
 
 
 def _write_sales(orders: Path, target: Path) -> None:
     import pyarrow.parquet
 
     table = pyarrow.parquet.ParquetFile(orders).read(columns=list(_SALES_COLUMNS))
-    _write_with_pyarrow(table.rename_columns(list(_SALES_COLUMNS.values())), target)
+    write_with_pyarrow(table.rename_columns(list(_SALES_COLUMNS.values())), target)
 
 
-def _write_with_pyarrow(table: object, target: Path) -> None:
+def write_with_pyarrow(table: object, target: Path) -> None:
     import pyarrow.parquet
 
     pyarrow.parquet.write_table(

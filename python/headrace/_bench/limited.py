@@ -9,7 +9,6 @@ import polars as pl
 
 from headrace import Engine, StreamingOptions
 from headrace._bench.cases import Case
-from headrace._bench.check import find_fault
 from headrace._bench.device_usage import UsageSampler, used_bytes
 from headrace._bench.store import Record
 from headrace._devices import DeviceChoice, NoGpuError, open_device
@@ -35,7 +34,7 @@ class LimitedTimer:
                 start = time.perf_counter()
                 result = query.collect(engine=self._engine)
                 seconds.append(time.perf_counter() - start)
-                if fault := find_fault(case.query, case.tables.database(), result, first):
+                if fault := case.find_fault(result, first):
                     return None, {"error": f"a later result differs from the first: {fault}"}
                 assert self._engine.last_report is not None
                 reports.append(self._engine.last_report)

@@ -12,8 +12,6 @@ import polars as pl
 
 from headrace import Engine, StreamingOptions, _core
 from headrace._bench.cases import Case
-from headrace._bench.check import find_fault
-from headrace._bench.sql_queries import SQL
 from headrace._bench.store import Record
 from headrace._devices import DeviceChoice, NoGpuError, open_device
 from headrace._errors import native_errors
@@ -34,7 +32,7 @@ def measure_polars(case: Case, runs: int) -> tuple[pl.DataFrame, Record]:
 def measure_duckdb(case: Case, runs: int) -> tuple[pl.DataFrame, Record]:
     import duckdb
 
-    sql = SQL[case.name]
+    sql = case.sql()
     values = {"scale_factor": case.tables.database().scale_factor} if "$" in sql else None
     seconds = []
     for _ in range(runs):
@@ -85,7 +83,7 @@ class HeadraceTimer:
         seconds, feed_seconds, reports = [], [], []
         for _ in range(runs):
             result, elapsed = _time(case, self._engine)
-            if fault := find_fault(case.query, case.tables.database(), result, first):
+            if fault := case.find_fault(result, first):
                 return {"error": f"a later result differs from the first: {fault}"}
             del result
             assert self._engine.last_report is not None

@@ -11,6 +11,7 @@ import polars as pl
 
 from headrace._bench.cases import LIMITED, PEERS, WARM, Case, Settings
 from headrace._bench.check import FLOAT_SUMS, ROUNDED_PRODUCTS, find_fault, with_polars_types
+from headrace._bench.queries import Query
 from headrace._bench.store import Record
 from headrace._bench.worker import Task, run_tasks
 
@@ -34,6 +35,7 @@ def run(settings: Settings) -> Record:
             for peer in settings.peers:
                 _time(settings, peer, cases, keep=True)
         return {
+            "suite": settings.suite,
             "scale_factor": settings.scale_factor,
             "money": settings.money,
             "polars_version": pl.__version__,
@@ -89,8 +91,9 @@ def _checked_figures(settings: Settings, case: Case) -> Record:
     db = case.tables.database()
     for engine in ("headrace", LIMITED, WARM):
         if answer is not None and (ours := case.result(engine)) is not None:
-            saved[engine]["check"] = find_fault(case.query, db, ours, answer) or "ok"
-    if answer is not None and in_sql is not None:
+            saved[engine]["check"] = case.find_fault(ours, answer) or "ok"
+    # The SQL of PDS-DS gives other names and types, and so is only timed.
+    if answer is not None and in_sql is not None and isinstance(case.query, Query):
         tolerance = ROUNDED_PRODUCTS if settings.money == "decimal" else FLOAT_SUMS
         fault = find_fault(case.query, db, with_polars_types(in_sql, answer), answer, tolerance)
         saved["duckdb"]["check"] = fault or "ok"

@@ -64,8 +64,8 @@ def figure(result: Record, engine: str, name: str = "best_seconds") -> float | N
 def describe(summary: Record) -> list[str]:
     results, threads = summary["results"], summary["polars_threads"]
     lines = [
-        f"PDS-H at scale factor {summary['scale_factor']:g}, with {summary['money']} money."
-        " Times are in seconds, and the best of their runs.",
+        f"{summary.get('suite', 'PDS-H')} at scale factor {summary['scale_factor']:g}, with"
+        f" {summary['money']} money. Times are in seconds, and the best of their runs.",
         f"Polars {summary['polars_version']} streams on {threads} threads.",
     ]
     if versions := [r["duckdb"]["version"] for r in results if "version" in r.get("duckdb", {})]:

@@ -9,7 +9,6 @@ import polars as pl
 
 from headrace import Engine, StreamingOptions
 from headrace._bench.cases import Case
-from headrace._bench.check import find_fault
 from headrace._bench.store import Record
 from headrace._devices import DeviceChoice, NoGpuError, open_device
 from headrace._report import Report
@@ -40,7 +39,7 @@ class WarmTimer:
         seconds, reports = [], []
         for _ in range(runs):
             result, elapsed, report = self._time(case)
-            if fault := find_fault(case.query, case.tables.database(), result, first):
+            if fault := case.find_fault(result, first):
                 return {"error": f"a later result differs from the first: {fault}"}
             seconds.append(elapsed)
             reports.append(report)

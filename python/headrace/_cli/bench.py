@@ -1,4 +1,4 @@
-"""`headrace bench pdsh`."""
+"""`headrace bench`, and its suites of queries: `pdsh` and `pdsds`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from pathlib import Path
 from headrace import StreamingOptions
 from headrace._bench.cases import LIMITED, PEERS, WARM, Settings
 from headrace._bench.data import CODECS, MONEY, missing_package
+from headrace._bench.pdsds import wheel
 from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
 from headrace._bench.summary import ENGINES, format_summary, problem
@@ -23,23 +24,48 @@ def add_command(add_parser: AddParser) -> None:
         required=True, metavar="suite"
     )
     bench_codecs.add_command(suites.add_parser)
-    parser = suites.add_parser(
-        "pdsh",
-        help="time Headrace, Polars, DuckDB and the feed on PDS-H data",
+    _add_pdsh(suites.add_parser)
+    _add_pdsds(suites.add_parser)
+    bench_latency.add_command(suites.add_parser)
+    bench_memory.add_command(suites.add_parser)
+    bench_heap.add_command(suites.add_parser)
+    bench_operators.add_command(suites.add_parser)
+
+
+def _add_pdsh(add_parser: AddParser) -> None:
+    parser = _add_suite(add_parser, "PDS-H", "six million line items", list(QUERIES), list(PDSH))
+    parser.add_argument(
+        "--money", choices=MONEY, default="decimal", help="Decimal(15, 2) or Float64"
+    )
+    parser.set_defaults(wheel=None)
+
+
+def _add_pdsds(add_parser: AddParser) -> None:
+    names = list(wheel.NAMES)
+    parser = _add_suite(add_parser, "PDS-DS", "three million store sales", names, names)
+    parser.add_argument(
+        "--wheel",
+        type=lambda text: Path(text).absolute(),
+        help="the cudf-polars wheel, which has the queries, or a folder that it is installed in",
+    )
+    parser.set_defaults(money="decimal")
+
+
+def _add_suite(
+    add_parser: AddParser, suite: str, unit: str, queries: list[str], default: list[str]
+) -> argparse.ArgumentParser:
+    name = suite.lower().replace("-", "")
+    parser = add_parser(
+        name,
+        help=f"time Headrace, Polars, DuckDB and the feed on {suite} data",
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
+    parser.set_defaults(suite=suite)
     add = parser.add_argument
-    add("-s", "--scale-factor", type=scale_factor, default=1.0, help="1 is six million line items")
-    add("--data", type=Path, default=Path("pdsh-data"), help="folder for files, results and times")
-    add(
-        "--queries",
-        nargs="+",
-        choices=list(QUERIES),
-        default=list(PDSH),
-        help="what to run",
-    )
+    add("-s", "--scale-factor", type=scale_factor, default=1.0, help=f"1 is {unit}")
+    add("--data", type=Path, default=f"{name}-data", help="folder for files, results and times")
+    add("--queries", nargs="+", choices=queries, default=default, metavar="Q", help="what to run")
     add("--codecs", nargs="+", choices=CODECS, default=["snappy"], help="which files to read")
-    add("--money", choices=MONEY, default="decimal", help="Decimal(15, 2) or Float64")
     add("--steps", nargs="+", choices=STEPS, default=list(STEPS), help="run in the order shown")
     add("--peers", nargs="+", choices=list(PEERS), default=list(PEERS), help="which to time")
     add("--runs", type=positive_integer, default=5, help="Headrace's runs after its first")
@@ -52,10 +78,7 @@ def add_command(add_parser: AddParser) -> None:
     add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
-    bench_latency.add_command(suites.add_parser)
-    bench_memory.add_command(suites.add_parser)
-    bench_heap.add_command(suites.add_parser)
-    bench_operators.add_command(suites.add_parser)
+    return parser
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -64,6 +87,8 @@ def _run(arguments: argparse.Namespace) -> int:
         if importlib.util.find_spec(package) is None:
             raise missing_package(package)
     check_json(arguments.json)
+    if arguments.suite == "PDS-DS" and {"headrace", "peers"} & set(arguments.steps):
+        wheel.load(arguments.wheel)
     settings = Settings(
         folder=arguments.data,
         scale_factor=arguments.scale_factor,
@@ -79,6 +104,8 @@ def _run(arguments: argparse.Namespace) -> int:
         device=arguments.device,
         device_memory_limit=arguments.device_memory_limit,
         warm=arguments.warm,
+        suite=arguments.suite,
+        wheel=arguments.wheel,
         options=StreamingOptions(
             chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
         ),

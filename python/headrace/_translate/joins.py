@@ -186,7 +186,8 @@ def _result(kind: str, left: _Side, right: _Side, suffix: str, coalesces: bool) 
         if kind == "full" and len(set(left.key_names)) < len(left.key_names):
             raise Refusal("a key is coalesced twice")
         for left_name, right_name in zip(left.key_names, right.key_names, strict=True):
-            if left_name not in left.columns or right_name not in right.columns:
+            are_columns = left_name in left.columns and right_name in right.columns
+            if not are_columns and kind in ("right", "full"):
                 raise Refusal("a key that is not a column is coalesced")
             if kind == "right":
                 columns.pop(left_name, None)
