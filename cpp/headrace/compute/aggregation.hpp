@@ -19,6 +19,13 @@ struct Aggregate {
     max,
     first,  // Null if that row's argument is.
     last,
+    first_valid,  // Skip nulls.
+    last_valid,
+    // The rest skip nulls too. Their results are never null, and have their argument's type.
+    precise_sum,  // Of pairs of floats in an Int128, as row/precise.hpp makes them.
+    product,      // Of Float64, or of 64-bit integers, which wrap.
+    bit_or,       // Of up to 64 bits.
+    bit_xor,
   };
   Function function = Function::len;
   int argument = 0;                  // Among the program's outputs.

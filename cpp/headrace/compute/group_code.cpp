@@ -59,6 +59,12 @@ class Accumulators {
       case Function::sum: return sum(argument, aggregate, program);
       case Function::first: return pick(argument, type, "first");
       case Function::last: return pick(argument, type, "last");
+      case Function::first_valid: return pick(argument, type, "first_valid");
+      case Function::last_valid: return pick(argument, type, "last_valid");
+      case Function::precise_sum: return fold("PreciseSum", argument, 2);
+      case Function::product: return fold("Product", argument, 1);
+      case Function::bit_or: return fold("BitOr", argument, 1);
+      case Function::bit_xor: return fold("BitXor", argument, 1);
       case Function::min:
       case Function::max:
         if (width_of(type) > sizeof(u64)) return pick(argument, type, is_max ? "max" : "min");
@@ -69,7 +75,7 @@ class Accumulators {
 
   std::string pick(const std::string& argument, const DataType& type, const char* choice) {
     const u32 kept_offset = kept_words_;
-    if (holds_views(type) && std::string_view(choice) != "first") ++replaced_strings_;
+    if (holds_views(type) && !std::string_view(choice).starts_with("first")) ++replaced_strings_;
     kept_words_ += 1 + static_cast<u32>(divide_up(width_of(type), sizeof(u64)));
     return keep(join_text("Pick<Rows, ", argument, ", ", state_end_, ", kept_at + ", kept_offset,
                           ", Choice::", choice, ">"),
@@ -93,6 +99,10 @@ class Accumulators {
                   3);
     }
     return integer_sum(argument, checks_overflow(aggregate, program) ? 3 : 2);
+  }
+
+  std::string fold(const char* name, const std::string& argument, u32 words) {
+    return keep(join_text(name, "<", argument, ", ", state_end_, ">"), words);
   }
 
   std::string count(const std::string& argument) {

@@ -32,7 +32,8 @@ constexpr auto names_of(Instruction::Op /*unused*/) {
 }
 
 constexpr auto names_of(Aggregate::Function /*unused*/) {
-  return names("len", "count", "sum", "min", "max", "first", "last");
+  return names("len", "count", "sum", "min", "max", "first", "last", "first_valid", "last_valid",
+               "precise_sum", "product", "bit_or", "bit_xor");
 }
 
 constexpr auto names_of(PruningCondition::Test /*unused*/) {

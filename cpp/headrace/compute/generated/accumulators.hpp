@@ -174,7 +174,7 @@ struct Extreme : NeedsNoSettling {
   }
 };
 
-enum class Choice : u8 { first, last, min, max };
+enum class Choice : u8 { first, last, first_valid, last_valid, min, max };
 
 // An aggregate whose value no atomic can hold. Its state word elects one row of the chunk, and
 // that row then settles the kept words: a flag (unset, null or valid) and the value.
@@ -182,13 +182,15 @@ template <class Rows, class Output, u32 At, u32 KeptAt, Choice Chosen>
 struct Pick {
   using Stored = typename Output::Stored;
   static constexpr bool by_value = Chosen == Choice::min || Chosen == Choice::max;
-  static constexpr bool replaces_string = is_same<Stored, StringView> && Chosen != Choice::first;
+  static constexpr bool is_first = Chosen == Choice::first || Chosen == Choice::first_valid;
+  static constexpr bool skips_nulls = Chosen != Choice::first && Chosen != Choice::last;
+  static constexpr bool replaces_string = is_same<Stored, StringView> && !is_first;
   static constexpr u64 unset = 0;
   static constexpr u64 null = 1;
   static constexpr u64 valid = 2;
 
   static HR_DEVICE u64 ticket(u32 index) {
-    return Chosen == Choice::first ? ~u64{index} : u64{index} + 1;
+    return is_first ? ~u64{index} : u64{index} + 1;
   }
 
   template <class T>
@@ -209,7 +211,7 @@ struct Pick {
 
   template <class Row>
   static HR_DEVICE void start(const Row& row, u32 index, u64* slot) {
-    slot[At] = by_value && !Output::of(row).valid ? 0 : ticket(index);
+    slot[At] = skips_nulls && !Output::of(row).valid ? 0 : ticket(index);
   }
 
   static constexpr MergeStep step{by_value ? MergeStep::custom : MergeStep::raise_1, At};
@@ -251,7 +253,7 @@ struct Pick {
   static HR_DEVICE bool replaces(T value, const u64* slot) {
     const auto held = get_words<Stored>(slot + KeptAt + 1, 0);
     if constexpr (!by_value) {
-      return Chosen == Choice::last;
+      return !is_first;
     } else if constexpr (is_same<Stored, StringView>) {
       return is_better(value, text_of(held));
     } else {

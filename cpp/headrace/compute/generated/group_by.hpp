@@ -5,6 +5,7 @@
 
 #include "headrace/compute/generated/accumulate.hpp"
 #include "headrace/compute/generated/accumulators.hpp"
+#include "headrace/compute/generated/folds.hpp"
 #include "headrace/compute/generated/memo.hpp"
 #include "headrace/device/kernel_entry.hpp"
 

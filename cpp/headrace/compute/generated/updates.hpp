@@ -32,6 +32,15 @@ struct PlainUpdate {
   static HR_DEVICE void add_float(u64* word, u64 bits) {
     *word = bit_cast<u64>(bit_cast<f64>(*word) + bit_cast<f64>(bits));
   }
+  static HR_DEVICE f64 fetch_add_float(u64* word, f64 value) {
+    const auto old = bit_cast<f64>(*word);
+    *word = bit_cast<u64>(old + value);
+    return old;
+  }
+  template <class Change>
+  static HR_DEVICE void modify(u64* word, Change change) {
+    *word = change(*word);
+  }
   static HR_DEVICE void raise_to(u64* word, u64 value) { *word = greater(*word, value); }
   template <class Beats>
   static HR_DEVICE void replace_if(u64* word, u64 value, Beats beats) {
@@ -50,6 +59,18 @@ struct AtomicUpdate {
   static HR_DEVICE void count(u64* word, u64 rows) { add_word(word, rows); }
   static HR_DEVICE void add_float(u64* word, u64 bits) {
     if (bits != 0) atomic_add(reinterpret_cast<f64*>(word), bit_cast<f64>(bits));
+  }
+  static HR_DEVICE f64 fetch_add_float(u64* word, f64 value) {
+    return atomic_add(reinterpret_cast<f64*>(word), value);
+  }
+  // Each retry means that another of the launch's updates has landed, so there are only so many.
+  template <class Change>
+  static HR_DEVICE void modify(u64* word, Change change) {
+    for (u64 held = atomic_load(word); change(held) != held;) {
+      const u64 seen = atomic_compare_swap(word, held, change(held));
+      if (seen == held) return;
+      held = seen;
+    }
   }
   static HR_DEVICE void raise_to(u64* word, u64 value) { atomic_raise(word, value); }
   // Each retry means that another row has improved the word, which happens only so often.
