@@ -20,14 +20,22 @@ inline void add_to_key(std::string& key, const std::string& text) {
   key += text;
 }
 
-inline void add_to_key(std::string& key, const Field& field) {
-  const auto& [id, precision, scale, unit, time_zone] = field.type;
-  add_to_key(key, field.name);
+inline void add_to_key(std::string& key, const DataType& type) {
+  const auto& [id, precision, scale, unit, time_zone, children, names, length] = type;
   add_to_key(key, id);
   add_to_key(key, precision);
   add_to_key(key, scale);
   add_to_key(key, unit);
   add_to_key(key, time_zone);
+  add_to_key(key, length);
+  add_to_key(key, children.size());
+  for (const DataType& child : children) add_to_key(key, child);
+  for (const std::string& name : names) add_to_key(key, name);
+}
+
+inline void add_to_key(std::string& key, const Field& field) {
+  add_to_key(key, field.name);
+  add_to_key(key, field.type);
 }
 
 inline void add_to_key(std::string& key, const PruningCondition& condition) {
