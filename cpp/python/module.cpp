@@ -29,7 +29,6 @@ nb::object decode_leniently(const std::string& text) {
 
 std::string kind_of(const Error& error) {
   if (dynamic_cast<const DeviceFull*>(&error) != nullptr) return "device_full";
-  if (dynamic_cast<const ShapeMismatch*>(&error) != nullptr) return "shape";
   return std::string(names_of(ErrorKind{}).at(static_cast<std::size_t>(error.kind())));
 }
 

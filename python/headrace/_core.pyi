@@ -8,6 +8,8 @@ ErrorKind = Literal[
     "invalid_operation",
     "compute",
     "shape",
+    "out_of_bounds",
+    "schema",
     "corrupt_data",
     "file_not_found",
     "permission_denied",

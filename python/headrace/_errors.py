@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from polars.exceptions import ComputeError, InvalidOperationError, ShapeError
+from polars.exceptions import (
+    ComputeError,
+    InvalidOperationError,
+    OutOfBoundsError,
+    SchemaError,
+    ShapeError,
+)
 
 from headrace import _core
 
@@ -34,6 +40,8 @@ _EXCEPTIONS: dict[str, type[Exception]] = {
     "invalid_operation": InvalidOperationError,
     "compute": ComputeError,
     "shape": ShapeError,
+    "out_of_bounds": OutOfBoundsError,
+    "schema": SchemaError,
     "corrupt_data": ComputeError,
     "file_not_found": FileNotFoundError,
     "permission_denied": PermissionError,

@@ -20,6 +20,9 @@ enum class ErrorKind : std::uint8_t {
   cancelled,
   device,
   internal,
+  shape,  // Polars' ShapeError, and below its OutOfBoundsError and SchemaError.
+  out_of_bounds,
+  schema,
 };
 
 class Error : public std::runtime_error {

@@ -11,12 +11,6 @@ class DeviceFull : public Error {
   explicit DeviceFull(const std::string& message) : Error(ErrorKind::out_of_memory, message) {}
 };
 
-// Polars' ShapeError: inputs differ in height.
-class ShapeMismatch : public Error {
- public:
-  using Error::Error;
-};
-
 template <class... Parts>
 [[noreturn]] void fail_as_full(const Parts&... parts) {
   throw DeviceFull(join_text(parts...));

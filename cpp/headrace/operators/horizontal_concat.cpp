@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
-#include "headrace/device/error_types.hpp"
 #include "headrace/flow/spillable.hpp"
 
 namespace headrace {
@@ -118,7 +117,7 @@ Task<> horizontal_concat(Context& context, std::vector<TypedInput> inputs, bool 
     for (Side& side : sides) {
       if (side.has_run_out()) {
         if (if_heights_differ) {
-          throw ShapeMismatch(if_heights_differ->kind, if_heights_differ->message);
+          throw Error(if_heights_differ->kind, if_heights_differ->message);
         }
         co_await side.repeat_nulls(workspace);
       }

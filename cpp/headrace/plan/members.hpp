@@ -24,7 +24,8 @@ constexpr auto names_of(TimeUnit /*unused*/) { return names("ms", "us", "ns"); }
 
 constexpr auto names_of(ErrorKind /*unused*/) {
   return names("unsupported", "invalid_operation", "compute", "corrupt_data", "file_not_found",
-               "permission_denied", "io", "out_of_memory", "cancelled", "device", "internal");
+               "permission_denied", "io", "out_of_memory", "cancelled", "device", "internal",
+               "shape", "out_of_bounds", "schema");
 }
 
 constexpr auto names_of(Instruction::Op /*unused*/) {

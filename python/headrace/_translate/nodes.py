@@ -180,7 +180,7 @@ def _horizontal_concat(node: Node) -> Step:
         raise Refusal("an input has no columns")
     node.checked([value for columns in schemas for value in columns.values()])
     message = "cannot concatenate frames of different heights in strict mode"
-    failure = Failure("compute", message) if strict else None
+    failure = Failure("shape", message) if strict else None
     concat = {"if_heights_differ": failure_struct(failure), "broadcasts": broadcasts}
     return Step([{"horizontal_concat": concat}], computes=False, input_count=len(schemas))
 
