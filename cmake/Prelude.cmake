@@ -15,7 +15,7 @@ endif()
 
 function(headrace_embed_prelude target)
   set(root "${PROJECT_SOURCE_DIR}/cpp")
-  file(GLOB headers CONFIGURE_DEPENDS RELATIVE "${root}"
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${root}"
        "${root}/headrace/compute/row/*.hpp" "${root}/headrace/compute/generated/*.hpp"
        "${root}/headrace/heap/core/*.hpp")
   foreach(name portable bits simt atomics kernel_entry)

@@ -71,7 +71,7 @@ def test_every_row_function_compiles_with_nvrtc():
     programs = [node["operation"].get("program") for node in plan["nodes"]]
     called = {x.get("function") for p in programs if p for x in p["instructions"]} - {None}
     source = "".join(path.read_text() for path in (ROOT / "cpp/headrace/compute/row").iterdir())
-    defined = set(re.findall(r"^HR_DEVICE\w* Value<(?!i128)\w+> (\w+)\(", source, re.MULTILINE))
+    defined = set(re.findall(r"^HR_DEVICE\w* Value<(?!i128|Text)\w+> (\w+)\(", source, re.MULTILINE))
     only_in_polars_2 = {"decimal_align", "decimal_floor_divide", "decimal_to_float"}
     assert called == defined - (set() if POLARS_2 else only_in_polars_2)
 

@@ -250,26 +250,26 @@ GroupCode::GroupCode(const Aggregation& aggregation, GroupOutput output)
   holds_strings = std::ranges::any_of(output_types, holds_views);
   replaced_strings = accumulators.replaced_strings();
 
-  static const std::string prelude = prelude_with("headrace/compute/generated/group_by.hpp");
-  source = join_text(
-      prelude, rows.source("GroupRows"), "struct Group {\n  using Rows = GroupRows;\n",
-      "  static constexpr u32 state_end = ", state_end, ", kept_at = ", kept_at,
-      ", slot_words = ", slot_words, ";\n  using Key = GroupKey<", keys.words, ", ", keys.strings,
-      ">;\n  using Keys = Each<", key_list, ">;\n  using Accumulators = Each<", accumulators.list(),
-      ">;\n", ordinal_source(keys, has_integer_key), emit_source(outputs, output_types), "};\n",
-      "HR_EXPORT HR_MAP_ENTRY(emit_groups, EmitGroups<Group>)\n");
+  expect(!rows.makes_bytes(), "an aggregation's program makes no bytes");
+  source = join_text(rows.source("GroupRows"), "struct Group {\n  using Rows = GroupRows;\n",
+                     "  static constexpr u32 state_end = ", state_end, ", kept_at = ", kept_at,
+                     ", slot_words = ", slot_words, ";\n  using Key = GroupKey<", keys.words, ", ",
+                     keys.strings, ">;\n  using Keys = Each<", key_list,
+                     ">;\n  using Accumulators = Each<", accumulators.list(), ">;\n",
+                     ordinal_source(keys, has_integer_key), emit_source(outputs, output_types),
+                     "};\n", "HR_EXPORT HR_MAP_ENTRY(emit_groups, EmitGroups<Group>)\n");
   if (output == GroupOutput::partials) {
     source += rows_as_groups_source(outputs, *this, aggregation.maintain_order);
-    return;
+  } else {
+    source +=
+        "HR_EXPORT HR_BLOCK_ENTRY(accumulate_groups, Accumulate<Group>)\n"
+        "HR_EXPORT HR_MAP_ENTRY(rehash_groups, Rehash<Group>)\n";
+    if (picks_rows) source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
+    if (replaced_strings > 0) {
+      source += "HR_EXPORT HR_MAP_ENTRY(move_group_strings, MoveStrings<Group>)\n";
+    }
   }
-  source +=
-      "HR_EXPORT HR_BLOCK_ENTRY(accumulate_groups, Accumulate<Group>)\n"
-      "HR_EXPORT HR_MAP_ENTRY(rehash_groups, Rehash<Group>)\n";
-  if (picks_rows) {
-    source += "HR_EXPORT HR_MAP_ENTRY(settle_groups, Settle<Group>)\n";
-  }
-  if (replaced_strings > 0)
-    source += "HR_EXPORT HR_MAP_ENTRY(move_group_strings, MoveStrings<Group>)\n";
+  source = with_prelude("headrace/compute/generated/group_by.hpp", source);
 }
 
 }  // namespace headrace

@@ -7,6 +7,8 @@
 
 namespace headrace {
 
+struct Program;
+
 struct EmbeddedHeader {
   std::string_view path;
   std::string_view text;
@@ -14,7 +16,12 @@ struct EmbeddedHeader {
 
 std::vector<EmbeddedHeader> embedded_headers();
 
-// Every row function and `header`, with all that they include, as one self-contained text.
-std::string prelude_with(std::string_view header);
+// One self-contained text: `header`, the row headers that define a `row::` function which `body`
+// names, all that those include, and then `body`.
+std::string with_prelude(std::string_view header, std::string_view body);
+
+// Whether a row function's first parameter is a row::Arena, and whether a program calls such a one.
+bool makes_bytes(std::string_view function);
+bool makes_bytes(const Program& program);
 
 }  // namespace headrace

@@ -1,6 +1,7 @@
 #include "headrace/compute/projection.hpp"
 
 #include <algorithm>
+#include <cstddef>
 
 #include "headrace/compute/prelude.hpp"
 
@@ -42,6 +43,15 @@ const u8* memos_in(const Buffer& scratch, std::size_t offset) {
   return scratch.empty() ? nullptr : scratch.data() + offset;
 }
 
+generated::InputsHeader header_for(const Buffer& scratch, const Buffer& arena, std::size_t use) {
+  generated::InputsHeader header{scratch.as<u32>(), 0};
+  if (!arena.empty()) {
+    header.arena = {arena.data(), arena.size(),
+                    reinterpret_cast<row::ArenaUse*>(scratch.data() + use)};
+  }
+  return header;
+}
+
 }  // namespace
 
 Projection::Projection(const Program& program)
@@ -57,8 +67,6 @@ Projection::Projection(const Program& program)
   if (!filters_ && !computes_) return;
   filtering_.check_fits(0);
   computing_.check_fits(computed_.size());
-  static const std::string prelude = prelude_with("headrace/compute/generated/projection.hpp");
-  source_ = prelude;
   if (filters_) {
     source_ += filtering_.source("Filtering") +
                "HR_EXPORT HR_MAP_ENTRY(mark_kept_rows, MarkKeptRows<Filtering>)\n";
@@ -68,6 +76,7 @@ Projection::Projection(const Program& program)
                "using Compute = ComputeColumns<Computing, Writer>;\n"
                "HR_EXPORT HR_MAP_ENTRY(compute_columns, Compute)\n";
   }
+  source_ = with_prelude("headrace/compute/generated/projection.hpp", source_);
 }
 
 void Projection::prepare(Workspace& workspace, const Module& module) {
@@ -79,15 +88,16 @@ void Projection::prepare(Workspace& workspace, const Module& module) {
 
 std::size_t Projection::scratch_bytes(const Chunk& chunk) const {
   const std::size_t memos = filtering_.memo_bytes(chunk) + computing_.memo_bytes(chunk);
-  return may_fail_ || memos > 0 ? sizeof(u32) + memos : 0;
+  return may_fail_ || makes_bytes() || memos > 0 ? sizeof(Status) + memos : 0;
 }
 
 MarkedRows Projection::mark_kept_rows(Workspace& workspace, const Chunk& chunk,
-                                      const Buffer& scratch) const {
+                                      const Buffer& scratch, const Buffer& arena) const {
   MarkedRows marked(workspace, chunk.rows);
   KernelArguments()
       .add(marked.marks())
-      .add(filtering_.inputs(chunk, {scratch.as<u32>(), 0}, memos_in(scratch, sizeof(u32))))
+      .add(filtering_.inputs(chunk, header_for(scratch, arena, offsetof(Status, filtering)),
+                             memos_in(scratch, sizeof(Status))))
       .launch(workspace.stream(), mark_kept_rows_, marked.threads());
   return marked;
 }
@@ -100,14 +110,15 @@ std::size_t Projection::project_reservation(i64 rows) const {
   return bytes;
 }
 
-Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const {
+Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer& scratch,
+                          const Buffer& arena) const {
   const i64 rows = chunk.rows;
   Chunk result = rearrange(chunk);
   std::vector<Column> computed;
   for (std::size_t i = 0; i < program_.outputs.size(); ++i) {
     if (program_.output(i).op == Op::column) continue;
     Column column = allocate_column(workspace, program_.output(i).type, rows, true);
-    column.heaps = computing_.heaps_of(computed.size(), chunk);
+    column.heaps = computing_.heaps_of(computed.size(), chunk, arena);
     result.columns.insert(result.columns.begin() + static_cast<i64>(i), column);
     computed.push_back(std::move(column));
   }
@@ -115,7 +126,8 @@ Chunk Projection::project(Workspace& workspace, const Chunk& chunk, const Buffer
     // Fewer rows never have more memos, so these lie clear of the filters'.
     const u8* memos = memos_in(scratch, scratch.size() - computing_.memo_bytes(chunk));
     KernelArguments()
-        .add(computing_.inputs(chunk, {scratch.as<u32>(), 0}, memos))
+        .add(computing_.inputs(chunk, header_for(scratch, arena, offsetof(Status, computing)),
+                               memos))
         .add_outputs(computed)
         .launch(workspace.stream(), compute_columns_, rows);
   }

@@ -14,6 +14,13 @@ namespace headrace {
 
 class Projection {
  public:
+  // What the kernels leave at the start of their scratch.
+  struct Status {
+    u32 fault;
+    row::ArenaUse filtering;
+    row::ArenaUse computing;
+  };
+
   explicit Projection(const Program& program);
 
   // Empty if the program only rearranges columns.
@@ -22,15 +29,21 @@ class Projection {
   // Call once with the compiled source, and finish the stream.
   void prepare(Workspace& workspace, const Module& module);
 
-  // `scratch` is this many zeroed bytes. If the program `may_fail`, `check` must see its first u32
-  // after the steps below have run.
+  // `scratch` is this many zeroed bytes. If the program `may_fail`, `check` must see its fault
+  // after the steps below have run. If it `makes_bytes`, each step may use all of `arena`, and
+  // nothing that a step did counts if it requested more.
   [[nodiscard]] std::size_t scratch_bytes(const Chunk& chunk) const;
-  MarkedRows mark_kept_rows(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const;
+  MarkedRows mark_kept_rows(Workspace& workspace, const Chunk& chunk, const Buffer& scratch,
+                            const Buffer& arena = {}) const;
   // These take the rows that were kept.
   [[nodiscard]] std::size_t project_reservation(i64 rows) const;
-  Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& scratch) const;
+  Chunk project(Workspace& workspace, const Chunk& chunk, const Buffer& scratch,
+                const Buffer& arena = {}) const;
   [[nodiscard]] bool computes() const { return computes_; }
   [[nodiscard]] bool may_fail() const { return may_fail_; }
+  [[nodiscard]] bool makes_bytes() const {
+    return filtering_.makes_bytes() || computing_.makes_bytes();
+  }
   void check(u32 fault) const { computing_.check(fault); }
 
   // The outputs that are input columns, which is all of them if there is no source.

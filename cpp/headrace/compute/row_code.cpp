@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "headrace/compute/generated/tuning.hpp"
+#include "headrace/compute/prelude.hpp"
 
 namespace headrace {
 namespace {
@@ -65,6 +66,9 @@ RowCode::RowCode(Program program, std::vector<int> results, const std::vector<in
   const std::vector<bool> needed = needed_by(roots);
   for (int position = 0; std::cmp_less(position, needed.size()); ++position) {
     const Op op = program_.instructions[position].op;
+    if (needed[position] && headrace::makes_bytes(program_.instructions[position].function)) {
+      makes_bytes_ = true;
+    }
     if (!needed[position] || op == Op::call || op == Op::filter) continue;
     std::vector<int>& arguments = op == Op::column ? columns_ : literals_;
     facts_[position].index = static_cast<int>(arguments.size());
@@ -216,11 +220,18 @@ KernelArguments RowCode::inputs(const Chunk& chunk, generated::InputsHeader head
   return arguments;
 }
 
-std::vector<Buffer> RowCode::heaps_of(std::size_t result, const Chunk& chunk) const {
+std::vector<Buffer> RowCode::heaps_of(std::size_t result, const Chunk& chunk,
+                                      const Buffer& arena) const {
   std::vector<Buffer> heaps;
   if (!holds_views(program_.instructions[results_[result]].type)) return heaps;
   if (!texts_.empty()) heaps.push_back(texts_);
   const std::vector<bool> needed = needed_by({results_[result]});
+  for (std::size_t position = 0; position < needed.size() && !arena.empty(); ++position) {
+    if (!needed[position] || !headrace::makes_bytes(program_.instructions[position].function))
+      continue;
+    heaps.push_back(arena);
+    break;
+  }
   for (const int position : columns_) {
     if (!needed[position]) continue;
     const Column& source = chunk.columns[program_.instructions[position].column];

@@ -27,6 +27,8 @@ class RowCode {
   [[nodiscard]] std::string source(const std::string& name) const;
   // Refuses kernels whose inputs, beside this many output columns, are more than CUDA can pass.
   void check_fits(std::size_t output_columns) const;
+  // Whether the inputs' header needs an arena.
+  [[nodiscard]] bool makes_bytes() const { return makes_bytes_; }
 
   // Call once, and finish the stream before any other stream runs this code.
   void upload_literals(Workspace& workspace);
@@ -36,7 +38,8 @@ class RowCode {
                                        const u8* memos = nullptr) const;
 
   // All that a text result may point into.
-  [[nodiscard]] std::vector<Buffer> heaps_of(std::size_t result, const Chunk& chunk) const;
+  [[nodiscard]] std::vector<Buffer> heaps_of(std::size_t result, const Chunk& chunk,
+                                             const Buffer& arena = {}) const;
   // Throws the failure that a fault word names, if any.
   void check(u32 fault) const;
 
@@ -68,6 +71,7 @@ class RowCode {
   std::vector<int> literals_;
   std::vector<int> memos_;
   std::vector<Facts> facts_;  // By position.
+  bool makes_bytes_ = false;
 
   Buffer texts_;
   Buffer lists_;

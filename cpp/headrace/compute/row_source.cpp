@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "headrace/compute/prelude.hpp"
 #include "headrace/compute/row_code.hpp"
 
 namespace headrace {
@@ -29,7 +30,11 @@ std::string RowCode::expression(int position) const {
   std::string call = join_text("row::", instruction.function, "<", type);
   for (const int parameter : instruction.parameters) call += join_text(", ", parameter);
   call += ">(";
-  if (instruction.failure) call += join_text("row::Fault{in.header.fault, ", position + 1, "}");
+  if (headrace::makes_bytes(instruction.function)) call += "in.header.arena";
+  if (instruction.failure) {
+    call += join_text(call.ends_with('(') ? "" : ", ", "row::Fault{in.header.fault, ", position + 1,
+                      "}");
+  }
   for (const int argument : instruction.arguments) {
     call += join_text(call.ends_with('(') ? "v" : ", v", argument);
   }

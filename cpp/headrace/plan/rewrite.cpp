@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/compute/group_code.hpp"
+#include "headrace/compute/prelude.hpp"
 #include "headrace/compute/projection.hpp"
 #include "headrace/plan/early_aggregation.hpp"
 #include "headrace/plan/join_order.hpp"
@@ -84,6 +85,16 @@ std::size_t calls_in(const Program& program) {
   return std::ranges::count(program.instructions, Instruction::Op::call, &Instruction::op);
 }
 
+Program all_columns(const Types& types) {
+  Program program;
+  for (const DataType& type : types) {
+    const auto column = static_cast<int>(program.outputs.size());
+    program.instructions.push_back({Instruction::Op::column, type, column});
+    program.outputs.push_back(column);
+  }
+  return program;
+}
+
 std::vector<Types> types_of(const Plan& plan) {
   std::vector<Types> types;
   types.reserve(plan.nodes.size());
@@ -97,17 +108,13 @@ class Rewriter {
 
   // Returns the node that stands for this one.
   int add(PlanNode node) {
+    make_bytes_before_aggregating(node);
     fuse_with_input(node);
     aggregate_before_join(node);
     const auto* aggregation = std::get_if<Aggregation>(&node.operation);
     if (aggregation == nullptr || !aggregation->maintain_order) return append(std::move(node));
 
-    Program without_row_numbers;
-    for (const DataType& type : result_types(*aggregation)) {
-      const auto column = static_cast<int>(without_row_numbers.outputs.size());
-      without_row_numbers.instructions.push_back({Instruction::Op::column, type, column});
-      without_row_numbers.outputs.push_back(column);
-    }
+    Program without_row_numbers = all_columns(result_types(*aggregation));
     const SortKey row_number{static_cast<int>(without_row_numbers.outputs.size())};
     const int sorted = append({Sort{{row_number}}, {append(std::move(node))}});
     return append({std::move(without_row_numbers), {sorted}});
@@ -143,12 +150,21 @@ class Rewriter {
     return static_cast<int>(nodes_.size()) - 1;
   }
 
+  // Only a projection can repeat a launch whose arena ran out.
+  void make_bytes_before_aggregating(PlanNode& node) {
+    auto* aggregation = std::get_if<Aggregation>(&node.operation);
+    if (aggregation == nullptr || !makes_bytes(aggregation->program)) return;
+    const Types types = aggregation->program.output_types();
+    node.inputs = {add({std::exchange(aggregation->program, all_columns(types)), node.inputs})};
+  }
+
   void fuse_with_input(PlanNode& node) {
     Program* program = program_of(node.operation);
     if (program == nullptr) return;
     const PlanNode& input = nodes_[node.inputs.front()];
     const auto* before = std::get_if<Program>(&input.operation);
     if (before == nullptr || (shared_[node.inputs.front()] && !before->only_rearranges())) return;
+    if (std::holds_alternative<Aggregation>(node.operation) && makes_bytes(*before)) return;
     const std::size_t earlier = calls_in(*before);
     const std::size_t later = calls_in(*program);
     if (earlier > 0 && later > 0 && earlier + later > most_fused_calls) return;

@@ -55,7 +55,7 @@ HEAP_TEST(AHeapThatCannotGrowIsUnchanged) {
 // Each thread makes a list of two, and drops its head unless its index is a multiple of four.
 HEAP_TEST(AGeneratedKernelUsesALayoutMadeAtRunTime) {
   const std::string source =
-      "namespace headrace::generated {}\n" + prelude_with("headrace/heap/core/raw_view.hpp") + R"(
+      "namespace headrace::generated {}\n" + with_prelude("headrace/heap/core/raw_view.hpp", R"(
     struct MakeLists {
       struct Args { heap::RawView heap; heap::Kind kind; heap::Field next; };
       static HR_DEVICE void run(const Args& args, i64 index) {
@@ -67,7 +67,7 @@ HEAP_TEST(AGeneratedKernelUsesALayoutMadeAtRunTime) {
       }
     };
     HR_EXPORT HR_MAP_ENTRY(make_lists, MakeLists)
-  )";
+  )");
   Device& device = test::device();
   const auto code = device.load(compiler_for(device.properties().architecture).compile(source));
   Layout link;

@@ -5,7 +5,7 @@
 
 #include "headrace/column/column_view.hpp"
 #include "headrace/column/string_view.hpp"
-#include "headrace/compute/row/value.hpp"
+#include "headrace/compute/row/arena.hpp"
 
 namespace headrace::generated {
 
@@ -19,6 +19,7 @@ struct InputsHeader {
   u32* fault;         // The highest position, from 1, of an instruction that has failed.
   u64 first_row;      // Rows of earlier chunks.
   u64 is_simple = 0;  // Every column is for `load_simple`.
+  row::Arena arena{};
 };
 
 // Each array has a spare element, as C++ has no empty arrays.

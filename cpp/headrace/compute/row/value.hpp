@@ -1,5 +1,5 @@
-// The values that row functions take and return. Every header in this folder is part of each
-// generated kernel, so none may include a standard or CCCL header.
+// The values that row functions take and return. A generated kernel includes the headers in this
+// folder whose functions it calls, so none may include a standard or CCCL header.
 //
 // A row function is `template <class Result, int... parameters, deduced...> Value<Result>
 // name(...)`. It sees physical types only: bool, i8 to i128, u8 to u64, f32, f64 and Text. A
