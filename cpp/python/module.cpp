@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bench/heap/figures.hpp"
+#include "headrace/comm/communicator.hpp"
 #include "headrace/device/disk_cache.hpp"
 #include "headrace/device/error_types.hpp"
 #include "headrace/device/module_cache.hpp"
@@ -29,6 +30,7 @@ nb::object decode_leniently(const std::string& text) {
 
 std::string kind_of(const Error& error) {
   if (dynamic_cast<const DeviceFull*>(&error) != nullptr) return "device_full";
+  if (dynamic_cast<const comm::RankLost*>(&error) != nullptr) return "rank_lost";
   return std::string(names_of(ErrorKind{}).at(static_cast<std::size_t>(error.kind())));
 }
 
@@ -142,6 +144,7 @@ NB_MODULE(_core, module) {
   headrace::bind_memory_resources(module);
   headrace::bind_budget(module);
   headrace::bind_measurements(module);
+  headrace::bind_communicator(module);
   headrace::bind_query(module);
   headrace::bind_arrow_stream(module);
   headrace::bind_device_queue(module);

@@ -94,7 +94,7 @@ class Communicator:
 
     @property
     def fault(self) -> str | None:
-        """Why it is of no more use, if so."""
+        """How it lost a rank, if it has. One that closed in good order does not count."""
 
     def all_gather(self, data: bytes) -> list[bytes]:
         """Of any size. Ranks make these calls in the same order. Ctrl-C interrupts it."""

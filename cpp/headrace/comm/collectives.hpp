@@ -2,10 +2,10 @@
 // result, bit for bit.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <vector>
 
+#include "headrace/comm/reduction.hpp"
 #include "headrace/comm/session.hpp"
 #include "headrace/comm/shuffle.hpp"
 
@@ -19,9 +19,6 @@ Task<std::vector<std::vector<i64>>> all_gather(Session& session, CollectiveId id
 // Each rank's chunks, ordered by rank and then as given. To stream them, use `Shuffle::broadcast`.
 Task<std::vector<Delivery>> all_gather(Session& session, CollectiveId id, Workspace& workspace,
                                        std::vector<Chunk> chunks);
-
-// Of 64-bit signed integers, whose sums wrap, except for `float_sum`, which adds doubles.
-enum class Reduction : std::uint8_t { sum, min, max, bit_or, bit_and, float_sum };
 
 // Element by element. All ranks give the same count.
 Task<std::vector<i64>> all_reduce(Session& session, CollectiveId id, std::vector<i64> values,

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "headrace/comm/payload.hpp"
 #include "headrace/device/device.hpp"
 #include "headrace/device/error.hpp"
 
@@ -18,8 +19,6 @@ namespace headrace::comm {
 
 class Courier;
 class Transport;
-
-using Bytes = std::string;
 
 // A rank died, closed its communicator, broke the protocol or cannot be reached.
 class RankLost : public Error {
@@ -61,24 +60,26 @@ class Communicator {
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
   [[nodiscard]] Device& device() const;
+  [[nodiscard]] const CommunicatorOptions& options() const;
   // Such as "UCX 1.18.0 (cuda_ipc, tcp), device buffers direct".
   [[nodiscard]] std::string transport() const;
   // Whether device buffers go to the transport as they are, and not through pinned memory.
   [[nodiscard]] bool is_direct() const;
-  // Why it is of no more use, if so.
+  // How it lost a rank, if it has. One that closed in good order does not count.
   [[nodiscard]] std::optional<std::string> fault() const;
 
   // Fails a query on the other ranks, for a rank that could not even open its session.
   void abort(u64 query, const std::exception_ptr& error);
 
-  // Sends what is queued and says goodbye. Sessions that are still open fail.
+  // Sends what is queued and says goodbye. Sessions that are still open fail. The end of the
+  // process, or of MPI, does this too.
   void close();
 
   // For the rest of this layer.
   [[nodiscard]] Courier& courier() const { return *courier_; }
 
  private:
-  std::unique_ptr<Courier> courier_;
+  std::shared_ptr<Courier> courier_;
 };
 
 }  // namespace headrace::comm

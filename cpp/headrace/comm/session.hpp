@@ -7,14 +7,18 @@
 
 #include <compare>
 #include <cstddef>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "headrace/comm/communicator.hpp"
+#include "headrace/comm/payload.hpp"
 #include "headrace/flow/context.hpp"
 
 namespace headrace::comm {
 
+class Completion;
 class Mailbox;
 
 // Names a collective within its query, so that ranks may start theirs in any order. It is the same
@@ -26,20 +30,12 @@ struct CollectiveId {
   auto operator<=>(const CollectiveId&) const = default;
 };
 
-enum class Place : std::uint8_t { host, device };
-
-// Of any size. No stream may still be working on it.
-struct Payload {
-  Buffer buffer{};
-  Place place = Place::device;
-};
-
 // A message that has arrived. Its payload is with the sender until it is fetched or declined.
 struct Letter {
   int source = 0;
   Bytes header{};
   std::size_t payload_bytes = 0;
-  u64 ticket = 0;
+  u64 ticket = 0;               // 0 if it was posted, and has no payload.
   std::size_t piece_bytes = 0;  // The most that the sender can send at once.
 };
 
@@ -48,6 +44,13 @@ struct Traffic {
   u64 bytes_sent = 0;  // Before compression.
   u64 bytes_received = 0;
   u64 wire_bytes_sent = 0;
+
+  Traffic& operator+=(const Traffic& more) {
+    bytes_sent += more.bytes_sent;
+    bytes_received += more.bytes_received;
+    wire_bytes_sent += more.wire_bytes_sent;
+    return *this;
+  }
 };
 
 // Make it after the context and before its first actor. Drop it after the last actor has ended, and
@@ -82,12 +85,16 @@ class Session {
 
   // For the rest of this layer.
   [[nodiscard]] Mailbox& mailbox() const { return *mailbox_; }
+  // `send`, but the letter is on its way when this returns.
+  std::shared_ptr<Completion> offer(int peer, CollectiveId id, Bytes header, Payload payload);
 
  private:
   Context& context_;
   std::shared_ptr<Communicator> communicator_;
+  u64 query_;
   std::shared_ptr<Mailbox> mailbox_;
-  u64 stall_ticket_ = 0;
+  mutable std::mutex traffic_mutex_;
+  std::map<u32, Traffic> traffic_;
 };
 
 }  // namespace headrace::comm

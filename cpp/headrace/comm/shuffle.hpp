@@ -54,6 +54,8 @@ class Shuffle {
 
   // Any chunk of this rank's partitions, as soon as there is one. Nothing once all are extracted.
   Task<std::optional<Delivery>> next();
+  // The same, but rank 0's come first, as it inserted them, then rank 1's. Use no other way then.
+  Task<std::optional<Delivery>> next_in_order();
   // Waits until every rank has finished, and this rank has all its chunks.
   Task<> wait();
   // What a partition holds now, ordered by source and then by sequence.
