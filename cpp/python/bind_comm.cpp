@@ -1,9 +1,11 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 
+#include "bench/shuffle/figures.hpp"
 #include "headrace/comm/collectives.hpp"
 #include "headrace/device/error_types.hpp"
 #include "headrace/plan/members.hpp"
@@ -65,9 +67,32 @@ void connect_to(const CommunicatorHandle& self, int rank, const std::vector<nb::
   self.communicator->connect(rank, all);
 }
 
+void bind_shuffle_measurements(nb::module_& module) {
+  static constexpr auto as_tuple = [](const bench::Exchange& exchange) {
+    return std::tuple(exchange.seconds, exchange.bytes, exchange.wire_bytes);
+  };
+  module.def(
+      "time_bare_transport",
+      [](const CommunicatorHandle& handle, bool over_mpi, bool direct, std::size_t message_bytes,
+         std::size_t bytes) {
+        return as_tuple(bench::time_bare_transport(handle.communicator,
+                                                   {over_mpi, direct, message_bytes, bytes}));
+      },
+      WithoutGil());
+  module.def(
+      "time_shuffle",
+      [](const CommunicatorHandle& handle, bool compressible, std::size_t chunk_bytes,
+         std::size_t bytes) {
+        return as_tuple(
+            bench::time_shuffle(handle.communicator, {compressible, chunk_bytes, bytes}));
+      },
+      WithoutGil());
+}
+
 }  // namespace
 
 void bind_communicator(nb::module_& module) {
+  bind_shuffle_measurements(module);
   using Handle = CommunicatorHandle;
   nb::class_<Handle>(module, "Communicator")
       .def_static(

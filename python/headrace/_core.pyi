@@ -105,6 +105,15 @@ class Communicator:
     def close(self) -> None:
         """May be repeated. The interpreter's exit does it too, before MPI ends."""
 
+def time_bare_transport(
+    communicator: Communicator, over_mpi: bool, direct: bool, message_size: int, size: int, /
+) -> tuple[float, int, int]:
+    """Seconds, and the bytes that this rank sent, before and after compression."""
+
+def time_shuffle(
+    communicator: Communicator, compressible: bool, chunk_size: int, size: int, /
+) -> tuple[float, int, int]: ...
+
 class MemoryResource:
     """Beyond `allocate` and `deallocate`, each call is for one kind of resource."""
 

@@ -13,7 +13,14 @@ from headrace._bench.pdsds import wheel
 from headrace._bench.queries import PDSH, QUERIES
 from headrace._bench.run import STEPS, run
 from headrace._bench.summary import ENGINES, format_summary, problem
-from headrace._cli import bench_codecs, bench_heap, bench_latency, bench_memory, bench_operators
+from headrace._cli import (
+    bench_codecs,
+    bench_heap,
+    bench_latency,
+    bench_memory,
+    bench_operators,
+    bench_shuffle,
+)
 from headrace._cli.arguments import AddParser, add_device, positive_integer, scale_factor
 from headrace._cli.json_option import add_json, check_json, write_json
 from headrace._sizes import parse_size
@@ -30,6 +37,7 @@ def add_command(add_parser: AddParser) -> None:
     bench_memory.add_command(suites.add_parser)
     bench_heap.add_command(suites.add_parser)
     bench_operators.add_command(suites.add_parser)
+    bench_shuffle.add_command(suites.add_parser)
 
 
 def _add_pdsh(add_parser: AddParser) -> None:

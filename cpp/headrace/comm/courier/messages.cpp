@@ -38,7 +38,7 @@ Failure Failure::of(const std::exception_ptr& error, int rank) {
 }
 
 Failure Failure::read(Reader& reader) {
-  return {reader.take_up_to(Type::rank_lost), reader.take_up_to(ErrorKind::internal),
+  return {reader.take_up_to(Type::rank_lost), reader.take_up_to(ErrorKind::schema),
           reader.take_text()};
 }
 

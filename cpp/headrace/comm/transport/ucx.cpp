@@ -150,8 +150,7 @@ class UcxTransport final : public Transport {
     while (ucp().tag_probe_nb(worker_.get(), 0, ~u32{0}, 0, &info) != nullptr) {
       const u64 source = info.sender_tag >> 32;
       if (source < peers_.size()) return Arrival{static_cast<int>(source), info.length};
-      const ucx::RequestParam none;
-      release(ucp().tag_recv_nbx(worker_.get(), nullptr, 0, info.sender_tag, ~u64{0}, &none));
+      discard(info.sender_tag);
     }
     return std::nullopt;
   }
@@ -178,6 +177,11 @@ class UcxTransport final : public Transport {
 
   static void release(void* request) {
     if (!is_status(request)) ucp().request_free(request);
+  }
+
+  void discard(ucx::Tag tag) {
+    const ucx::RequestParam none;
+    release(ucp().tag_recv_nbx(worker_.get(), nullptr, 0, tag, ~u64{0}, &none));
   }
 
   void* start_send(int peer, u32 tag, const Payload& payload) override {
@@ -217,7 +221,10 @@ class UcxTransport final : public Transport {
 
   bool advance() override { return ucp().worker_progress(worker_.get()) != 0; }
 
+  // UCX would warn of each message that was never received.
   void release_library() override {
+    ucx::TagRecvInfo info{};
+    while (ucp().tag_probe_nb(worker_.get(), 0, 0, 0, &info) != nullptr) discard(info.sender_tag);
     worker_.reset();
     context_.reset();
   }
