@@ -52,10 +52,14 @@ constexpr auto names_of(Join::Comparison /*unused*/) {
   return names("equal", "less", "less_equal", "greater", "greater_equal");
 }
 
+constexpr auto names_of(Running::Function /*unused*/) {
+  return names("sum", "product", "min", "max", "last");
+}
+
 // In the order of the variant's alternatives.
 inline constexpr auto operation_names =
     names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat",
-          "row_index", "horizontal_concat", "join");
+          "row_index", "horizontal_concat", "join", "running", "shift");
 static_assert(operation_names.size() == std::variant_size_v<Operation>);
 
 template <std::size_t Index = 0>
@@ -158,6 +162,21 @@ void describe(Sort& sort, auto& visit) {
 void describe(Concat& /*concat*/, auto& /*visit*/) {}
 
 void describe(RowIndex& /*index*/, auto& /*visit*/) {}
+
+void describe(Running::Result& result, auto& visit) {
+  visit("function", result.function);
+  visit("argument", result.argument);
+}
+
+void describe(Running& running, auto& visit) {
+  visit("keys", running.keys);
+  visit("columns", running.columns);
+}
+
+void describe(Shift& shift, auto& visit) {
+  visit("offset", shift.offset);
+  visit("columns", shift.columns);
+}
 
 void describe(HorizontalConcat& concat, auto& visit) {
   visit("if_heights_differ", concat.if_heights_differ);

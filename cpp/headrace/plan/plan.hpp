@@ -12,6 +12,7 @@
 #include "headrace/compute/join.hpp"
 #include "headrace/compute/program.hpp"
 #include "headrace/compute/sort_key.hpp"
+#include "headrace/compute/window.hpp"
 #include "headrace/io/scan_request.hpp"
 
 namespace headrace {
@@ -43,7 +44,7 @@ struct HorizontalConcat {
 };
 
 using Operation = std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice,
-                               Concat, RowIndex, HorizontalConcat, Join>;
+                               Concat, RowIndex, HorizontalConcat, Join, Running, Shift>;
 
 struct PlanNode {
   Operation operation;

@@ -54,6 +54,8 @@ Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
                    types.push_back({TypeId::uint64});
                    return types;
                  },
+                 [&](const Running& running) { return checked_types(running, only_input()); },
+                 [&](const Shift& shift) { return checked_types(shift, only_input()); },
                  [&](const HorizontalConcat&) {
                    Types types;
                    for (const int input : node.inputs) {

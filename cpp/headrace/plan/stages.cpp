@@ -10,6 +10,8 @@
 #include "headrace/operators/horizontal_concat.hpp"
 #include "headrace/operators/join.hpp"
 #include "headrace/operators/row_index.hpp"
+#include "headrace/operators/running.hpp"
+#include "headrace/operators/shift.hpp"
 #include "headrace/operators/slice.hpp"
 #include "headrace/operators/sort.hpp"
 #include "headrace/operators/transform.hpp"
@@ -28,6 +30,7 @@ bool needs_ordered_input(const Operation& operation, bool output_is_ordered) {
       Overloaded{[](const Aggregation& node) { return depends_on_order(node); },
                  [](const Sort&) { return true; }, [](const RowSlice&) { return true; },
                  [](const RowIndex&) { return true; }, [](const HorizontalConcat&) { return true; },
+                 [](const Running&) { return true; }, [](const Shift&) { return true; },
                  [](const Join& node) { return node.order != Join::Order::none; },
                  [=](const auto&) { return output_is_ordered; }},
       operation);
@@ -228,6 +231,8 @@ Task<> Stages::operate(Stage& stage) {
           [&](const Sort& node) { return sort(context_, node.keys, node.limit, input(), output); },
           [&](const RowSlice& range) { return slice(context_, range, input(), output); },
           [&](const RowIndex&) { return row_index(context_, input(), output); },
+          [&](const Running& node) { return running(context_, node, input(), output); },
+          [&](const Shift& node) { return shift(context_, node, input(), output); },
           [&](const HorizontalConcat& node) {
             std::vector<TypedInput> inputs;
             for (Input& next : stage.inputs) inputs.push_back({&start(next), next.source.types});
