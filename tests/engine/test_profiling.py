@@ -70,9 +70,9 @@ def test_explain_shows_the_fused_stages_that_run(make_engine, sales, sales_files
 
 def test_explain_names_fallbacks_and_does_not_raise_them(make_engine, totals, sales):
     engine = make_engine()
-    partly = engine.explain(totals.with_columns(pl.col("amount").cum_sum()))
-    assert re.search(r"aggregation.*Polars runs the rest.*HStack: .*cum_sum", partly, re.DOTALL)
-    unpaid = sales.select(pl.col("amount").cum_sum())
+    partly = engine.explain(totals.with_columns(pl.col("amount").rank("random", seed=0)))
+    assert re.search(r"aggregation.*Polars runs the rest.*HStack: .*random", partly, re.DOTALL)
+    unpaid = sales.select(pl.col("amount").rank("random", seed=0))
     assert engine.explain(unpaid).startswith("Polars runs all")
     with pytest.raises(TypeError, match="LazyFrame"):
         engine.explain(pl.DataFrame())

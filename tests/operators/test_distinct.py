@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from support.data import STORAGE_TYPES, draw, label
-from support.differential import assert_fails_alike, assert_falls_back, assert_matches
+from support.differential import assert_fails_alike, assert_matches
 from support.engines import sample
 
 g, a, s, f = map(pl.col, "gasf")
@@ -83,14 +83,10 @@ def test_rows_fail_before_a_filter_leaves_them_out():
     assert_fails_alike(FRAME.select((a * 50).cast(pl.Int8).filter(a < 3).sum()))
 
 
-@pytest.mark.parametrize(
-    ("expression", "reason"),
-    [
-        (a.filter(a > 3).first(), "filtered column"),
-        (a.unique().sum(), "unique values"),
-        ((a.filter(g > 3) + a.filter(g >= 4)).sum(), "filtered differently"),
-    ],
-    ids=str,
-)
-def test_other_uses_of_shortened_columns_fall_back(expression, reason):
-    assert_falls_back(FRAME.group_by("g", maintain_order=True).agg(expression), reason)
+def test_other_uses_of_shortened_columns():
+    aggregates = {
+        "first": a.filter(a > 3).first(),
+        "distinct": a.unique().sum(),
+        "aligned": (a.filter(g > 3) + a.filter(g >= 4)).sum(),
+    }
+    assert_matches(FRAME.group_by("g", maintain_order=True).agg(**aggregates))

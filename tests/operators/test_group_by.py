@@ -188,9 +188,6 @@ def test_len_needs_no_columns():
     [
         (row, "List"),
         (row.median(), "median"),
-        ((row - row.mean()).sum(), "whole column"),
-        (row.filter(row > 3).last(), "filtered column"),
-        (pl.lit(1).sum(), "literal"),
     ],
     ids=str,
 )

@@ -156,7 +156,9 @@ def test_validate_is_seen_in_expression_keys_and_in_partial_plans():
     query = keyed([1, 2]).join(keyed([2, 3]), pl.col("k") // 2, validate="m:1")
     assert_fails_alike(query)
     with pytest.raises(ComputeError, match="m:1"):
-        query.select(pl.col("k").cum_sum()).collect(engine=make_engine(fallback_mode="silent"))
+        query.select(pl.col("k").rank("random", seed=0)).collect(
+            engine=make_engine(fallback_mode="silent")
+        )
 
 
 def test_large_frames_are_never_serialised():

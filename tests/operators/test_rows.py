@@ -104,8 +104,7 @@ def test_concat(frame, wide):
 @pytest.mark.parametrize(
     ("build", "reason"),
     [
-        (lambda lf: lf.select(row.cum_sum()), "cum_sum"),
-        (lambda lf: lf.select(row + pl.Series(range(ROWS))), "Series"),
+        (lambda lf: lf.select(row.rank("random", seed=0)), "random"),
         (lambda lf: lf.select(pl.col("String").cast(pl.Categorical)), "Categorical"),
     ],
 )

@@ -39,14 +39,16 @@ def test_sharing_does_not_multiply_the_plan():
 
 def test_a_partly_supported_plan_runs_shared_work_once(scan):
     totals = scan.group_by("a").agg(b.sum()).sort("a").cache()
-    query = pl.concat([totals.filter(b % 2 == 0), totals.with_columns(b.cum_sum())])
+    query = pl.concat(
+        [totals.filter(b % 2 == 0), totals.with_columns(b.rank("random", seed=0).cast(pl.Int64))]
+    )
     report = checked_report(query, fallback_mode="silent")
     assert report.fallbacks
     assert report.bytes_read == checked_report(totals).bytes_read
 
 
 def test_a_join_pays_in_a_partly_supported_plan():
-    query = FRAME.join(FRAME.head(9), "b", maintain_order="left").select(a.cum_sum())
+    query = FRAME.join(FRAME.head(9), "b", maintain_order="left").select(a.rank("random", seed=0))
     assert checked_report(query, fallback_mode="silent").bytes_to_device > 0
 
 
@@ -92,5 +94,5 @@ def test_aggregates_beside_whole_columns(mixed):
         assert_matches(MIXED[mixed](frame))
 
 
-def test_an_aggregate_inside_an_aggregate_falls_back():
-    assert_falls_back(FRAME.select((a - a.max()).sum()), "an aggregate is combined")
+def test_an_aggregate_inside_an_aggregate():
+    assert_matches(FRAME.select((a - a.max()).sum()))

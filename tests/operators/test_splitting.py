@@ -25,7 +25,10 @@ def reasons(query):
 
 def test_the_largest_supported_subtrees_and_every_unsupported_node():
     query = pl.concat(
-        [FRAME.filter(a > 1).select(a.cum_sum()), FRAME.head(2).select(a.cum_max())]
+        [
+            FRAME.filter(a > 1).select(a.rank("random", seed=0)),
+            FRAME.head(2).select(a.rank("random", seed=0)),
+        ]
     ).sort("a")
     visitor = visit(query)
     root = visitor.get_node()
@@ -33,7 +36,7 @@ def test_the_largest_supported_subtrees_and_every_unsupported_node():
     assert visitor.get_node() == root
     assert [node for node, _ in parts.fallbacks] == ["Select", "Select"]
     assert [subtree.pays for subtree in parts.subtrees.values()] == [True, False]
-    with pytest.raises(Untranslatable, match="cum_sum"):
+    with pytest.raises(Untranslatable, match="random"):
         translate(visitor, root)
     assert visitor.get_node() == root
 

@@ -7,10 +7,15 @@ from collections.abc import Sequence
 from headrace._translate.dtypes import INT64, engine_type
 from headrace._translate.program import Program, failure_struct
 from headrace._translate.step import Step, Struct
-from headrace._translate.value import Value, aggregate, column
+from headrace._translate.value import Value, aggregate, column, literal
 
 # The functions whose rows may come in any order.
 ORDERLESS = {"len", "count", "sum", "min", "max", "n_unique"}
+
+
+def of_no_rows(leaf: Value) -> Value | None:
+    """What an aggregate is for a group that has lost all of its rows, unless that is null."""
+    return literal(0, leaf.dtype) if leaf.function in ("len", "count", "sum", "n_unique") else None
 
 
 def add_aggregates(

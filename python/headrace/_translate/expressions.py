@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +12,24 @@ import polars as pl
 
 from headrace._translate import functions  # noqa: F401  (It fills the registry.)
 from headrace._translate.dtypes import BOOLEAN, INT128, engine_type, unit_digits
-from headrace._translate.literals import list_literal, scalar_literal
+from headrace._translate.functions.partitions import over
+from headrace._translate.layout import is_element_wise
+from headrace._translate.literals import list_literal, scalar_literal, series_literal
 from headrace._translate.nanoseconds import Nanoseconds
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.registry import REGISTRY, Site, accepts
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
 from headrace._translate.validation import Validations
-from headrace._translate.value import Level, Value, at_level, column, literal
+from headrace._translate.value import (
+    Key,
+    Level,
+    Value,
+    at_level,
+    column,
+    has_one_row,
+    literal,
+    only_row,
+)
 
 MAX_EXPRESSION_DEPTH = 1000
 
@@ -48,12 +60,17 @@ class Scope:
         self._values: dict[int, Value] = {}
         self.single_row = single_row
         self.aggregates_whole_frame = True
+        self._is_partitioned = False
         self.columns = {
             name: column(index, dtype, name) for index, (name, dtype) in enumerate(schema.items())
         }
 
     def value(self, node: int) -> Value:
         return run(self._visit(node), MAX_EXPRESSION_DEPTH)
+
+    def reduced(self, node: int) -> Value:
+        """As `agg` takes it: a column becomes a list."""
+        return _as_one_value(self.value(node))
 
     def _visit(self, node: int) -> Recursive[Value]:
         if node not in self._values:
@@ -66,7 +83,13 @@ class Scope:
         if kind == "Column":
             if view.name not in self.columns:
                 raise Refusal(f"the column {view.name!r} is not among the node's inputs")
+            if self._is_partitioned and not is_element_wise(self.columns[view.name]):
+                raise Refusal("an aggregate or a window of the whole frame is used inside `over`")
             return self.columns[view.name]
+        if kind == "Window":
+            return (yield from self._window(view))
+        if kind == "Literal" and type(view.value).__name__ == "PySeries":
+            return series_literal(view.value, view.dtype, node)
         if kind == "Literal":
             hidden = self._query.nanoseconds.of(view.value) if _hides_nanoseconds(view) else 0
             return scalar_literal(view.value, view.dtype, hidden)
@@ -95,12 +118,35 @@ class Scope:
             raise Refusal(f"{name} has options or arguments that are not known")
         value = entry.translator(site, *options, *arguments)
         site.expect(value.dtype == site.result, *arguments)
-        if any(argument.op == "unique" for argument in arguments) and name != "Agg.count":
-            raise Refusal(f"{name} of unique values is not supported")
-        filtered = any(argument.exists is not None for argument in arguments)
-        if filtered and value.level != Level.GROUP and value.exists is None:
-            raise Refusal(f"{name} of a filtered column is not supported")
-        return value
+        return _with_own_length(name, value, arguments)
+
+    def _window(self, view: View) -> Recursive[Value]:
+        inner = copy.copy(self)
+        inner._values, inner._is_partitioned, inner.aggregates_whole_frame = {}, True, False
+        body = yield inner._visit(view.function)
+        keys, order = [], []
+        for below in view.partition_by:
+            keys.append((yield self._visit(below)))
+        for below, descending, nulls_last in self._order_of(view):
+            order.append(Key((yield self._visit(below)), descending, nulls_last))
+        for value in (body, *keys, *(key.value for key in order)):
+            engine_type(value.dtype)
+        mapping = view.options.kind
+        return over(_as_one_value(body) if mapping == "join" else body, keys, order, mapping)
+
+    def _order_of(self, window: View) -> list[tuple[int, bool, bool]]:
+        """Polars makes one key of several, which are faster to sort by as they were."""
+        if window.order_by is None:
+            return []
+        descending = window.order_by_descending
+        view = self._view(window.order_by)
+        name, options, inputs = _parts(view)
+        if name == "row_encode_ordered" and not options[-1] and None not in options[:2]:
+            directions = zip(inputs, *options[:2], strict=True)
+            return [
+                (node, down != descending, last != descending) for node, down, last in directions
+            ]
+        return [(window.order_by, descending, window.order_by_nulls_last)]
 
     def _recover_bounds(self, nodes: list[int]) -> None:
         views = [self._view(node) for node in nodes]
@@ -135,6 +181,25 @@ class Scope:
         return dtype
 
 
+def _with_own_length(name: str, value: Value, arguments: list[Value]) -> Value:
+    """Checks that a translator has kept track of its arguments' rows."""
+    columns = [argument for argument in arguments if argument.level == Level.ROW]
+    if arguments and not columns and has_one_row(value) and name != "Gather":
+        return only_row(value)  # What keeps a scalar's length gives a scalar.
+    is_whole = [each.exists is None and each.rows is None for each in (value, *columns)]
+    if value.level != Level.GROUP and columns and is_whole[0] and not any(is_whole[1:]):
+        raise Refusal(f"{name} of a column that has other rows than the frame is not supported")
+    return value
+
+
+def _as_one_value(value: Value) -> Value:
+    if value.level != Level.ROW or "Agg.implode" not in REGISTRY:
+        return value
+    site = Site("Agg.implode", pl.List(value.dtype), single_row=False)
+    engine_type(site.result)
+    return REGISTRY[site.name].translator(site, True, value)
+
+
 def _hides_nanoseconds(view: View) -> bool:
     return (
         type(view).__name__ == "Literal"
@@ -150,6 +215,7 @@ def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:
             return str(view.op), (), [view.left, view.right]
         case "Function":
             name, *options = view.function_data
+            name = "arg_sort" if name == "arg_max" and options else name  # The walker misnames it.
             return str(name), tuple(options), view.input
         case "Agg":
             return f"Agg.{view.name}", (view.options,), view.arguments
@@ -157,6 +223,16 @@ def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:
             return "Cast", (view.options,), [view.expr]
         case "Filter":
             return "Filter", (), [view.input, view.by]
+        case "Sort":
+            return "Sort", tuple(view.options), [view.expr]
+        case "SortBy":
+            return "SortBy", tuple(view.sort_options), [view.expr, *view.by]
+        case "Gather":
+            return "Gather", (view.scalar,), [view.expr, view.idx]
+        case "Slice":
+            return "Slice", (), [view.input, view.offset, view.length]
+        case "Explode":
+            return "Explode", tuple(view.options), [view.expr]
         case "Ternary":
             return "Ternary", (), [view.predicate, view.truthy, view.falsy]
         case kind:

@@ -177,7 +177,7 @@ def _refuse_repeated_nulls(step: Step, side: _Side) -> None:
     few = only_if(true, predicate("less", nulls, literal(2, INT64)))
     check = require(true, few, "unsupported", "null keys repeat in a full join with `validate`")
     columns = [column(index, value.dtype) for index, value in enumerate(side.values)]
-    add_rows(step, len(columns), columns, check)
+    add_rows(step, [each.dtype for each in columns], columns, check)
 
 
 def _result(kind: str, left: _Side, right: _Side, suffix: str, coalesces: bool) -> dict[str, Value]:

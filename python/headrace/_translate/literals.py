@@ -11,7 +11,7 @@ import polars as pl
 
 from headrace._translate.dtypes import engine_type, is_float, is_integer, physical, unit_digits
 from headrace._translate.step import Refusal
-from headrace._translate.value import Level, Value, literal
+from headrace._translate.value import Level, Rows, Value, leaf, literal
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
@@ -28,6 +28,15 @@ def scalar_literal(value: Any, dtype: pl.DataType, nanoseconds: int = 0) -> Valu
         return literal(value, dtype)
     stored = _stored(value, dtype)
     return literal(stored + nanoseconds if nanoseconds else stored, dtype)
+
+
+def series_literal(value: Any, dtype: pl.DataType, number: int) -> Value:
+    """Every group has all of its rows. `number` tells it from the plan's other Series."""
+    series = pl.Series._from_pyseries(value)
+    engine_type(dtype)
+    if series.dtype != dtype:
+        raise Refusal("a Series literal is not of the type that Polars' plan states")
+    return leaf("series", dtype, Rows("series", options=(number,), series=series))
 
 
 def list_literal(value: Any, dtype: pl.DataType) -> Value:
@@ -87,7 +96,7 @@ def _stored(value: Any, dtype: pl.DataType) -> Any:
             return _in_units(value, dtype)
         case pl.Time(), dt.time():
             return _in_units(dt.datetime.combine(_EPOCH, value) - _EPOCH, dtype)
-    raise Refusal("a Series or range literal is not supported")
+    raise Refusal(f"this literal of type {dtype} is not supported")
 
 
 def _in_units(span: dt.timedelta, dtype: pl.DataType) -> int:

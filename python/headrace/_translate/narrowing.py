@@ -6,9 +6,9 @@ that can fail are kept, because Polars would compute them.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from headrace._translate.step import Struct
+from headrace._translate.step import Passing, Struct
 
 # A node's columns that are still made, as new positions by old ones. None if they all are.
 _Kept = dict[int, int] | None
@@ -23,7 +23,12 @@ def narrowed(nodes: Sequence[Struct]) -> list[Struct]:
         operations[index], kept[index] = _without_unread(nodes[index]["operation"], needed[index])
         for side, source in enumerate(nodes[index]["inputs"]):
             read, others = _columns_read(operations[index], side), needed[source]
+            if isinstance(passing := operations[index], Passing) and side == 0:
+                read = _columns_passed(passing, needed[index])
             needed[source] = None if read is None or others is None else others | read
+    for index, operation in enumerate(operations):
+        if isinstance(operation, Passing):
+            operations[index], kept[index] = _passed_on(operation, kept[nodes[index]["inputs"][0]])
     return [
         {**node, "operation": _renumbered(operation, [kept[i] for i in node["inputs"]])}
         for node, operation in zip(nodes, operations, strict=True)
@@ -80,6 +85,42 @@ def _columns_read(operation: Struct, side: int) -> set[int] | None:
     if program is None:
         return None
     return {each["column"] for each in program["instructions"] if each["op"] == "column"}
+
+
+def _with_columns(operation: Struct, change: Callable[[int], int]) -> Struct:
+    """Changes each column that a `Passing` operation names."""
+    ((name, members),) = operation.items()
+    if name == "sort":
+        members = {
+            **members,
+            "keys": [{**k, "column": change(k["column"])} for k in members["keys"]],
+        }
+    elif name == "shift":
+        members = {**members, "columns": list(map(change, members["columns"]))}
+    elif name == "running":
+        columns = [{**each, "argument": change(each["argument"])} for each in members["columns"]]
+        members = {"keys": list(map(change, members["keys"])), "columns": columns}
+    return {name: members}
+
+
+def _columns_passed(operation: Passing, needed: set[int] | None) -> set[int] | None:
+    if needed is None:
+        return None
+    read = {index for index in needed if index < operation.width}
+
+    def note(index: int) -> int:
+        read.add(index)
+        return index
+
+    _with_columns(operation, note)
+    return read
+
+
+def _passed_on(operation: Passing, moved: _Kept) -> tuple[Struct, _Kept]:
+    if moved is None:
+        return dict(operation), None
+    added = {operation.width + index: len(moved) + index for index in range(operation.added)}
+    return _with_columns(operation, moved.__getitem__), moved | added
 
 
 def _renumbered(operation: Struct, inputs: list[_Kept]) -> Struct:

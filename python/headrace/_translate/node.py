@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from headrace._translate.expressions import Query, Scope
+from headrace._translate.layout import is_element_wise
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
-from headrace._translate.value import Level, Value
+from headrace._translate.value import Value
 
 _NODES_WITH_EXPRESSIONS = ("Select", "HStack", "Filter", "GroupBy", "Sort")
 
@@ -32,17 +33,17 @@ class Node:
         for stack in reversed(shared):
             visitor.set_node(stack.input)
             scope.columns.update({e.output_name: scope.value(e.node) for e in stack.exprs})
-        if has_groups and any(value.level == Level.GROUP for value in scope.columns.values()):
-            raise Refusal("an aggregate of the whole frame is used inside a group")
+        if has_groups and shared and not is_element_wise(*scope.columns.values()):
+            raise Refusal("an aggregate or a window of the whole frame is used inside a group")
         visitor.set_node(self.view.input)
         return scope
 
     @property
-    def input_width(self) -> int:
+    def input_dtypes(self) -> list[pl.DataType]:
         visitor = self.query.visitor
         visitor.set_node(self.number)
         visitor.set_node(inputs_of(visitor)[0])
-        return len(visitor.get_schema())
+        return list(visitor.get_schema().values())
 
     def scope_at(self, number: int) -> Scope:
         """Moves the visitor to another node, for expressions on just that node's columns."""

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from headrace._translate import joins, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
-from headrace._translate.grouping import add_groups, add_rows, add_unique
+from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
 from headrace._translate.row_numbers import row_number
@@ -26,23 +25,14 @@ def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
     return NODES[kind][0](Node(query, query.visitor.get_node(), view, schema, single_row_input))
 
 
+def _computes(outputs: Sequence[Value]) -> bool:
+    return any(output.op == "call" for output in outputs)
+
+
 def _row_step(node: Node, outputs: Sequence[Value], condition: Value | None = None) -> Step:
-    computes = condition is not None or any(output.op == "call" for output in outputs)
+    computes = condition is not None or _computes(outputs)
     step = Step(computes=computes, single_row=node.single_row_input)
-    add_rows(step, node.input_width, node.checked(outputs), condition)
-    return step
-
-
-def _fewer_rows(node: Node, output: Value) -> Step:
-    """A selection of one column that `filter`, `unique` or both have shortened."""
-    value = output.arguments[0] if output.op == "unique" else output
-    if value.fallible and value.exists is not None:
-        raise Refusal("a filtered column can fail in the rows that it leaves out")
-    step = _row_step(node, [replace(value, exists=None)], value.exists)
-    if output.op == "unique":
-        columns = [column(0, value.dtype)]
-        add_unique(step, columns, columns, "first", maintain_order=bool(output.parameters[0]))
-        step.computes = True
+    add_rows(step, node.input_dtypes, node.checked(outputs), condition)
     return step
 
 
@@ -54,12 +44,12 @@ def _select(node: Node) -> Step:
         raise Refusal("a selection of no columns is not supported")
     if not node.view.should_broadcast and len(levels) > 1:
         raise Refusal("the selected columns differ in length")
-    if len(outputs) == 1 and (outputs[0].op == "unique" or outputs[0].exists is not None):
-        return _fewer_rows(node, outputs[0])
     if Level.ROW in levels:
-        return _row_step(node, outputs)
+        step = Step(computes=_computes(outputs), single_row=node.single_row_input)
+        add_selection(step, node.input_dtypes, node.checked(outputs))
+        return step
     step = Step(computes=Level.GROUP in levels, single_row=True)
-    add_groups(step, [], node.checked(outputs))
+    add_groups(step, [], node.checked(outputs), dtypes=node.input_dtypes)
     return step
 
 
@@ -101,10 +91,10 @@ def _group_by(node: Node) -> Step:
     keys = [scope.value(key.node) for key in view.keys]
     if not any(key.level == Level.ROW for key in keys):
         raise Refusal("no group key depends on a column")
-    results = [scope.value(expression.node) for expression in view.aggs]
+    results = [scope.reduced(expression.node) for expression in view.aggs]
     node.checked([*keys, *results])
     step = Step(single_row=node.single_row_input)
-    add_groups(step, keys, results, view.maintain_order)
+    add_groups(step, keys, results, view.maintain_order, node.input_dtypes)
     if view.options.slice is not None:
         step.then(slice_operation(*view.options.slice))
     return step
@@ -146,7 +136,7 @@ def _sort(node: Node) -> Step:
         )
 
     sort: dict[str, object] = {"keys": keys}
-    operations = [program_operation(outputs), {"sort": sort}]
+    operations: list[Struct] = [{"sort": sort}]
     if node.view.slice is not None:
         rows = row_slice(*node.view.slice[:2])
         if rows["offset"] >= 0:
@@ -156,7 +146,11 @@ def _sort(node: Node) -> Step:
     if len(outputs) > len(node.schema):
         kept = [column(index, dtype) for index, dtype in enumerate(node.schema.values())]
         operations.append(program_operation(kept))
-    return Step(operations, single_row=node.single_row_input or sort.get("limit") == 1)
+    step = Step(single_row=node.single_row_input or sort.get("limit") == 1)
+    add_rows(step, node.input_dtypes, outputs, None)
+    for operation in operations:
+        step.then(operation)
+    return step
 
 
 def _union(node: Node) -> Step:

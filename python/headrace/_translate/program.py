@@ -10,7 +10,7 @@ import polars as pl
 from headrace._translate.dtypes import BOOLEAN, encode, engine_type
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.step import Refusal, Struct
-from headrace._translate.value import Failure, Value
+from headrace._translate.value import Failure, Level, Value
 
 MAX_CALLS = 2500  # Bounds the time that compiling one node takes.
 
@@ -26,8 +26,8 @@ class Program:
         self._calls: dict[tuple[Any, ...], int] = {}
 
     def position(self, value: Value) -> int:
-        if value.exists is not None or value.op == "unique":
-            raise Refusal("a column that has lost rows is used beside whole ones")
+        if value.exists is not None or (value.rows is not None and value.level == Level.ROW):
+            raise Refusal("a column that has other rows is used beside whole ones")
         if value.op == "column" and value not in self._aggregates:  # Most are, so they go fast.
             return self._column(value.column, value.dtype)
         return run(self._visit(value, None))
@@ -73,7 +73,9 @@ class Program:
         if value in self._aggregates:
             index = self._aggregates[value]
         elif value.op != "column":
-            raise Refusal("an aggregate is combined with a whole column")
+            raise Refusal(
+                "an aggregate or a window is used where only element-wise expressions are"
+            )
         return self._column(index, value.dtype)
 
     def _column(self, index: int, dtype: pl.DataType) -> int:

@@ -22,6 +22,15 @@ class Refusal(Exception):
     """Says why the node being translated must run in Polars."""
 
 
+class Passing(dict[str, Any]):
+    """An operation that gives its first input's `width` columns, and then `added` more."""
+
+    def __init__(self, operation: Struct, width: int, added: int) -> None:
+        super().__init__(operation)
+        self.width = width
+        self.added = added
+
+
 @dataclass
 class Step:
     """A piece of a plan. The node's inputs are numbered from 0, and the operations after them.
@@ -35,8 +44,10 @@ class Step:
     single_row: bool = False  # True if there cannot be more than one row.
     input_count: int = 1
     inputs: list[list[int]] = field(init=False)  # Of each operation.
+    frames: dict[int, pl.DataFrame] = field(init=False)  # Of each frame_scan among the operations.
 
     def __post_init__(self) -> None:
+        self.frames = {} if self.frame is None else {0: self.frame}
         self.inputs = [
             [self.input_count + index - 1] if index else list(range(self.input_count))
             for index in range(len(self.operations))
@@ -51,6 +62,10 @@ class Step:
         self.operations.append(operation)
         self.inputs.append(list(inputs))
         return self.last
+
+    def add_frame(self, frame: pl.DataFrame, types: list[Struct]) -> int:
+        self.frames[len(self.operations)] = frame
+        return self.add({"frame_scan": {"types": types, "rows": frame.height}})
 
     def then(self, operation: Struct) -> int:
         return self.add(operation, self.last)

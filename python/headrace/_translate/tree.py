@@ -181,11 +181,11 @@ def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translati
             pending.extend((below, False) for below in reversed(node.inputs))
             continue
         assert node.step is not None
-        operations = node.step.operations
-        if node.step.frame is not None:
-            scan = {**operations[0]["frame_scan"], "frame": len(frames)}
-            operations = [{"frame_scan": scan}, *operations[1:]]
-            frames.append(node.step.frame)
+        operations = list(node.step.operations)
+        for index, frame in node.step.frames.items():
+            scan = {**operations[index]["frame_scan"], "frame": len(frames)}
+            operations[index] = {"frame_scan": scan}
+            frames.append(frame)
         positions = [results[below] for below in node.inputs]
         for operation, inputs in zip(operations, node.step.inputs, strict=True):
             plan.append({"operation": operation, "inputs": [positions[i] for i in inputs]})

@@ -23,18 +23,18 @@ from headrace._translate.dtypes import (
 )
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import Site, translates
-from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Failure,
-    Level,
     Value,
     aggregate,
+    as_rows,
     call,
     choose,
     fill_null,
     literal,
     only_if,
     predicate,
+    settled,
     where_exists,
 )
 
@@ -48,14 +48,14 @@ def _len(site: Site) -> Value:
 
 @translates({"Agg.count": "count, len"}, "all")
 def _count(site: Site, include_nulls: bool, value: Value) -> Value:
-    _expect_rows(site, value)
-    if value.op == "unique":
+    value = as_rows(value)
+    if value.op == "unique" and value.exists is None:
         (value,) = value.arguments
         if not include_nulls:
             value = replace(value, exists=where_exists(predicate("is_not_null", value)))
         return _n_unique(site, None, value)
     if include_nulls and not value.fallible and value.exists is None:
-        return aggregate("len", site.result)
+        return replace(aggregate("len", site.result), rows=value.rows)
     return _reduce(
         site, "count", site.result, predicate("is_null", value) if include_nulls else value
     )
@@ -108,9 +108,7 @@ def _extreme(site: Site, propagate_nans: bool, value: Value) -> Value:
 
 @translates({"Agg.first": "first", "Agg.last": "last"}, "all")
 def _first_or_last(site: Site, options: None, value: Value) -> Value:
-    if value.exists is not None:
-        raise Refusal(f"{site.name} of a filtered column is not supported")
-    return _reduce(site, site.name.removeprefix("Agg."), value.dtype, value)
+    return _reduce(site, site.name.removeprefix("Agg."), value.dtype, settled(value))
 
 
 @translates({"Agg.n_unique": "n_unique"}, "all")
@@ -136,15 +134,9 @@ def _all(site: Site, ignore_nulls: bool, value: Value) -> Value:
     return predicate("invert", _any(site, ignore_nulls, predicate("invert", value)))
 
 
-def _expect_rows(site: Site, value: Value) -> None:
-    if value.level != Level.ROW:
-        raise Refusal(f"{site.name} of a literal or of an aggregate is not supported")
-
-
 def _reduce(
     site: Site, function: str, dtype: pl.DataType, value: Value, failure: Failure | None = None
 ) -> Value:
-    _expect_rows(site, value)
     return aggregate(function, dtype, where_exists(value), failure=failure)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import polars as pl
 
 from headrace._translate.dtypes import (
@@ -60,7 +62,7 @@ def cast(value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
     if value.dtype == target:
         return value
     if isinstance(value.dtype, pl.Null):
-        return at_level(literal(None, target), value.level)
+        return replace(at_level(literal(None, target), value.level), rows=value.rows)
     if is_float(value.dtype) and isinstance(target, pl.Decimal):
         return _float_to_decimal(value, target, mode)
     result = _convert(value, target, mode == WRAPPING)

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 from functools import reduce
 
-from headrace._translate.dtypes import BOOLEAN, integer_range, is_integer, scale
+from headrace._translate.dtypes import BOOLEAN, is_integer
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import Site, translates
-from headrace._translate.step import Refusal
 from headrace._translate.value import (
-    Level,
     Value,
-    at_level,
     call,
     choose,
     fill_null,
-    literal,
     predicate,
 )
 
@@ -66,26 +62,6 @@ def _when(site: Site, condition: Value, then: Value, otherwise: Value) -> Value:
 def _coalesce(site: Site, first: Value, *others: Value) -> Value:
     site.expect(all(other.dtype == first.dtype for other in others), first, *others)
     return reduce(fill_null, others, first)
-
-
-@translates(
-    {"fill_null_with_strategy": 'fill_null(strategy="zero" or "one")'},
-    "Boolean, integers, floats, Decimal",
-)
-def _fill_with_strategy(site: Site, strategy: str, limit: int | None, value: Value) -> Value:
-    if strategy not in ("zero", "one") or limit is not None:
-        raise Refusal(f"fill_null with the strategy {strategy} is not supported")
-    site.expect(value.dtype.is_numeric() or value.dtype == BOOLEAN, value)
-    stored = 10 ** scale(value.dtype) if strategy == "one" else 0
-    site.expect(not value.dtype.is_decimal() or stored in integer_range(value.dtype), value)
-    return fill_null(value, literal(stored, value.dtype))
-
-
-@translates({"repeat": "repeat"}, "a literal, once for each row")
-def _repeat(site: Site, value: Value, times: Value) -> Value:
-    if value.level != Level.SCALAR or (times.op, times.function) != ("aggregate", "len"):
-        raise Refusal("repeat is supported only for a literal and the number of rows")
-    return at_level(value, Level.ROW)
 
 
 @translates({"rechunk": ""}, "all")

@@ -1,43 +1,93 @@
-"""Expressions that leave rows out. Only an aggregate, or a `select` of their own, takes them."""
+"""Expressions that leave rows out."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN
+from headrace._translate.dtypes import BOOLEAN, INT64, is_float
+from headrace._translate.functions.casts import WRAPPING, cast
+from headrace._translate.grouping import add_unique
 from headrace._translate.registry import Site, translates
-from headrace._translate.step import Refusal
-from headrace._translate.value import Level, Value, predicate
+from headrace._translate.step import Refusal, Step
+from headrace._translate.value import Value, call, choose, column, only_if, predicate
+from headrace._translate.windows import (
+    FURTHEST,
+    as_count,
+    between,
+    constant,
+    expanded,
+    filtered,
+    insisted,
+    integer,
+    minus,
+    plus,
+    position,
+    size,
+    sliced,
+    whole,
+)
 
-_FILTERED = "all, inside an aggregate other than `first` and `last`, or alone in a `select`"
 
-
-@translates({"Filter": "filter"}, _FILTERED)
+@translates({"Filter": "filter"}, "all")
 def _filter(site: Site, value: Value, condition: Value) -> Value:
     site.expect(condition.dtype == BOOLEAN, value, condition)
-    if value.level != Level.ROW or condition.level != Level.ROW:
-        raise Refusal("filter needs a value and a condition for each row")
-    if condition.exists is not value.exists:
-        raise Refusal("columns that are filtered differently are combined")
-    if value.exists is not None:
-        condition = predicate("both", value.exists, replace(condition, exists=None))
-    return replace(value, exists=condition)
+    return filtered(value, condition)
 
 
-@translates({"drop_nulls": "drop_nulls"}, _FILTERED)
+@translates({"drop_nulls": "drop_nulls"}, "all")
 def _drop_nulls(site: Site, value: Value) -> Value:
-    return _filter(site, value, predicate("is_not_null", value))
+    return filtered(value, predicate("is_not_null", value))
 
 
-@translates({"unique": "unique"}, "all, before `len` or `count`, or alone in a `select`")
+@translates({"drop_nans": "drop_nans"}, "all")
+def _drop_nans(site: Site, value: Value) -> Value:
+    if not is_float(value.dtype):
+        return value
+    return filtered(value, predicate("is_not_true", predicate("is_nan", value)))
+
+
+@translates({"argwhere": "arg_true, pl.arg_where"}, "Boolean")
+def _arg_where(site: Site, condition: Value) -> Value:
+    site.expect(condition.dtype == BOOLEAN, condition)
+    condition = whole(condition)
+    return filtered(cast(position(condition), site.result, WRAPPING), condition)
+
+
+@translates({"unique": "unique"}, "all")
 def _unique(site: Site, maintain_order: bool, value: Value) -> Value:
-    if value.level != Level.ROW:
-        raise Refusal("unique of a literal or of an aggregate is not supported")
-    return Value(
-        "unique",
-        value.dtype,
-        Level.ROW,
-        parameters=(maintain_order,),
-        arguments=(value,),
-        exists=value.exists,
+    def lay_out(step: Step, dtypes: list[pl.DataType]) -> None:
+        columns = [column(index, dtype) for index, dtype in enumerate(dtypes)]
+        add_unique(step, columns, columns, "first", maintain_order)
+
+    return expanded(value, value.dtype, "unique", lay_out, maintain_order)
+
+
+@translates({"Slice": "slice, head, tail, limit"}, "all")
+def _slice(site: Site, value: Value, offset: Value, length: Value) -> Value:
+    to_the_end = length.op == "literal" and not length.stored
+    return slice_of(value, offset, integer(FURTHEST) if to_the_end else length)
+
+
+def slice_of(value: Value, offset: Value, length: Value) -> Value:
+    start, most = constant(offset), constant(length)
+    if start is not None and most is not None and most >= 0:
+        return sliced(value, start, most)
+    value = whole(value)
+    offset, length = as_count(offset, "a slice's offset"), as_count(length, "a slice's length")
+    length = only_if(length, predicate("less_equal", integer(0), length))
+    offset = choose(predicate("less", offset, integer(0)), plus(offset, size(value)), offset)
+    end = insisted(length, "a slice's length is negative")
+    return filtered(value, between(minus(position(value), offset), integer(0), end))
+
+
+@translates({"gather_every": "gather_every"}, "all")
+def _gather_every(site: Site, offset: int, stride: int, value: Value) -> Value:
+    if not 0 < stride <= FURTHEST or offset > FURTHEST:
+        raise Refusal("gather_every has a stride or an offset that is out of range")
+    value = whole(value)
+    place = minus(position(value), offset)
+    steps = call("floor_divide", INT64, place, integer(stride))
+    is_on_step = predicate("equal", place, call("multiply", INT64, steps, integer(stride)))
+    return filtered(
+        value, predicate("both", predicate("less_equal", integer(0), place), is_on_step)
     )

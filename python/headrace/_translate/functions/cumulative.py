@@ -1,0 +1,53 @@
+"""Running totals and extremes."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from headrace._translate.dtypes import BOOLEAN, INT64, INT128, integer_range, is_number
+from headrace._translate.functions.casts import WRAPPING, cast
+from headrace._translate.registry import POLARS_2, Site, translates
+from headrace._translate.value import Value, literal, only_if, predicate, require, retype
+from headrace._translate.windows import between, running, whole
+
+
+def _where_valid(result: Value, value: Value) -> Value:
+    return only_if(result, predicate("is_not_null", value))
+
+
+@translates({"cum_sum": "cum_sum"}, "Boolean, integers, floats, Decimal, Duration")
+def _cum_sum(site: Site, reverse: bool, value: Value) -> Value:
+    dtype, value = value.dtype, whole(value)
+    site.expect(is_number(dtype) or isinstance(dtype, pl.Boolean | pl.Decimal | pl.Duration), value)
+    if not isinstance(dtype, pl.Decimal):
+        return _where_valid(running("sum", cast(value, site.result), reverse), value)
+    # The first sum that outgrows 38 digits is out of that range even if it has wrapped.
+    total = _where_valid(running("sum", retype(value, INT128), reverse), value)
+    room = integer_range(site.result)
+    fits = between(total, literal(room.start, INT128), literal(room.stop, INT128))
+    message = "overflow in decimal addition in cum_sum"
+    return retype(require(total, only_if(total, fits), "compute", message), site.result)
+
+
+@translates({"cum_prod": "cum_prod"}, "Boolean, integers, floats")
+def _cum_prod(site: Site, reverse: bool, value: Value) -> Value:
+    site.expect(is_number(value.dtype) or value.dtype == BOOLEAN, value)
+    value = whole(value)
+    return _where_valid(running("product", cast(value, site.result), reverse), value)
+
+
+@translates(
+    {"cum_min": "cum_min", "cum_max": "cum_max"},
+    "Boolean, integers, floats, Decimal, temporal types, String, Binary",
+)
+def _cum_extreme(site: Site, reverse: bool, value: Value) -> Value:
+    dtype, value = value.dtype, whole(value)
+    is_text = POLARS_2 and dtype in (pl.String, pl.Binary)
+    site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype == BOOLEAN or is_text, value)
+    return _where_valid(running(site.name.removeprefix("cum_"), value, reverse), value)
+
+
+@translates({"cum_count": "cum_count"}, "all")
+def _cum_count(site: Site, reverse: bool, value: Value) -> Value:
+    counted = cast(predicate("is_not_null", value), INT64)
+    return cast(running("sum", counted, reverse), site.result, WRAPPING)

@@ -1,0 +1,105 @@
+"""Expressions that put rows in another order."""
+
+from __future__ import annotations
+
+from headrace._translate.dtypes import BOOLEAN, INT64, is_integer
+from headrace._translate.functions.casts import WRAPPING, cast
+from headrace._translate.functions.subsets import slice_of
+from headrace._translate.registry import Site, translates
+from headrace._translate.step import Refusal
+from headrace._translate.value import (
+    Key,
+    Level,
+    Value,
+    as_rows,
+    choose,
+    literal,
+    only_if,
+    predicate,
+    require,
+)
+from headrace._translate.windows import (
+    appended,
+    between,
+    integer,
+    plus,
+    position,
+    reversed_rows,
+    size,
+    sorted_by,
+    value_at,
+    whole,
+)
+
+
+@translates({"Sort": "sort"}, "all")
+def _sort(site: Site, stable: bool, nulls_last: bool, descending: bool, value: Value) -> Value:
+    return sorted_by(value, Key(value, descending, nulls_last))
+
+
+@translates({"arg_sort": "arg_sort"}, "all")
+def _arg_sort(site: Site, descending: bool, nulls_last: bool, value: Value) -> Value:
+    value = whole(value)
+    place = cast(position(value), site.result, WRAPPING)
+    return sorted_by(place, Key(value, descending, nulls_last))
+
+
+def _keys(
+    value: Value, by: tuple[Value, ...], descending: list[bool], nulls_last: list[bool]
+) -> list[Key]:
+    if not by or any((key.level == Level.ROW) != (value.level == Level.ROW) for key in by):
+        raise Refusal("a sort key does not have a value for each row")
+    if {len(nulls_last), len(descending)} - {1, len(by)}:
+        raise Refusal("the sort's options do not match its keys")
+    return [
+        Key(key, descending[index % len(descending)], nulls_last[index % len(nulls_last)])
+        for index, key in enumerate(by)
+    ]
+
+
+@translates({"SortBy": "sort_by, pl.arg_sort_by"}, "all")
+def _sort_by(
+    site: Site, stable: bool, nulls_last: list[bool], descending: list[bool], *values: Value
+) -> Value:
+    return sorted_by(values[0], *_keys(values[0], values[1:], descending, nulls_last))
+
+
+@translates({"reverse": "reverse"}, "all")
+def _reverse(site: Site, value: Value) -> Value:
+    return reversed_rows(value)
+
+
+@translates({"top_k": "top_k, bottom_k"}, "all")
+def _top_k(site: Site, least_first: bool, value: Value, count: Value) -> Value:
+    return _top_k_by(site, [least_first], value, count, value)
+
+
+@translates({"top_k_by": "top_k_by, bottom_k_by"}, "all")
+def _top_k_by(site: Site, least_first: list[bool], value: Value, count: Value, *by: Value) -> Value:
+    if len(least_first) != len(by):
+        raise Refusal("the sort's options do not match its keys")
+    keys = _keys(value, by, [not each for each in least_first], [True])
+    return slice_of(sorted_by(value, *keys), integer(0), count)
+
+
+@translates({"Gather": "gather, get"}, "all")
+def _gather(site: Site, is_scalar: bool, value: Value, index: Value) -> Value:
+    """Polars' plan hides `null_on_oob`, so Polars reruns a query whose index is out of bounds."""
+    site.expect(is_integer(index.dtype), value, index)
+    if is_scalar and index.level == Level.ROW:
+        raise Refusal("the index of `get` is not one value")
+    value = whole(value)
+    count, given = size(value), cast(index, INT64)
+    place = choose(predicate("less", given, integer(0)), plus(given, count), given)
+    inside = only_if(literal(True, BOOLEAN), between(place, integer(0), count))
+    checked = require(index, inside, "unsupported", "an index is out of bounds")
+    if index.level == Level.ROW:
+        return value_at(value, only_if(place, checked))
+    found = only_if(value_at(value, place), checked)
+    return found if is_scalar else as_rows(found)
+
+
+@translates({"concat": "append, pl.concat"}, "all")
+def _append(site: Site, rechunk: bool, *values: Value) -> Value:
+    site.expect(bool(values) and all(value.dtype == site.result for value in values), *values)
+    return appended(*values)
