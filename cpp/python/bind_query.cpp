@@ -84,15 +84,18 @@ struct QueryHandle {
   QueryHandle(const nb::bytes& plan, nb::handle frames, Device& device,
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
               int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill,
-              std::size_t timeline_entries, const CacheHandle* cache, bool lends_frames) {
+              std::size_t timeline_entries, const CacheHandle* cache, bool lends_frames,
+              const CommunicatorHandle* communicator, u64 query_number, bool frames_are_shares) {
     const Plan decoded = plan_of(plan);
     std::vector<HostFrame> inputs = frames_of(frames, lends_frames);
+    const Team team{communicator != nullptr ? communicator->communicator : nullptr, query_number,
+                    frames_are_shares};
     const nb::gil_scoped_release released;
     query = std::make_unique<Query>(decoded, std::move(inputs), device, resource.resource,
                                     budget.budget,
                                     QuerySettings{chunk_size, rank, ranks, partition_bytes, 1,
                                                   hash_mask, force_spill, timeline_entries},
-                                    cache != nullptr ? cache->cache : nullptr);
+                                    cache != nullptr ? cache->cache : nullptr, team);
   }
 
   QueryHandle(const QueryHandle&) = delete;
@@ -100,8 +103,8 @@ struct QueryHandle {
 
   // The frames are dropped with the GIL held, since Python objects may own their memory.
   ~QueryHandle() {
-    query->context().cancel();
     if (query->context().join_for({})) return;
+    query->context().cancel();
     const nb::gil_scoped_release released;
     query->context().join();
   }
@@ -128,6 +131,7 @@ nb::object take(QueryHandle& handle) {
 
 nb::dict metrics(QueryHandle& handle) {
   nb::list operators;
+  u64 bytes_shuffled = 0;
   for (const OperatorMetrics& measured : handle.query->metrics()) {
     nb::dict entry;
     entry["name"] = measured.name;
@@ -138,6 +142,10 @@ nb::dict metrics(QueryHandle& handle) {
     entry["seconds"] = measured.times.seconds;
     entry["device_seconds"] = measured.times.device_seconds;
     entry["waiting_seconds"] = measured.times.waiting_seconds;
+    entry["distribution"] = measured.distribution;
+    entry["bytes_shuffled"] = measured.bytes_shuffled;
+    entry["rows_received"] = measured.rows_received;
+    bytes_shuffled += measured.bytes_shuffled;
     operators.append(entry);
   }
   Context& context = handle.query->context();
@@ -158,6 +166,7 @@ nb::dict metrics(QueryHandle& handle) {
   result["rows_dropped_by_predicates"] = counters.rows_dropped_by_predicates.load();
   result["rows_dropped_by_join_filters"] = counters.rows_dropped_by_join_filters.load();
   result["compile_seconds"] = static_cast<double>(counters.compile_nanoseconds) / 1e9;
+  result["bytes_shuffled"] = bytes_shuffled;
   result["operators"] = operators;
   return result;
 }
@@ -239,11 +248,13 @@ void bind_query(nb::module_& module) {
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
                     const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool, std::size_t,
-                    const CacheHandle*, bool>(),
+                    const CacheHandle*, bool, const CommunicatorHandle*, u64, bool>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
            "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
            "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false, "timeline_entries"_a = 0,
-           "cache"_a.none() = nb::none(), "lends_frames"_a = false)
+           "cache"_a.none() = nb::none(), "lends_frames"_a = false,
+           "communicator"_a.none() = nb::none(), "query_number"_a = 0,
+           "frames_are_shares"_a = false)
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {
@@ -252,6 +263,7 @@ void bind_query(nb::module_& module) {
           },
           "seconds"_a, nb::call_guard<nb::gil_scoped_release>())
       .def("take", &take)
+      .def("is_drained", [](QueryHandle& handle) { return handle.query->is_drained(); })
       .def("cancel", [](QueryHandle& handle) { handle.query->context().cancel(); })
       .def("timeline", &timeline)
       .def("metrics", &metrics);

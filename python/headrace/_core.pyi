@@ -213,6 +213,9 @@ class OperatorMetrics(TypedDict):
     seconds: float
     device_seconds: float
     waiting_seconds: float
+    distribution: str  # How it moved rows between ranks. Empty if it did not.
+    bytes_shuffled: int  # Sent to other ranks.
+    rows_received: int  # From all ranks, this one too.
 
 class Metrics(TypedDict):
     peak_device_bytes: int
@@ -230,6 +233,7 @@ class Metrics(TypedDict):
     rows_dropped_by_predicates: int
     rows_dropped_by_join_filters: int
     compile_seconds: float
+    bytes_shuffled: int
     operators: list[OperatorMetrics]
 
 class ScanCache:
@@ -264,8 +268,18 @@ class Query:
         timeline_entries: int = 0,
         cache: ScanCache | None = None,
         lends_frames: bool = False,
+        communicator: Communicator | None = None,
+        query_number: int = 0,
+        frames_are_shares: bool = False,
     ) -> None:
-        """Each frame is the capsules that its columns' `__arrow_c_stream__` return."""
+        """Each frame is the capsules that its columns' `__arrow_c_stream__` return.
+
+        All ranks of a communicator give the same plan, and the same number that none has used
+        before. Each takes its share of the frames, unless they are its shares already.
+        """
+
+    def is_drained(self) -> bool:
+        """Whether this rank has no more batches. Its end still waits for the other ranks'."""
 
     def wait(self, seconds: float) -> bool:
         """Whether `take` would now return without blocking."""

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import headrace as hr
-from support.engines import CONFIGURATIONS, USUAL, make_engine
+from support.engines import CONFIGURATIONS, USUAL, make_engine, with_ranks
 
 _TOLERANCE = {pl.Float32: 1e-4, pl.Float64: 1e-9}
 
@@ -15,7 +15,7 @@ def assert_matches(query, *, ordered=True, approximate=(), configurations=USUAL)
     Floats must have the same bits, except in the reductions that `approximate` names.
     """
     expected = query.collect(engine="in-memory")
-    for name in configurations:
+    for name in with_ranks(configurations):
         engine = make_engine(**CONFIGURATIONS[name])
         actual = query.collect(engine=engine)
         assert not engine.last_report.fallbacks
@@ -27,7 +27,7 @@ def assert_fails_alike(query, *, oracle="in-memory", configurations=USUAL):
     """Polars must fail, and Headrace itself with the same type of error."""
     with pytest.raises(pl.exceptions.PolarsError) as expected:
         query.collect(engine=oracle)
-    for name in configurations:
+    for name in with_ranks(configurations):
         with pytest.raises(pl.exceptions.PolarsError) as actual:
             query.collect(engine=make_engine(**CONFIGURATIONS[name]))
         assert actual.type is expected.type, f"{actual.value!r} is not {expected.value!r}"

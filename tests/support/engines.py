@@ -2,10 +2,12 @@
 
 import os
 import random
+import zlib
 
 import polars as pl
 
 import headrace as hr
+from support.ranks import ThreadRanks
 
 DEVICE = 0 if os.environ.get("HEADRACE_TEST_DEVICE") == "gpu" else "host"
 FULL = os.environ.get("HEADRACE_TEST_FULL") == "1"
@@ -25,10 +27,28 @@ CONFIGURATIONS = {
 }
 # The last two are slow, so the random plans, which each take one configuration, stand in for them.
 USUAL = list(CONFIGURATIONS)[: None if FULL else -2]
+# Small tables are broadcast or gathered under the first, and shuffled under the others.
+ON_RANKS = {
+    "2 ranks": {"ranks": 2},
+    "3 ranks": {"ranks": 3, "chunk_size": 4096, "cached": True},
+    "2 spilling ranks": {"ranks": 2, **CONFIGURATIONS["spilling"]},
+}
+CONFIGURATIONS |= ON_RANKS
+_TESTS_PER_TEST_ON_RANKS = 1 if FULL or os.environ.get("HEADRACE_TEST_RANKS") == "1" else 8
+
+
+def with_ranks(configurations):
+    """The usual ones gain one with ranks, in a sample of the tests that their names seed."""
+    test = os.environ.get("PYTEST_CURRENT_TEST", "")
+    turn, rest = divmod(zlib.crc32(test.encode()), _TESTS_PER_TEST_ON_RANKS)
+    if configurations is not USUAL or rest != 0:
+        return configurations
+    return [*configurations, list(ON_RANKS)[turn % len(ON_RANKS)]]
 
 
 def make_engine(
     *,
+    ranks=1,
     hash_mask=None,
     partition_bytes=None,
     force_spill=False,
@@ -37,7 +57,12 @@ def make_engine(
     **options,
 ):
     """Only `cached` decides whether files go through the engine's cache, and never their age."""
-    engine = hr.Engine(DEVICE, options=hr.StreamingOptions(fallback_mode=fallback_mode, **options))
+    options = hr.StreamingOptions(fallback_mode=fallback_mode, **options)
+    engine = (
+        hr.Engine(DEVICE, options=options)
+        if ranks == 1
+        else ThreadRanks(ranks, DEVICE, options=options)
+    )
     if hash_mask is not None:
         engine._hash_mask = hash_mask
     if partition_bytes is not None:

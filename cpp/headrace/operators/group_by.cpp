@@ -24,6 +24,12 @@ class Overflow {
         may_bypass_(may_bypass),
         set_aside_([this](Chunk chunk) { return set_aside(std::move(chunk)); }) {}
 
+  // The partial groups go here, and there are no partitions.
+  void divert(ChunkSink sink) {
+    set_aside_ = std::move(sink);
+    is_diverted_ = true;
+  }
+
   // Nothing unless the table has been emptied.
   std::optional<Partitions>& partitions() { return partitions_; }
   [[nodiscard]] bool has_bypassed() const { return has_bypassed_; }
@@ -64,13 +70,13 @@ class Overflow {
 
   Task<> finish() {
     co_await empty_table();
-    co_await partitions_->flush(workspace_);
+    if (partitions_) co_await partitions_->flush(workspace_);
   }
 
  private:
   // A table that merges hardly any rows only hashes them once more. The rows may change, though.
   Task<> empty_table() {
-    if (!partitions_) {
+    if (!partitions_ && !is_diverted_) {
       partitions_.emplace(context_, first_columns(key_count_), partition_count(context_), level_);
     }
     if (may_bypass_ && grouper_.groups() * 100 >= rows_in_table_ * tuning::unreduced_percent) {
@@ -92,6 +98,7 @@ class Overflow {
   int level_;
   bool may_bypass_;
   bool has_bypassed_ = false;
+  bool is_diverted_ = false;
   ChunkSink set_aside_;
   std::optional<Partitions> partitions_;
   i64 rows_in_table_ = 0;
@@ -139,6 +146,18 @@ struct Merger {
   }
 };
 
+// It stops early if there is an output, and that is abandoned.
+Task<> add_input(Overflow& overflow, Channel& input, const Channel* output) {
+  for (i64 received = 0; output == nullptr || !output->abandoned();) {
+    std::optional<Message> message = co_await input.receive();
+    if (!message) break;
+    received += message->chunk.rows;
+    const bool more_is_ready = input.rows_sent() > received;
+    co_await overflow.add_or_queue(std::move(message->chunk), more_is_ready);
+  }
+  co_await overflow.catch_up();
+}
+
 }  // namespace
 
 Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input, Channel& output) {
@@ -148,14 +167,7 @@ Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input
   co_await grouper.start();
 
   Overflow overflow(context, workspace, grouper, aggregation.key_count, 0, true);
-  for (i64 received = 0; !output.abandoned();) {
-    std::optional<Message> message = co_await input.receive();
-    if (!message) break;
-    received += message->chunk.rows;
-    const bool more_is_ready = input.rows_sent() > received;
-    co_await overflow.add_or_queue(std::move(message->chunk), more_is_ready);
-  }
-  co_await overflow.catch_up();
+  co_await add_input(overflow, input, &output);
   if (output.abandoned()) co_return;
 
   const ChunkSink send = sink_into(output);
@@ -170,6 +182,19 @@ Task<> group_by(Context& context, const Aggregation& aggregation, Channel& input
   co_await merging.start();
   Merger merger{context, workspace, merging, aggregation.key_count, output, send};
   co_await merger.merge_each(overflow, 0);
+}
+
+Task<> group_partially(Context& context, const Aggregation& aggregation, Channel& input,
+                       const ChunkSink& sink) {
+  Workspace workspace = context.workspace();
+  Allowance allowance(context);
+  Grouper grouper(context, workspace, allowance, aggregation);
+  co_await grouper.start();
+  Overflow overflow(context, workspace, grouper, aggregation.key_count, 0, true);
+  overflow.divert(sink);
+  co_await add_input(overflow, input, nullptr);
+  allowance.settle(grouper.bytes());
+  if (aggregation.key_count > 0 || grouper.has_rows()) co_await overflow.finish();
 }
 
 }  // namespace headrace

@@ -4,9 +4,9 @@
 
 namespace headrace {
 
-Task<> row_index(Context& context, Channel& input, Channel& output) {
+Task<> row_index(Context& context, Channel& input, Channel& output, u64 first) {
   Workspace workspace = context.workspace();
-  for (u64 rows_seen = 0;;) {
+  for (u64 rows_seen = first;;) {
     std::optional<Message> message = co_await input.receive();
     if (!message) break;
     Chunk& chunk = message->chunk;

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <limits>
-#include <random>
 #include <utility>
 
 #include "headrace/compute/gather.hpp"
 #include "headrace/compute/radix_order.hpp"
 #include "headrace/compute/sort.hpp"
+#include "headrace/operators/sampling.hpp"
 #include "headrace/operators/sort_order.hpp"
 #include "headrace/operators/tuning.hpp"
 
@@ -16,17 +16,6 @@ namespace {
 
 constexpr i64 no_limit = std::numeric_limits<i64>::max();
 constexpr std::size_t scratch_per_row = RadixOrder::bytes_per_row;
-
-// A random number in each of `count` equal parts of those below `end`.
-template <class Number>
-std::vector<Number> spread_over(i64 end, i64 count, std::mt19937_64& random) {
-  std::vector<Number> numbers;
-  for (i64 i = 0; i < count; ++i) {
-    const i64 first = end * i / count;
-    numbers.push_back(first + (random() % ((end * (i + 1) / count) - first)));
-  }
-  return numbers;
-}
 
 }  // namespace
 
@@ -153,38 +142,11 @@ Task<> Sorter::sort_ranges(Partitions& partitions, Output& output) {
   }
 }
 
-// Each place may have to come back from disk, so it gives several rows.
 Task<Chunk> Sorter::choose_bounds(RowStore& rows, i64 count) {
-  const i64 most_rows = std::min(rows.rows(), rows_per_chunk(context_, rows.bytes() / rows.rows()));
-  const i64 places = std::min({tuning::sampled_places, 2 * (count + 1), most_rows});
-  const i64 rows_per_place = std::min(tuning::sampled_rows, most_rows / places);
-  std::vector<int> columns;
-  std::vector<SortKey> own_keys = keys_;
-  for (SortKey& key : own_keys) {
-    columns.push_back(std::exchange(key.column, static_cast<int>(columns.size())));
-  }
-
-  std::mt19937_64 random(rows.rows());
-  RowStore sample(context_);
-  for (const i64 place : spread_over<i64>(rows.rows(), places, random)) {
-    const Chunk piece = co_await rows.read_around(workspace_, place);
-    const Chunk keys = columns_of(piece, columns);
-    const auto picks = spread_over<u32>(keys.rows, std::min(rows_per_place, keys.rows), random);
-    co_await context_.reserve(workspace_, reserved_size(picks.size() * sizeof(u32)));
-    Chunk picked = co_await select(keys, workspace_.upload(picks));
-    picked = co_await compact(context_, workspace_, std::move(picked));
-    sample.add(std::move(picked));
-  }
-
-  const Chunk all = co_await sample.take_all(workspace_);
-  count = std::min(count, all.rows);
-  std::vector<u32> ranks;
-  for (i64 i = 1; i <= count; ++i) ranks.push_back(all.rows * i / (count + 1));
-  co_await context_.reserve(workspace_,
-                            sort_reservation(all.rows) + reserved_size(count * sizeof(u32)));
-  const Chunk sorted = select_rows(workspace_, all, sorted_rows(workspace_, all, own_keys));
-  Chunk bounds = co_await select(sorted, workspace_.upload(ranks));
-  bounds = co_await compact(context_, workspace_, std::move(bounds));
+  const i64 places = std::min(tuning::sampled_places, 2 * (count + 1));
+  const Chunk sample =
+      co_await sample_keys(context_, workspace_, rows, keys_, places, tuning::sampled_rows);
+  Chunk bounds = co_await even_bounds(context_, workspace_, sample, keys_, count);
   co_return bounds;
 }
 

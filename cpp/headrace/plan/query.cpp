@@ -30,7 +30,11 @@ std::size_t chunks_in_flight(const Plan& plan) {
 }
 
 QuerySettings fit(QuerySettings settings, const Plan& plan, const Device& device,
-                  const MemoryResource& resource, const Budget& budget) {
+                  const MemoryResource& resource, const Budget& budget, const Team& team) {
+  if (team.communicator) {
+    settings.rank = team.communicator->rank();
+    settings.ranks = team.communicator->size();
+  }
   expect(settings.rank >= 0 && settings.rank < settings.ranks, "a rank is one of the ranks");
   settings.chunk_bytes = std::min(settings.chunk_bytes, budget.limit() / chunks_in_flight(plan));
   if (resource.kind() == MemoryKind::managed) {
@@ -39,28 +43,41 @@ QuerySettings fit(QuerySettings settings, const Plan& plan, const Device& device
     settings.partition_bytes = std::min(settings.partition_bytes, card / partitions_per_card);
   }
   if (device.is_host()) settings.chunk_bytes = std::min(settings.chunk_bytes, largest_host_chunk);
-  settings.scans = concurrent_scans(plan);
+  settings.scans = concurrent_scans(plan, settings.ranks);
   return settings;
+}
+
+std::unique_ptr<comm::Session> open_session(Context& context, const Team& team) {
+  if (!team.communicator || team.communicator->size() == 1) return nullptr;
+  return std::make_unique<comm::Session>(context, team.communicator, team.query);
 }
 
 }  // namespace
 
 Query::Query(const Plan& plan, std::vector<HostFrame> frames, Device& device,
              const std::shared_ptr<MemoryResource>& resource, const std::shared_ptr<Budget>& budget,
-             QuerySettings settings, std::shared_ptr<ScanCache> cache)
+             QuerySettings settings, std::shared_ptr<ScanCache> cache, const Team& team)
     : schema_(check_plan(plan)),
       plan_(rewrite(plan)),
       frames_(std::move(frames)),
       context_(device, with_hard_limit(resource, budget), budget,
-               fit(settings, plan_, device, *resource, *budget)),
+               fit(settings, plan_, device, *resource, *budget, team)),
+      session_(open_session(context_, team)),
       sink_(context_),
-      stages_(context_, plan_, frames_, std::move(cache)) {
+      stages_(context_, plan_, frames_, std::move(cache), session_.get(), team.frames_are_shares) {
   const Runtime::Activity activity(context_.runtime());
   const Meter::Scope scope(context_.meter());
-  context_.spawn(sink_.run(stages_.start()));
+  context_.spawn(run(stages_.start()));
 }
 
+Task<> Query::run(Channel& root) {
+  co_await sink_.run(root);
+  co_await stages_.end_on_all_ranks();
+}
+
+// To cancel one that has ended would fail the ranks that are about to end.
 Query::~Query() {
+  if (context_.join_for({})) return;
   context_.cancel();
   context_.join();
 }

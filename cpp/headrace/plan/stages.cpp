@@ -15,6 +15,7 @@
 #include "headrace/operators/slice.hpp"
 #include "headrace/operators/sort.hpp"
 #include "headrace/operators/transform.hpp"
+#include "headrace/plan/distribution.hpp"
 #include "headrace/plan/filter_routes.hpp"
 #include "headrace/plan/members.hpp"
 #include "headrace/plan/rewrite.hpp"
@@ -47,13 +48,6 @@ std::vector<bool> ordered_nodes(const Plan& plan) {
   return ordered;
 }
 
-// Whether the ranks' results, one after another, are the whole result.
-bool works_rank_by_rank(const Operation& operation) {
-  return std::holds_alternative<FrameScan>(operation) ||
-         std::holds_alternative<ParquetScanRequest>(operation) ||
-         std::holds_alternative<Program>(operation);
-}
-
 struct StopMeter {
   void operator()(Meter* meter) const { meter->stop(); }
 };
@@ -81,13 +75,18 @@ const HostFrame* frame_of(const FrameScan& scan, const std::vector<HostFrame>& f
 
 }  // namespace
 
-int concurrent_scans(const Plan& plan) {
+int concurrent_scans(const Plan& plan, int ranks) {
   std::vector<int> scans;
+  // What needs other ranks starts at once, and not in its turn.
+  std::vector<bool> starts_at_once;
   int scans_so_far = 0;
   for (const PlanNode& node : plan.nodes) {
     int count = std::holds_alternative<ParquetScanRequest>(node.operation) ? 1 : 0;
     scans_so_far += count;
-    const bool takes_turns = std::holds_alternative<Concat>(node.operation);
+    const bool has_started =
+        std::ranges::any_of(node.inputs, [&](int input) -> bool { return starts_at_once[input]; });
+    const bool takes_turns = std::holds_alternative<Concat>(node.operation) && !has_started;
+    starts_at_once.push_back(has_started || (ranks > 1 && !works_rank_by_rank(node.operation)));
     for (const int input : node.inputs) {
       // A shared scan is reached along several paths, and still runs once.
       count = takes_turns ? std::max(count, scans[input])
@@ -103,8 +102,11 @@ Stages::Stage::Stage(Context& context, const PlanNode& node, std::vector<DataTyp
     : node(node), types(std::move(types)), output(context, channel_chunks, ordered) {}
 
 Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>& frames,
-               std::shared_ptr<ScanCache> cache)
+               std::shared_ptr<ScanCache> cache, comm::Session* session, bool frames_are_shares)
     : context_(context),
+      plan_(plan),
+      session_(session),
+      frames_are_shares_(frames_are_shares),
       frames_(frames),
       scan_quota_(context),
       cache_(context, std::move(cache), parquet_scans(plan)) {
@@ -113,11 +115,14 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
   const std::vector<std::vector<DataType>> types = rewritten_types(plan);
   for (std::size_t i = 0; i < plan.nodes.size(); ++i) {
     const PlanNode& node = plan.nodes[i];
-    if (context.settings().ranks > 1 && !works_rank_by_rank(node.operation)) {
-      fail(ErrorKind::unsupported, "a ", operation_names.at(node.operation.index()),
-           " cannot run on several ranks");
-    }
     Stage& stage = stages_.emplace_back(context, node, types[i], ordered[i]);
+    if (context.settings().ranks > 1 && needs_other_ranks(plan, i, ordered[i])) {
+      if (session == nullptr) {
+        fail(ErrorKind::unsupported, "a ", operation_names.at(node.operation.index()),
+             " cannot run on several ranks without a communicator");
+      }
+      stage.peers = std::make_unique<Peers>(*session, static_cast<u32>(i));
+    }
     stage.meter = std::make_shared<Meter>(
         std::to_string(i).append(" ").append(operation_names.at(node.operation.index())),
         static_cast<int>(i), context.meter()->timeline());
@@ -132,7 +137,8 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
 
 void Stages::route_filters(const Plan& plan, const std::vector<std::size_t>& readers,
                            const std::vector<bool>& ordered) {
-  const std::vector<SizeEstimate> sizes = estimate_sizes(plan, frames_);
+  const std::vector<SizeEstimate> sizes =
+      frames_are_shares_ ? estimate_sizes(plan, {}) : estimate_sizes(plan, frames_);
   for (int node = 0; std::cmp_less(node, plan.nodes.size()); ++node) {
     const auto* join = std::get_if<Join>(&plan.nodes[node].operation);
     if (join == nullptr) continue;
@@ -163,11 +169,16 @@ void Stages::spawn(Stage& stage) {
 }
 
 Channel& Stages::start() {
-  spawn(stages_.back());
+  if (session_ != nullptr) {
+    context_.spawn(start_on_ranks());
+  } else {
+    spawn(stages_.back());
+  }
   return stages_.back().output;
 }
 
 Channel& Stages::start(Input& input) {
+  if (input.gathered != nullptr) return *input.gathered;
   if (!input.source.started.exchange(true)) spawn(input.source);
   if (input.served) context_.spawn(serve(input));
   if (input.sifter) context_.spawn(input.sifter->run(input.unsifted()));
@@ -176,6 +187,20 @@ Channel& Stages::start(Input& input) {
 
 JoinSource Stages::start_join_input(Input& input) {
   return {&start(input), input.source.types, input.filter_targets, input.head_start};
+}
+
+std::vector<TypedInput> Stages::start_all(Stage& stage) {
+  std::vector<TypedInput> inputs;
+  for (Input& next : stage.inputs) inputs.push_back({&start(next), next.source.types});
+  return inputs;
+}
+
+std::vector<StartInput> Stages::starters(Stage& stage) {
+  std::vector<StartInput> inputs;
+  for (Input& next : stage.inputs) {
+    inputs.emplace_back([this, &next]() -> Channel& { return start(next); });
+  }
+  return inputs;
 }
 
 void Stages::release(Input& input) {
@@ -191,6 +216,10 @@ void Stages::release(Input& input) {
     if (--source.readers > 0) continue;
     source.output.abandon();
     source.filters.close();
+    if (source.peers) {
+      source.peers->resign();
+      continue;
+    }
     for (Input& earlier : source.inputs) pending.push_back(&earlier);
   }
 }
@@ -206,7 +235,12 @@ Task<> Stages::run(Stage& stage) {
   stage.meter->start();
   // Also if the query fails.
   std::unique_ptr<Meter, StopMeter> running(stage.meter.get());
-  if (!stage.output.abandoned()) co_await operate(stage);
+  if (stage.peers) {
+    co_await operate_on_ranks(stage);
+    stage.peers->resign();
+  } else if (!stage.output.abandoned()) {
+    co_await operate(stage);
+  }
   stage.filters.close();
   running.reset();
   for (Input& input : stage.inputs) release(input);
@@ -221,7 +255,8 @@ Task<> Stages::operate(Stage& stage) {
           [&](const FrameScan& scan) {
             const HostFrame* frame = frame_of(scan, frames_);
             return scan_frame(context_, frame, scan.types,
-                              frame != nullptr ? frame->rows() : scan.rows, output);
+                              frame != nullptr ? frame->rows() : scan.rows, output,
+                              frame != nullptr && frames_are_shares_);
           },
           [&](const ParquetScanRequest& scan) {
             return scan_through_cache(context_, scan, stage.filters, scan_quota_, cache_, output);
@@ -234,22 +269,14 @@ Task<> Stages::operate(Stage& stage) {
           [&](const Running& node) { return running(context_, node, input(), output); },
           [&](const Shift& node) { return shift(context_, node, input(), output); },
           [&](const HorizontalConcat& node) {
-            std::vector<TypedInput> inputs;
-            for (Input& next : stage.inputs) inputs.push_back({&start(next), next.source.types});
-            return horizontal_concat(context_, std::move(inputs), node.broadcasts,
+            return horizontal_concat(context_, start_all(stage), node.broadcasts,
                                      node.if_heights_differ, output);
           },
           [&](const Join& node) {
             return join(context_, node, start_join_input(stage.inputs[0]),
                         start_join_input(stage.inputs[1]), output);
           },
-          [&](const Concat&) {
-            std::vector<StartInput> inputs;
-            for (Input& next : stage.inputs) {
-              inputs.emplace_back([this, &next]() -> Channel& { return start(next); });
-            }
-            return concat(std::move(inputs), output);
-          }},
+          [&](const Concat&) { return concat(starters(stage), output); }},
       stage.node.operation);
 }
 
@@ -266,6 +293,10 @@ std::vector<OperatorMetrics> Stages::metrics() const {
     measured.rows_out = stage.output.rows_sent();
     measured.bytes_out = bytes_of(measured.rows_out, stage.types);
     measured.times = stage.meter->times();
+    if (!stage.peers) continue;
+    measured.distribution = stage.peers->distribution();
+    measured.bytes_shuffled = stage.peers->bytes_sent();
+    measured.rows_received = stage.peers->rows_received();
   }
   return metrics;
 }
