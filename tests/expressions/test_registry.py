@@ -19,7 +19,15 @@ def test_the_page_of_supported_queries_is_current():
     assert (ROOT / "docs/supported.md").read_text() == manual.page()
 
 
+def calendars_and_statistics():
+    i, f, t, s = map(pl.col, "ifts")
+    zoned = t.dt.replace_time_zone("Europe/Oslo")
+    yield from [zoned.dt.truncate(s), zoned.dt.dst_offset(), pl.date(i, i, i)]
+    yield from [f.std(), f.product(), i.product(), i.bitwise_and(), i.bitwise_xor()]
+
+
 def every_kind_of_expression():
+    yield from calendars_and_statistics()
     b, i, w, f, g, d, e, t, s = map(pl.col, "biwfgdets")
     for x in [i, w, f, g]:
         yield from (apply(x, x) for apply in [op.add, op.sub, op.mul, op.truediv, op.floordiv])
@@ -68,10 +76,14 @@ def test_every_row_function_compiles_with_nvrtc():
     visitor = query._ldf.visit()
     plan = translate(visitor, visitor.get_node()).plan
 
-    programs = [node["operation"].get("program") for node in plan["nodes"]]
+    programs = [
+        x.get("aggregation", x).get("program") for x in (n["operation"] for n in plan["nodes"])
+    ]
     called = {x.get("function") for p in programs if p for x in p["instructions"]} - {None}
     source = "".join(path.read_text() for path in (ROOT / "cpp/headrace/compute/row").iterdir())
-    defined = set(re.findall(r"^HR_DEVICE\w* Value<(?!i128|Text)\w+> (\w+)\(", source, re.MULTILINE))
+    defined = set(
+        re.findall(r"^HR_DEVICE\w* Value<(?!i128|Text)\w+> (\w+)\(", source, re.MULTILINE)
+    )
     only_in_polars_2 = {"decimal_align", "decimal_floor_divide", "decimal_to_float"}
     assert called == defined - (set() if POLARS_2 else only_in_polars_2)
 

@@ -7,12 +7,12 @@ import polars as pl
 
 from support.cases import Case, assert_cases
 from support.data import DATETIMES, DURATIONS, series
-from support.differential import assert_falls_back, assert_matches
+from support.differential import assert_matches
 from support.engines import sample
 
 DATE_PARTS = [
     *["year", "iso_year", "is_leap_year", "quarter", "month", "days_in_month"],
-    *["week", "weekday", "day", "ordinal_day"],
+    *["week", "weekday", "day", "ordinal_day", "century", "millennium"],
 ]
 TIME_PARTS = ["hour", "minute", "second", "millisecond", "microsecond", "nanosecond"]
 
@@ -68,8 +68,3 @@ def test_arithmetic():
     cases += [Case(f, DURATIONS[1]) for f in [op.neg, abs, lambda a: a / 49.0, lambda a: a / -7]]
     cases += [Case(lambda a: a - dt.timedelta(hours=1), t) for t in moments]
     assert_cases(cases)
-
-
-def test_parts_in_other_time_zones_fall_back():
-    frame = pl.LazyFrame({"a": series([0, 10**15], pl.Datetime("us", "Europe/Oslo"))})
-    assert_falls_back(frame.select(pl.col("a").dt.hour()), "Europe/Oslo")

@@ -9,12 +9,18 @@ from headrace._translate.program import Program, failure_struct
 from headrace._translate.step import Step, Struct
 from headrace._translate.value import Value, aggregate, column, literal
 
+# What merges partial results, for the functions whose parts may come in any order.
+MERGED_BY = {"len": "sum", "count": "sum"} | {
+    name: name for name in ("sum", "min", "max", "precise_sum", "product", "bit_or", "bit_xor")
+}
 # The functions whose rows may come in any order.
-ORDERLESS = {"len", "count", "sum", "min", "max", "n_unique"}
+ORDERLESS = {*MERGED_BY, "n_unique"}
 
 
 def of_no_rows(leaf: Value) -> Value | None:
     """What an aggregate is for a group that has lost all of its rows, unless that is null."""
+    if leaf.function == "product":
+        return literal(1, leaf.dtype)
     return literal(0, leaf.dtype) if leaf.function in ("len", "count", "sum", "n_unique") else None
 
 

@@ -214,7 +214,8 @@ def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:
         case "BinaryExpr":
             return str(view.op), (), [view.left, view.right]
         case "Function":
-            name, *options = view.function_data
+            data = view.function_data  # For `dt.replace`, Polars gives the name alone.
+            name, *options = data if isinstance(data, tuple) else (data,)
             name = "arg_sort" if name == "arg_max" and options else name  # The walker misnames it.
             return str(name), tuple(options), view.input
         case "Agg":

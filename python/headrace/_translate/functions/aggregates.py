@@ -12,15 +12,18 @@ from headrace._translate.dtypes import (
     DATE,
     FLOAT64,
     INT64,
+    INT128,
     MOST_DIGITS,
     NARROW_DIGITS,
     SECONDS_IN_DAY,
     integer_range,
     is_float,
+    is_integer,
     is_number,
     precision,
     scale,
 )
+from headrace._translate.formulas import at_most, equal, present
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.value import (
@@ -34,7 +37,7 @@ from headrace._translate.value import (
     literal,
     only_if,
     predicate,
-    settled,
+    require,
     where_exists,
 )
 
@@ -56,25 +59,25 @@ def _count(site: Site, include_nulls: bool, value: Value) -> Value:
         return _n_unique(site, None, value)
     if include_nulls and not value.fallible and value.exists is None:
         return replace(aggregate("len", site.result), rows=value.rows)
-    return _reduce(
-        site, "count", site.result, predicate("is_null", value) if include_nulls else value
+    return reduce_rows(
+        "count", site.result, predicate("is_null", value) if include_nulls else value
     )
 
 
 @translates({"null_count": "null_count"}, "all")
 def _null_count(site: Site, value: Value) -> Value:
-    return _reduce(site, "sum", site.result, predicate("is_null", value))
+    return reduce_rows("sum", site.result, predicate("is_null", value))
 
 
 @translates({"BooleanFunction.HasNulls": "has_nulls"}, "all")
 def _has_nulls(site: Site, value: Value) -> Value:
-    return _any_true(site, predicate("is_null", value))
+    return _any_true(predicate("is_null", value))
 
 
 @translates({"BooleanFunction.IsEmpty": "is_empty"}, "all")
 def _is_empty(site: Site, ignore_nulls: bool, value: Value) -> Value:
     counted = value if ignore_nulls else predicate("is_null", value)
-    return predicate("invert", _has_values(site, counted))
+    return predicate("invert", _has_values(counted))
 
 
 @translates({"Agg.sum": "sum"}, "Boolean, integers, floats, Decimal, Duration")
@@ -82,39 +85,91 @@ def _sum(site: Site, null_on_empty: bool | None, value: Value) -> Value:
     dtype = value.dtype
     site.expect(is_number(dtype) or isinstance(dtype, pl.Boolean | pl.Decimal | pl.Duration), value)
     can_overflow = isinstance(dtype, pl.Decimal) and precision(dtype) > NARROW_DIGITS
-    total = _reduce(site, "sum", site.result, value, _SUM_OVERFLOW if can_overflow else None)
-    return only_if(total, _has_values(site, value)) if null_on_empty else total
+    total = reduce_rows("sum", site.result, value, _SUM_OVERFLOW if can_overflow else None)
+    return only_if(total, _has_values(value)) if null_on_empty else total
 
 
 @translates({"Agg.mean": "mean"}, "Boolean, integers, floats, Decimal, temporal types")
 def _mean(site: Site, options: None, value: Value) -> Value:
     dtype = value.dtype
     site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype == BOOLEAN, value)
-    count = cast(_reduce(site, "count", INT64, value), FLOAT64)
-    mean = call("divide", FLOAT64, _sum_as_float(site, value), count)
+    count = cast(reduce_rows("count", INT64, value), FLOAT64)
+    mean = call("divide", FLOAT64, _sum_as_float(value), count)
     if dtype == DATE:
         mean = call("multiply", FLOAT64, mean, literal(SECONDS_IN_DAY * 1e6, FLOAT64))
-    return cast(only_if(mean, _has_values(site, value)), site.result, WRAPPING)
+    return cast(only_if(mean, _has_values(value)), site.result, WRAPPING)
 
 
 @translates({"Agg.min": "min, nan_min", "Agg.max": "max, nan_max"}, "all")
 def _extreme(site: Site, propagate_nans: bool, value: Value) -> Value:
-    extreme = _reduce(site, site.name.removeprefix("Agg."), value.dtype, value)
+    extreme = reduce_rows(site.name.removeprefix("Agg."), value.dtype, value)
     if not propagate_nans or not is_float(value.dtype):
         return extreme
-    has_nan = _any_true(site, predicate("is_nan", value))
+    has_nan = _any_true(predicate("is_nan", value))
     return choose(has_nan, literal(math.nan, value.dtype), extreme)
 
 
 @translates({"Agg.first": "first", "Agg.last": "last"}, "all")
 def _first_or_last(site: Site, options: None, value: Value) -> Value:
-    return _reduce(site, site.name.removeprefix("Agg."), value.dtype, settled(value))
+    return end_row(site.name.removeprefix("Agg."), value)
+
+
+def end_row(end: str, value: Value) -> Value:
+    """The "first" or "last" value. Rows that are left out are skipped, which takes no pass more."""
+    if value.exists is None:
+        return reduce_rows(end, value.dtype, value)
+    is_valid = reduce_rows(f"{end}_valid", BOOLEAN, present(value))
+    return only_if(reduce_rows(f"{end}_valid", value.dtype, value), is_valid)
+
+
+@translates(
+    {
+        "Agg.first_non_null": "first(ignore_nulls=True)",
+        "Agg.last_non_null": "last(ignore_nulls=True)",
+    },
+    "all",
+)
+def _first_or_last_value(site: Site, options: None, value: Value) -> Value:
+    function = "first_valid" if site.name == "Agg.first_non_null" else "last_valid"
+    return reduce_rows(function, value.dtype, value)
+
+
+@translates({"Agg.item": "item"}, "all")
+def _item(site: Site, allow_empty: bool, value: Value) -> Value:
+    rows = reduce_rows("count", INT64, predicate("is_null", value))
+    expected = "no or a single value" if allow_empty else "a single value"
+    fitting = only_if(rows, at_most(rows, 1) if allow_empty else equal(rows, 1))
+    rows = require(rows, fitting, "compute", f"aggregation 'item' expected {expected}")
+    return only_if(reduce_rows("first_valid", value.dtype, value), present(rows))
+
+
+@translates({"product": "product"}, "Boolean, integers of up to 64 bits, floats")
+def _product(site: Site, value: Value) -> Value:
+    site.expect(value.dtype == BOOLEAN or (is_number(value.dtype) and value.dtype != INT128), value)
+    wide = FLOAT64 if is_float(value.dtype) else site.result
+    return cast(reduce_rows("product", wide, cast(value, wide)), site.result)
+
+
+@translates(
+    {f"BitwiseFunction.{name}": f"bitwise_{name.lower()}" for name in ("And", "Or", "Xor")},
+    "Boolean, integers of up to 64 bits",
+)
+def _bitwise(site: Site, value: Value) -> Value:
+    dtype = value.dtype
+    site.expect(dtype == BOOLEAN or (is_integer(dtype) and dtype != INT128), value)
+    if site.name == "BitwiseFunction.And":
+        cleared = reduce_rows("bit_or", dtype, call("invert", dtype, value))
+        bits = call("invert", dtype, cleared)
+    else:
+        function = "bit_or" if site.name == "BitwiseFunction.Or" else "bit_xor"
+        bits = reduce_rows(function, dtype, value)
+    return only_if(bits, _has_values(value))
 
 
 @translates({"Agg.n_unique": "n_unique"}, "all")
 def _n_unique(site: Site, options: None, value: Value) -> Value:
     if value.exists is None:
-        return _reduce(site, "n_unique", site.result, value)
+        return reduce_rows("n_unique", site.result, value)
     counted = only_if(literal(True, BOOLEAN), value.exists)
     return aggregate("n_unique", site.result, where_exists(value), counted)
 
@@ -122,7 +177,7 @@ def _n_unique(site: Site, options: None, value: Value) -> Value:
 @translates({"BooleanFunction.Any": "any"}, "Boolean")
 def _any(site: Site, ignore_nulls: bool, value: Value) -> Value:
     site.expect(value.dtype == BOOLEAN, value)
-    found = _any_true(site, value)
+    found = _any_true(value)
     if ignore_nulls:
         return found
     return only_if(found, predicate("either", found, predicate("invert", _has_nulls(site, value))))
@@ -134,29 +189,29 @@ def _all(site: Site, ignore_nulls: bool, value: Value) -> Value:
     return predicate("invert", _any(site, ignore_nulls, predicate("invert", value)))
 
 
-def _reduce(
-    site: Site, function: str, dtype: pl.DataType, value: Value, failure: Failure | None = None
+def reduce_rows(
+    function: str, dtype: pl.DataType, value: Value, failure: Failure | None = None
 ) -> Value:
     return aggregate(function, dtype, where_exists(value), failure=failure)
 
 
-def _has_values(site: Site, value: Value) -> Value:
-    return predicate("is_nonzero", _reduce(site, "count", INT64, value))
+def _has_values(value: Value) -> Value:
+    return predicate("is_nonzero", reduce_rows("count", INT64, value))
 
 
-def _any_true(site: Site, value: Value) -> Value:
-    return fill_null(_reduce(site, "max", BOOLEAN, value), literal(False, BOOLEAN))
+def _any_true(value: Value) -> Value:
+    return fill_null(reduce_rows("max", BOOLEAN, value), literal(False, BOOLEAN))
 
 
-def _sum_as_float(site: Site, value: Value) -> Value:
+def _sum_as_float(value: Value) -> Value:
     """Sums exactly where that cannot overflow, which a sum of the same column then shares."""
     dtype = value.dtype
     if isinstance(dtype, pl.Decimal) and precision(dtype) <= NARROW_DIGITS:
-        total = _reduce(site, "sum", pl.Decimal(MOST_DIGITS, scale(dtype)), value)
+        total = reduce_rows("sum", pl.Decimal(MOST_DIGITS, scale(dtype)), value)
     elif is_float(dtype):
-        total = _reduce(site, "sum", FLOAT64, value)
+        total = reduce_rows("sum", FLOAT64, value)
     elif integer_range(dtype).stop <= 2**16:
-        total = _reduce(site, "sum", INT64, value)
+        total = reduce_rows("sum", INT64, value)
     else:
-        total = _reduce(site, "sum", FLOAT64, cast(value, FLOAT64))
+        total = reduce_rows("sum", FLOAT64, cast(value, FLOAT64))
     return cast(total, FLOAT64)

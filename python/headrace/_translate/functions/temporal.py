@@ -15,9 +15,11 @@ from headrace._translate.dtypes import (
     UNIT_DIGITS,
     unit_digits,
 )
+from headrace._translate.formulas import divided, minus, plus
 from headrace._translate.functions.casts import STRICT, cast, whole_days
 from headrace._translate.registry import POLARS_2, POLARS_RELEASE, Site, translates
 from headrace._translate.value import Rounding, Value, call, literal, only_if, predicate, retype
+from headrace._translate.zones import wall_clock
 
 _DATE_PARTS = {
     "TemporalFunction.Year": "year",
@@ -49,47 +51,52 @@ _PERIODS = {
     "Microsecond": 1,
     "Nanosecond": 1,
 }
-_NAIVE = "Datetime without a time zone or in UTC"
 
 
-@translates({name: f"dt.{part}" for name, part in _DATE_PARTS.items()}, f"Date, {_NAIVE}")
+@translates({name: f"dt.{part}" for name, part in _DATE_PARTS.items()}, "Date, Datetime")
 def _date_part(site: Site, value: Value) -> Value:
-    site.expect(value.dtype == DATE or _is_naive(value), value)
-    days = value if value.dtype == DATE else whole_days(value)
-    stored = call("wrap_integer", INT32, only_if(days, predicate("in_calendar", days)))
-    return call(_DATE_PARTS[site.name], site.result, stored)
-
-
-@translates({"TemporalFunction.WeekDay": "dt.weekday"}, f"Date, {_NAIVE}")
-def _weekday(site: Site, value: Value) -> Value:
-    """Unlike the other parts, it goes on beyond the ends of the calendar."""
-    site.expect(value.dtype == DATE or _is_naive(value), value)
-    return call("weekday", site.result, value if value.dtype == DATE else whole_days(value))
+    return call(_DATE_PARTS[site.name], site.result, calendar_days(site, value))
 
 
 @translates(
-    {f"TemporalFunction.{unit}": f"dt.{unit.lower()}" for unit in _PERIODS}, f"Time, {_NAIVE}"
+    {"TemporalFunction.Century": "dt.century", "TemporalFunction.Millennium": "dt.millennium"},
+    "Date, Datetime",
+)
+def _era(site: Site, value: Value) -> Value:
+    years = 100 if site.name == "TemporalFunction.Century" else 1000
+    return plus(divided(minus(call("year", INT32, calendar_days(site, value)), 1), years), 1)
+
+
+@translates({"TemporalFunction.WeekDay": "dt.weekday"}, "Date, Datetime")
+def _weekday(site: Site, value: Value) -> Value:
+    """Unlike the other parts, it goes on beyond the ends of the calendar."""
+    return call("weekday", site.result, _local_days(site, value))
+
+
+@translates(
+    {f"TemporalFunction.{unit}": f"dt.{unit.lower()}" for unit in _PERIODS}, "Time, Datetime"
 )
 def _time_part(site: Site, value: Value) -> Value:
-    site.expect(isinstance(value.dtype, pl.Time) or _is_naive(value), value)
+    site.expect(isinstance(value.dtype, pl.Time | pl.Datetime), value)
     unit = site.name.removeprefix("TemporalFunction.")
     digits = unit_digits(value.dtype)
-    if _is_naive(value):
+    if isinstance(value.dtype, pl.Datetime):
+        value = wall_clock(value)
         value = only_if(value, predicate("in_calendar", whole_days(value)))
     within = call("unit_remainder", INT64, value, parameters=(_PERIODS[unit], digits))
     return call("wrap_integer", site.result, _count_units(within, digits, unit))
 
 
-@translates({"TemporalFunction.Date": "dt.date"}, f"Date, {_NAIVE}")
+@translates({"TemporalFunction.Date": "dt.date"}, "Date, Datetime")
 def _date(site: Site, value: Value) -> Value:
-    site.expect(value.dtype == DATE or _is_naive(value), value)
-    return cast(value, DATE)
+    site.expect(isinstance(value.dtype, pl.Date | pl.Datetime), value)
+    return cast(wall_clock(value), DATE)
 
 
-@translates({"TemporalFunction.Time": "dt.time"}, f"Time, {_NAIVE}")
+@translates({"TemporalFunction.Time": "dt.time"}, "Time, Datetime")
 def _time(site: Site, value: Value) -> Value:
-    site.expect(isinstance(value.dtype, pl.Time) or _is_naive(value), value)
-    return cast(value, pl.Time())
+    site.expect(isinstance(value.dtype, pl.Time | pl.Datetime), value)
+    return cast(wall_clock(value), pl.Time())
 
 
 @translates(
@@ -127,8 +134,15 @@ def _append_zeros(value: Value, zeros: int, dtype: pl.DataType) -> Value:
     return call("multiply", dtype, value, literal(10**zeros, INT64))
 
 
-def _is_naive(value: Value) -> bool:
-    return isinstance(value.dtype, pl.Datetime) and value.dtype.time_zone in (None, "UTC")
+def calendar_days(site: Site, value: Value) -> Value:
+    """The local date as an Int32, or null outside the calendar."""
+    days = _local_days(site, value)
+    return call("wrap_integer", INT32, only_if(days, predicate("in_calendar", days)))
+
+
+def _local_days(site: Site, value: Value) -> Value:
+    site.expect(isinstance(value.dtype, pl.Date | pl.Datetime), value)
+    return value if value.dtype == DATE else whole_days(wall_clock(value))
 
 
 def _count_units(value: Value, value_digits: int, unit: str) -> Value:
