@@ -20,6 +20,7 @@ from headrace._devices import NoGpuError
 from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, RunningQuery
 from headrace._report import Fallback, Report
+from headrace._stacking import stack_of_sharers
 from headrace._translate import Split, Translation, split
 from headrace._translate.step import Visitor
 
@@ -119,10 +120,27 @@ class Call:
         # Polars gets its queries together, so that it can share their common parts.
         rest = [self.for_polars(lf) for lf, placement in placed if placement.in_polars]
         theirs = iter(POLARS.collect_all(rest, optimizations=self.optimizations) if rest else ())
-        return [
-            next(theirs) if placement.in_polars else self.collect(lf, placement)
-            for lf, placement in placed
-        ]
+        wholes = {i: (lf, each.whole) for i, (lf, each) in enumerate(placed) if each.whole}
+        frames = self._collect_together(wholes)
+        for index, (lf, placement) in enumerate(placed):
+            if index not in frames:
+                frames[index] = next(theirs) if placement.in_polars else self.collect(lf, placement)
+        return [frames[index] for index in range(len(placed))]
+
+    def _collect_together(
+        self, queries: dict[int, tuple[pl.LazyFrame, Translation]]
+    ) -> dict[int, pl.DataFrame]:
+        """The results of those that share work."""
+        with self._planning("find shared work"):
+            stack = stack_of_sharers(queries, lambda lf: optimised(lf, self.optimizations))
+            whole = stack and self._whole_plan(stack.query)
+        if not stack or not whole:
+            return {}
+        if (rows := self._try_collect(whole)) is not None:
+            return stack.results(rows)
+        theirs = [self.for_polars(queries[index][0]) for index in stack.members]
+        frames = POLARS.collect_all(theirs, optimizations=self.optimizations)
+        return dict(zip(stack.members, frames, strict=True))
 
     def collect_in_parts(
         self, lf: pl.LazyFrame, first: PostOptCallback | None = None

@@ -24,7 +24,8 @@ _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 class Case:
     """`build` takes an expression for each operand, which is a type or a Series of values."""
 
-    def __init__(self, build, *operands, name=None):
+    def __init__(self, build, *operands, name=None, approximate=False):
+        self.approximate = approximate
         self.build = build
         self.operands = operands
         types = [label(x.dtype if isinstance(x, pl.Series) else x) for x in operands]
@@ -130,7 +131,7 @@ def _wrong_values(batch):
     assert actual.height == expected.height
     faults = []
     for x, ours, theirs in zip(batch, actual, expected, strict=True):
-        for row in differing_rows(ours, theirs)[:2]:
+        for row in differing_rows(ours, theirs, x.case.approximate)[:2]:
             inputs = [shown(column, row) for column in x.passing if row < len(column)]
             faults.append(
                 f"{x.case.name}: {inputs} gave {shown(ours, row)}, not {shown(theirs, row)}"

@@ -14,7 +14,12 @@ from headrace._translate import functions  # noqa: F401  (It fills the registry.
 from headrace._translate.dtypes import BOOLEAN, INT128, engine_type, unit_digits
 from headrace._translate.functions.partitions import over
 from headrace._translate.layout import is_element_wise
-from headrace._translate.literals import list_literal, scalar_literal, series_literal
+from headrace._translate.literals import (
+    constant_series,
+    list_literal,
+    scalar_literal,
+    series_literal,
+)
 from headrace._translate.nanoseconds import Nanoseconds
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.registry import REGISTRY, Site, accepts
@@ -100,6 +105,10 @@ class Scope:
         if name not in REGISTRY:
             raise Refusal(f"the expression {name} is not supported")
         entry = REGISTRY[name]
+        if entry.constant_lists:
+            lists = [constant_series(self._view(inputs[i])) for i in entry.constant_lists]
+            options = (*options, *lists)
+            inputs = [below for i, below in enumerate(inputs) if i not in entry.constant_lists]
         if name == "BooleanFunction.IsBetween":
             self._recover_bounds(inputs[1:])
         arguments = []

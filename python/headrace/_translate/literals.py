@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from headrace._translate.dtypes import engine_type, is_float, is_integer, physical, unit_digits
-from headrace._translate.step import Refusal
+from headrace._translate.step import Refusal, View
 from headrace._translate.value import Level, Rows, Value, leaf, literal
 
 _EPOCH = dt.datetime(1970, 1, 1)
@@ -63,6 +63,21 @@ def list_literal(value: Any, dtype: pl.DataType) -> Value:
         ascending.append(math.nan)
     has_null = len(present) < len(stored)
     return Value("list", inner, Level.SCALAR, stored=tuple(ascending), has_null=has_null)
+
+
+def constant_series(view: View) -> pl.Series:
+    """The items of a literal list."""
+    if type(view).__name__ != "Literal" or not isinstance(view.dtype, pl.List):
+        raise Refusal("a mapping is not a literal list")
+    if type(view.value).__name__ == "PySeries":
+        lists = pl.Series._from_pyseries(view.value)
+        if len(lists) == 1 and not lists.has_nulls():
+            return lists[0]  # type: ignore[no-any-return]
+    elif isinstance(view.value, list) and isinstance(inner := view.dtype.inner, pl.DataType):
+        engine_type(inner)
+        if not _loses_nanoseconds(inner) and not inner.is_nested():
+            return pl.Series(values=view.value, dtype=inner)
+    raise Refusal(f"Polars does not show a mapping of type {view.dtype} exactly")
 
 
 def _loses_nanoseconds(dtype: pl.DataType) -> bool:

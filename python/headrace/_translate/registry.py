@@ -50,6 +50,7 @@ class Entry:
     api: str  # What users write, or nothing if only the optimiser makes this function.
     types: str
     takes_list: bool  # Whether its last argument is a list literal.
+    constant_lists: tuple[int, ...]  # Literal lists that it gets as Series, after the options.
 
 
 REGISTRY: dict[str, Entry] = {}
@@ -65,14 +66,19 @@ def accepts(name: str, count: int) -> bool:
     return True
 
 
-def translates(names: dict[str, str], types: str, takes_list: bool = False) -> Callable[[T], T]:
+def translates(
+    names: dict[str, str],
+    types: str,
+    takes_list: bool = False,
+    constant_lists: tuple[int, ...] = (),
+) -> Callable[[T], T]:
     """Registers a translator. `names` maps each name in Polars' IR to what users write."""
 
     def register(translator: T) -> T:
         for name, api in names.items():
             assert name not in REGISTRY
             signature = inspect.signature(translator)
-            REGISTRY[name] = Entry(translator, signature, api, types, takes_list)
+            REGISTRY[name] = Entry(translator, signature, api, types, takes_list, constant_lists)
         return translator
 
     return register

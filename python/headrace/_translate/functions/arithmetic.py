@@ -57,7 +57,7 @@ def _operator(site: Site, a: Value, b: Value) -> Value:
     symbol = _OPERATORS[site.name]
     if isinstance(a.dtype, pl.Decimal) and isinstance(b.dtype, pl.Decimal):
         site.expect(POLARS_2 or symbol not in ("//", "%"), a, b)
-        return _on_decimals(symbol, a, b)
+        return on_decimals(symbol, a, b)
     if a.dtype.is_temporal() or b.dtype.is_temporal():
         return _on_temporal(site, symbol, a, b)
     if symbol == "/" and all(is_integer(x.dtype) or x.dtype == BOOLEAN for x in (a, b)):
@@ -133,8 +133,9 @@ def _on_numbers(site: Site, symbol: str, a: Value, b: Value) -> Value:
     return call("subtract", dtype, a, multiple)
 
 
-def _on_decimals(symbol: str, a: Value, b: Value) -> Value:
-    digits = max(scale(a.dtype), scale(b.dtype))
+def on_decimals(symbol: str, a: Value, b: Value, digits: int | None = None) -> Value:
+    """Only products and quotients may ask for a scale other than the larger operand's."""
+    digits = max(scale(a.dtype), scale(b.dtype)) if digits is None else digits
     dtype = pl.Decimal(MOST_DIGITS, digits)
     zeros = (digits - scale(a.dtype), digits - scale(b.dtype))
     operands = only_if(a, predicate("is_not_null", b))
@@ -161,7 +162,7 @@ def _on_decimals(symbol: str, a: Value, b: Value) -> Value:
 
 def _bound_of_result(symbol: str, a: Value, b: Value, zeros: tuple[int, int]) -> int:
     if symbol == "*":
-        return int(_bound(a) * _bound(b) // 10 ** min(scale(a.dtype), scale(b.dtype)) + 1)
+        return int(_bound(a) * _bound(b) // 10 ** (scale(a.dtype) - zeros[1]) + 1)
     return int(_bound(a) * 10 ** zeros[0] + _bound(b) * 10 ** zeros[1])
 
 
