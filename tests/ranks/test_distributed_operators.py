@@ -124,6 +124,27 @@ def test_an_aggregate_repeats_on_every_rank(rows):
     collect_on_ranks(table(3, 50).with_columns(rest=ROW - ROW.max()))
 
 
+@pytest.mark.parametrize("gap", [(0, 0), (250, 700)])
+def test_running_scans_go_on_across_ranks(gap):
+    rows = table(900, 2).filter(~ROW.is_between(*gap))
+    sparse = pl.when(ROW % 400 == 1).then(TEXT)
+    scans = rows.select(KEY.cum_sum(), sparse.forward_fill(), ROW.cum_sum().over("key"))
+    engine = collect_on_ranks(scans, chunk_size=4096)
+    assert set(engine.distributions("running")) == {"carry"}
+    assert max(engine.by_rank("running", "rows_out")) < 0.6 * sum(
+        engine.by_rank("running", "rows_out")
+    )
+
+
+@pytest.mark.parametrize("offset", [1, -2, 350, -350, 5000])
+@pytest.mark.parametrize("gap", [(0, 0), (250, 700)])
+def test_a_shift_fetches_only_its_halo(offset, gap):
+    rows = table(900, 50).filter(~ROW.is_between(*gap))
+    engine = collect_on_ranks(rows.with_columns(before=TEXT.shift(offset)), chunk_size=4096)
+    assert engine.distributions("shift") == ["halo"]
+    assert max(engine.by_rank("shift", "rows_received")) <= abs(offset)
+
+
 def test_a_shuffle_larger_than_the_limit_spills():
     rows = pl.LazyFrame({"row": pl.int_range(400_000, eager=True)})
     query = rows.with_columns(key=ROW * 7919 % 400_009).sort("key")

@@ -6,9 +6,7 @@
 #include "headrace/operators/steps.hpp"
 
 namespace headrace {
-namespace {
 
-// Appends the results to the chunk, and moves the carry on to its last row.
 Task<> scan_on(Context& context, Workspace& workspace, const Running& operation, Chunk& chunk,
                Chunk& carry) {
   co_await context.reserve(workspace, running_scan_reservation(operation, chunk));
@@ -22,11 +20,10 @@ Task<> scan_on(Context& context, Workspace& workspace, const Running& operation,
   carry = co_await compact(context, workspace, std::move(last_row));
 }
 
-}  // namespace
-
-Task<> running(Context& context, const Running& operation, Channel& input, Channel& output) {
+Task<> running(Context& context, const Running& operation, Channel& input, Channel& output,
+               Chunk carry) {
   Workspace workspace = context.workspace();
-  for (Chunk carry;;) {
+  for (;;) {
     std::optional<Message> message = co_await input.receive();
     if (!message) break;
     co_await scan_on(context, workspace, operation, message->chunk, carry);

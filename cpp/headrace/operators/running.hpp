@@ -7,6 +7,12 @@
 
 namespace headrace {
 
-Task<> running(Context& context, const Running& operation, Channel& input, Channel& output);
+// A carry is the keys and then the results of the row before, and has no rows if there is none.
+Task<> running(Context& context, const Running& operation, Channel& input, Channel& output,
+               Chunk carry = {});
+
+// Appends the results to the chunk, and moves the carry on to its last row.
+Task<> scan_on(Context& context, Workspace& workspace, const Running& operation, Chunk& chunk,
+               Chunk& carry);
 
 }  // namespace headrace

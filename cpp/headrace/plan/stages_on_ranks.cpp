@@ -91,6 +91,8 @@ Task<> Stages::operate_on_ranks(Stage& stage) {
           },
           [&](const RowSlice& range) { return slice_on_ranks(peers, range, input(), output); },
           [&](const RowIndex&) { return row_index_on_ranks(peers, input(), output); },
+          [&](const Running& node) { return running_on_ranks(peers, node, input(), output); },
+          [&](const Shift& node) { return shift_on_ranks(peers, node, input(), output); },
           [&](const HorizontalConcat& node) {
             return horizontal_concat_on_ranks(peers, start_all(stage), node.broadcasts,
                                               node.if_heights_differ, output);

@@ -97,6 +97,17 @@ Task<> Exchange::send_by_hash(Workspace& workspace, Chunk chunk, const std::vect
   }
 }
 
+Task<> Exchange::send_by_position(Workspace& workspace, const Chunk& chunk, i64 first,
+                                  const std::vector<Positions>& wanted) {
+  std::vector<comm::Piece> pieces;
+  for (int rank = 0; rank < peers_.count(); ++rank) {
+    const i64 begin = std::max<i64>(wanted[rank].begin - first, 0);
+    const i64 end = std::min(wanted[rank].end - first, chunk.rows);
+    if (begin < end) pieces.push_back({rank, chunk.slice(begin, end - begin)});
+  }
+  return send(workspace, std::move(pieces));
+}
+
 Task<std::vector<comm::Delivery>> Exchange::wait_for_all() {
   co_await shuffle_.wait();
   std::vector<comm::Delivery> arrived = shuffle_.extract(peers_.rank());

@@ -28,6 +28,12 @@ Task<SplitChunk> split_by_range(Context& context, Workspace& workspace, const Ch
 // Slices that are short enough to be split with a chunk's worth of scratch.
 std::vector<Chunk> short_slices(const Context& context, const Chunk& chunk);
 
+// In a whole ordered stream.
+struct Positions {
+  i64 begin = 0;
+  i64 end = 0;
+};
+
 // Making one is a collective, and every rank must call `finish`. Sending waits only for the other
 // ranks to have made theirs, and for their memory. Calls may overlap unless the order matters.
 class Exchange {
@@ -40,6 +46,9 @@ class Exchange {
   Task<> send_to_all(Workspace& workspace, Chunk chunk);
   // Equal keys of the same types go to the same rank, in every exchange.
   Task<> send_by_hash(Workspace& workspace, Chunk chunk, const std::vector<int>& keys);
+  // Each rank gets the rows that it wants of a chunk whose first has this position.
+  Task<> send_by_position(Workspace& workspace, const Chunk& chunk, i64 first,
+                          const std::vector<Positions>& wanted);
   void finish() { shuffle_.finish(); }
 
   // Once all ranks have finished: what rank 0 sent here, in order, then what rank 1 did, and so on.

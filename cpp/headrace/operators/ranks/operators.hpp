@@ -8,6 +8,7 @@
 
 #include "headrace/compute/aggregation.hpp"
 #include "headrace/compute/sort_key.hpp"
+#include "headrace/compute/window.hpp"
 #include "headrace/io/scan_request.hpp"
 #include "headrace/operators/concat.hpp"
 #include "headrace/operators/horizontal_concat.hpp"
@@ -36,5 +37,8 @@ Task<> row_index_on_ranks(Peers& peers, Channel& input, Channel& output);
 Task<> concat_on_ranks(Peers& peers, std::vector<StartInput> inputs, Channel& output);
 Task<> horizontal_concat_on_ranks(Peers& peers, std::vector<TypedInput> inputs, bool broadcasts,
                                   const std::optional<Failure>& if_heights_differ, Channel& output);
+
+Task<> running_on_ranks(Peers& peers, const Running& operation, Channel& input, Channel& output);
+Task<> shift_on_ranks(Peers& peers, const Shift& operation, Channel& input, Channel& output);
 
 }  // namespace headrace

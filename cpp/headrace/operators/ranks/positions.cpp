@@ -63,18 +63,15 @@ class Aligner {
 
  private:
   Task<> move_rows(JoinInput& input, Exchange& exchange, i64 position, Cuts cuts, Channel& output) {
+    std::vector<Positions> wanted;
+    for (std::size_t rank = 0; rank + 1 < cuts.size(); ++rank)
+      wanted.push_back({cuts[rank], cuts[rank + 1]});
     Workspace workspace = context_.workspace();
     for (;;) {
       const std::optional<Chunk> chunk = co_await input.next(workspace);
       if (!chunk) break;
-      std::vector<comm::Piece> pieces;
-      for (int rank = 0; rank < peers_.count(); ++rank) {
-        const i64 begin = std::max<i64>(cuts[rank] - position, 0);
-        const i64 end = std::min(cuts[rank + 1] - position, chunk->rows);
-        if (begin < end) pieces.push_back({rank, chunk->slice(begin, end - begin)});
-      }
+      co_await exchange.send_by_position(workspace, *chunk, position, wanted);
       position += chunk->rows;
-      co_await exchange.send(workspace, std::move(pieces));
     }
     workspace.release_reservation();
     exchange.finish();
