@@ -104,6 +104,6 @@ def test_a_failed_cast_names_its_types_and_column(engine):
         query.collect(engine=engine)
 
 
-def test_casts_that_write_text_fall_back():
-    query = pl.LazyFrame({"a": [1, 2]}).select(pl.col("a").cast(pl.String))
-    assert_falls_back(query, "a cast from Int64 to String")
+def test_a_cast_of_numbers_to_bytes_falls_back():
+    query = pl.LazyFrame({"a": [1, 2]}).select(pl.col("a").cast(pl.Binary))
+    assert_falls_back(query, "a cast from Int64 to Binary")

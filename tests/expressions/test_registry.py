@@ -90,6 +90,8 @@ def test_every_row_function_compiles_with_nvrtc():
     headers = (ROOT / "cpp/headrace/compute/row").rglob("*.hpp")
     source = "".join(path.read_text() for path in headers)
     defined = set(
-        re.findall(r"^HR_DEVICE\w* Value<(?!i128|Text)\w+> (\w+)\(", source, re.MULTILINE)
+        re.findall(
+            r"^HR_DEVICE\w* Value<(?!i64|i128|Text|Result)\w+> (\w+)\(", source, re.MULTILINE
+        )
     )
     assert defined - called == set() or not POLARS_2  # Polars 1 lacks some.

@@ -64,15 +64,33 @@ Polars' plan does not show `validate`, so Headrace reads it from the serialised 
 
 ## Regular expressions
 
-`str.contains` takes a literal pattern in Polars' syntax, with its Unicode classes, flags and
-assertions. The pattern becomes a deterministic automaton that kernels take as data, so a new
-pattern compiles no kernel. With `strict=False`, an invalid pattern gives nulls. These fall back:
+A pattern is a literal in Polars' syntax, with its Unicode classes, flags, assertions and groups. It
+becomes a deterministic automaton that kernels take as data, so a new pattern compiles no kernel,
+and matching takes linear time. With `strict=False`, an invalid pattern gives nulls. These fall
+back:
 
 - An invalid pattern with `strict=True`, so that Polars raises its own error.
 - A pattern past {regex.MAX_PATTERN_LENGTH:,} characters, {regex.MAX_NESTING} levels of nesting,
-  {regex.MAX_STATES:,} states (as `a[ab]{{30}}c` is) or a fixed amount of compiling work.
+  {regex.MAX_STATES:,} states or a fixed amount of compiling work. `str.contains` reads forwards,
+  and needs too many states for `a[ab]{{30}}c`. The other functions read backwards, and do for
+  `^.{{30}}a`.
 - `\\B`, `\\b{{start-half}}` and `\\b{{end-half}}` under `(?-u)`, which can split a character.
 - With the flag `x`, a comment straight after the `-` of a range.
+- Except in `str.contains`: more than {regex.MAX_GROUPS} groups, and alternatives that all start
+  with the same repetition, as in `.*a|.*b`.
+
+## Strings and formats
+
+Case and graphemes follow the Unicode version of the installed Polars. Floats are written with their
+shortest digits and parsed to the nearest value. One thread handles one string, so a few very long
+strings are slow. A result of 2 GiB or more is a `ComputeError`.
+
+- `dt.to_string` takes every directive of Polars, except `%Z` in a zone other than UTC.
+- `str.strptime` falls back for `%C`, `%q`, week numbers and ISO years, and for a format that gives
+  a field twice.
+- Without a format it reads dates that start with the year, and times with seconds. A Datetime must
+  look like `2020-01-02`, `2020-01-02 03:04` or `2020-01-02T03:04:05.6`. At any other text, Polars
+  [reruns the query](usage.md#fallbacks).
 
 ## Where results can differ
 

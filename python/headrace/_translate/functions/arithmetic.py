@@ -23,6 +23,7 @@ from headrace._translate.dtypes import (
 from headrace._translate.functions.casts import cast, whole_days
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
+from headrace._translate.text.values import concatenated
 from headrace._translate.value import (
     Rounding,
     Value,
@@ -58,6 +59,8 @@ def _operator(site: Site, a: Value, b: Value) -> Value:
     if isinstance(a.dtype, pl.Decimal) and isinstance(b.dtype, pl.Decimal):
         site.expect(POLARS_2 or symbol not in ("//", "%"), a, b)
         return on_decimals(symbol, a, b)
+    if symbol == "+" and a.dtype == b.dtype and isinstance(a.dtype, pl.String | pl.Binary):
+        return concatenated([a, b])
     if a.dtype.is_temporal() or b.dtype.is_temporal():
         return _on_temporal(site, symbol, a, b)
     if symbol == "/" and all(is_integer(x.dtype) or x.dtype == BOOLEAN for x in (a, b)):

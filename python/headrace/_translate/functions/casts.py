@@ -24,12 +24,12 @@ from headrace._translate.dtypes import (
 )
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
+from headrace._translate.text.conversions import from_text, to_text
 from headrace._translate.value import (
     Rounding,
     Value,
     at_level,
     call,
-    choose,
     literal,
     only_if,
     predicate,
@@ -43,8 +43,7 @@ STRICT, NON_STRICT, WRAPPING = range(3)
 
 @translates(
     {"Cast": "cast"},
-    "between Boolean, integers, floats, Decimal and temporal types; String to Binary or integers; "
-    "Boolean to String; "
+    "between Boolean, integers, floats, Decimal, temporal types, String and Binary; "
     "strict, non-strict or wrapping",
 )
 def _cast(site: Site, mode: int, value: Value) -> Value:
@@ -79,9 +78,11 @@ def _checked(value: Value, result: Value, target: pl.DataType, mode: int) -> Val
 
 
 def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
+    if source == pl.String:
+        return target == pl.Binary
     if is_float(target) or isinstance(target, pl.Boolean | pl.Binary | pl.String):
         return True
-    if is_float(source) or source == pl.String or source.is_temporal() or target.is_temporal():
+    if is_float(source) or source.is_temporal() or target.is_temporal():
         return False
     if scale(target) < scale(source):
         return False
@@ -92,13 +93,10 @@ def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
 
 def _convert(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
     source = value.dtype
-    if isinstance(source, pl.String) and isinstance(target, pl.Binary):
-        return retype(value, target)
-    if isinstance(source, pl.String) and is_integer(target):
-        return call("parse_integer", target, value)
-    if source == BOOLEAN and isinstance(target, pl.String):
-        word = choose(value, literal(b"true", target), literal(b"false", target))
-        return only_if(word, predicate("is_not_null", value))
+    if isinstance(source, pl.String):
+        return from_text(value, target)
+    if isinstance(target, pl.String):
+        return to_text(value)
     if isinstance(source, pl.Decimal):
         return _from_decimal(value, target)
     if source.is_temporal():

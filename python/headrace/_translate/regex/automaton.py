@@ -31,7 +31,7 @@ class Automaton:
     transitions: list[list[int]]  # By state, then by symbol.
 
 
-class _Alphabet:
+class Alphabet:
     def __init__(self, graph: Graph, budget: Budget) -> None:
         sides = _sides(graph, budget)
         sets = [*graph.sets, *sides.values()]
@@ -80,7 +80,7 @@ def _sides(graph: Graph, budget: Budget) -> dict[Side, Characters]:
 class _Subsets:
     """The subset construction. A match may start anywhere, so every state has the graph's start."""
 
-    def __init__(self, graph: Graph, alphabet: _Alphabet, budget: Budget) -> None:
+    def __init__(self, graph: Graph, alphabet: Alphabet, budget: Budget) -> None:
         self._graph = graph
         self._alphabet = alphabet
         self._budget = budget
@@ -161,5 +161,5 @@ def _fail_early(transitions: list[list[int]]) -> list[list[int]]:
 
 def build_automaton(pattern: Group, budget: Budget) -> Automaton:
     graph = Graph(pattern, budget)
-    alphabet = _Alphabet(graph, budget)
+    alphabet = Alphabet(graph, budget)
     return Automaton(alphabet.symbols, _fail_early(_Subsets(graph, alphabet, budget).transitions()))

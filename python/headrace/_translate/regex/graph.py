@@ -13,13 +13,19 @@ _VERTEX_STEPS = 8
 
 
 class Graph:
-    """A vertex reads a character, checks an assertion or does neither, and then moves on."""
+    """A vertex reads a character, checks an assertion or does neither, and then moves on.
 
-    def __init__(self, pattern: Group, budget: Budget) -> None:
+    Its successors come in order of preference.
+    """
+
+    def __init__(self, pattern: Group, budget: Budget, captures: bool = False) -> None:
         self.sets: dict[Characters, int] = {}  # Each distinct set, and its number.
         self.reads: dict[int, int] = {}  # The number of the set that a vertex reads.
         self.assertions: dict[int, Assertion] = {}
         self.successors: list[list[int]] = [[]]
+        self.opens: dict[int, int] = {}  # The group that a vertex opens, if there are `captures`.
+        self.closes: dict[int, int] = {}
+        self._captures = captures
         self._families: dict[int, int] = {}
         self._budget = budget
         self.start = self._add(pattern, FINAL, 0)
@@ -66,27 +72,41 @@ class Graph:
 
     def _add_group(self, group: Group, then: int, depth: int) -> int:
         self._budget.spend(len(group.alternatives))
+        capture = group.capture if self._captures else None
+        if capture is not None:
+            then = self._vertex([then])
+            self.closes[then] = capture
         starts = []
         for sequence in group.alternatives:
             start = then
             for node in reversed(sequence):
                 start = self._add(node, start, depth)
             starts.append(start)
-        return self._vertex(starts)
+        start = self._vertex(starts)
+        if capture is not None:
+            self.opens[start] = capture
+        return start
 
     def _add_repetition(self, repetition: Repetition, then: int, depth: int) -> int:
         body, least = repetition.body, repetition.least
+
+        def more_or_enough(more: int) -> list[int]:
+            return [more, then] if repetition.is_greedy else [then, more]
+
         if repetition.most is None:
-            loop = self._vertex([then])
+            start = loop = self._vertex([])
             again = self._add(body, loop, depth)
-            self.successors[loop].append(again)
-            start, least = (again, least - 1) if least else (loop, 0)
+            self.successors[loop] = more_or_enough(again)
+            if least:
+                start, least = again, least - 1
+            elif self._captures and _may_be_empty(body):  # Then one empty turn is allowed.
+                start = self._vertex(more_or_enough(again))
         else:
             start = self._vertex([then])
             first_copy = len(self.successors)
             for _ in range(repetition.most - least):
                 copy = len(self.successors)
-                start = self._vertex([self._add(body, start, depth), then])
+                start = self._vertex(more_or_enough(self._add(body, start, depth)))
                 for vertex in range(copy, start + 1):
                     self._families.setdefault(vertex, first_copy + vertex - copy)
         for _ in range(least):
@@ -97,3 +117,11 @@ class Graph:
         self._budget.spend(_VERTEX_STEPS)
         self.successors.append(successors)
         return len(self.successors) - 1
+
+
+def _may_be_empty(node: Node) -> bool:
+    if isinstance(node, Repetition):
+        return node.least == 0 or _may_be_empty(node.body)
+    if isinstance(node, Group):
+        return any(all(map(_may_be_empty, sequence)) for sequence in node.alternatives)
+    return isinstance(node, Assertion)

@@ -7,6 +7,7 @@ from headrace._translate.step import Refusal
 MAX_PATTERN_LENGTH = 2000
 MAX_NESTING = 64
 MAX_STATES = 2000
+MAX_GROUPS = 31
 MAX_STEPS = 400_000  # A step is about one turn of a small Python loop.
 
 

@@ -25,7 +25,7 @@ from headrace._translate.step import Refusal
 _SPACE = r"[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 _SPACES = re.compile(f"{_SPACE}*")
 _SPACES_AND_COMMENTS = re.compile(rf"(?:{_SPACE}|#[^\n]*)*")
-_GROUP_NAME = re.compile(r"\?P?<[^>]*>")
+_GROUP_NAME = re.compile(r"\?P?<([^>]*)>")
 _FLAGS = re.compile(r"\?([imsxUuR]*)-?([imsxUuR]*)([:)])")
 _ASCII_CLASS = re.compile(rf"\[:(\^?)({'|'.join(ASCII_CLASSES)}):\]")
 
@@ -39,7 +39,7 @@ _UNKNOWN = "a regular expression has syntax that is not known"
 
 
 def parse(pattern: str, budget: Budget) -> Group:
-    return _Parser(pattern, budget).group(frozenset("u"), 0)
+    return _Parser(pattern, budget).group(frozenset("u"), 0, capture=0)
 
 
 class _Parser:
@@ -47,9 +47,12 @@ class _Parser:
         self._pattern = pattern
         self._budget = budget
         self._at = 0
+        self._captures = 0
         self._flags: frozenset[str] = frozenset()
 
-    def group(self, flags: frozenset[str], depth: int) -> Group:
+    def group(
+        self, flags: frozenset[str], depth: int, capture: int | None = None, name: str = ""
+    ) -> Group:
         """Reads through the closing bracket, or to the pattern's end."""
         check_nesting(depth)
         outer, self._flags = self._flags, flags
@@ -67,22 +70,31 @@ class _Parser:
             else:
                 sequence.append(self._atom(symbol, depth))
         self._flags = outer
-        return Group(alternatives)
+        return Group(alternatives, capture, name)
 
     def _after_bracket(self, depth: int) -> list[Node]:
         """A group, or nothing if the brackets only set flags."""
-        flags = self._flags
-        if self._peek() == "?" and not self._match(_GROUP_NAME):
-            change = self._match(_FLAGS)
-            if change is None:
-                raise Refusal(_UNKNOWN)
-            flags = flags.union(change[1]).difference(change[2])
-            if change[3] == ")":
-                self._flags = flags
-                return []
+        if self._peek() != "?":
+            name = ""
+        elif named := self._match(_GROUP_NAME):
+            name = named[1]
+        else:
+            return self._after_flags(depth)
+        self._captures += 1
+        return [self.group(self._flags, depth + 1, self._captures, name)]
+
+    def _after_flags(self, depth: int) -> list[Node]:
+        change = self._match(_FLAGS)
+        if change is None:
+            raise Refusal(_UNKNOWN)
+        flags = self._flags.union(change[1]).difference(change[2])
+        if change[3] == ")":
+            self._flags = flags
+            return []
         return [self.group(flags, depth + 1)]
 
-    def _counts(self, symbol: str) -> tuple[int, int | None]:
+    def _counts(self, symbol: str) -> tuple[int, int | None, bool]:
+        """The least and the most, and whether more are preferred."""
         counts: tuple[int, int | None]
         if symbol == "{":
             least, comma, most = (part.strip() for part in self._through_brace().partition(","))
@@ -90,8 +102,7 @@ class _Parser:
             self._peek()
         else:
             counts = _COUNTS[symbol]
-        self._skip("?")
-        return counts
+        return *counts, self._skip("?") == ("U" in self._flags)
 
     def _atom(self, symbol: str, depth: int) -> Node:
         if symbol == "[":

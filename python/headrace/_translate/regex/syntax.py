@@ -1,8 +1,9 @@
-"""A parsed pattern. It keeps only what decides whether there is a match: no captures, no greed."""
+"""A parsed pattern."""
 
 from __future__ import annotations
 
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from headrace._translate.regex.characters import Characters
@@ -43,14 +44,30 @@ class Repetition:
     body: Node
     least: int
     most: int | None
+    is_greedy: bool
 
 
 @dataclass(frozen=True)
 class Group:
-    alternatives: list[list[Node]]
+    alternatives: list[list[Node]]  # The most preferred first.
+    capture: int | None = None  # Its number. The whole pattern is 0.
+    name: str = ""
 
 
 Node = Assertion | OneOf | Repetition | Group
+
+
+def groups_in(node: Node) -> Iterator[Group]:
+    """In the order of their opening brackets."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, Repetition):
+            pending.append(node.body)
+        elif isinstance(node, Group):
+            yield node
+            pending += reversed([inner for nodes in node.alternatives for inner in nodes])
+
 
 SOUGHT_BEFORE = frozenset({(True, False), (True, True)})
 SOUGHT_AFTER = frozenset({(False, True), (True, True)})

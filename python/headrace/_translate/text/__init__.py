@@ -1,0 +1,1 @@
+"""What the translators of strings compile into literals: Unicode tables, word sets and formats."""

@@ -1,0 +1,74 @@
+"""Dates and times as text."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from headrace._translate.dtypes import INT32, INT64, SECONDS_IN_DAY, unit_digits
+from headrace._translate.step import Refusal
+from headrace._translate.text.time_items import (
+    DATE_CODES,
+    OFFSET,
+    TIME_CODES,
+    Item,
+    encode_items,
+    items_of,
+)
+from headrace._translate.text.values import STRING, table
+from headrace._translate.value import Rounding, Value, call, literal, only_if, predicate, require
+from headrace._translate.zones import utc_offset, wall_clock, zone_of
+
+_RFC_3339 = "%FT%T%.f%:z"
+
+
+def formatted_time(value: Value, pattern: str) -> Value:
+    """Of a Date, Datetime or Time."""
+    dtype = value.dtype
+    items = _checked_items(_spelt_out(pattern, dtype), dtype)
+    days, nanoseconds, offset = literal(0, INT32), literal(0, INT64), literal(0, INT64)
+    if isinstance(dtype, pl.Time):
+        nanoseconds = value
+    elif isinstance(dtype, pl.Date):
+        days = _in_calendar(value, value)
+    else:
+        digits, local = unit_digits(dtype), wall_clock(value)
+        day = (SECONDS_IN_DAY, digits)
+        whole = call("to_coarser_unit", INT64, local, parameters=(*day, Rounding.DOWNWARD))
+        days = _in_calendar(value, whole)
+        rest = call("unit_remainder", INT64, local, parameters=day)
+        nanoseconds = call("to_finer_unit", INT64, rest, parameters=(1, 9 - digits))
+        offset = offset if zone_of(dtype) is None else utc_offset(value)
+    return call("format_time", STRING, days, nanoseconds, offset, table(encode_items(items)))
+
+
+def _in_calendar(value: Value, days: Value) -> Value:
+    stored = call("wrap_integer", INT32, only_if(days, predicate("in_calendar", days)))
+    return require(value, stored, "compute", "a date is out of the range that can be formatted")
+
+
+def _spelt_out(pattern: str, dtype: pl.DataType) -> str:
+    if pattern == "polars":
+        raise Refusal("the format 'polars' is only for Durations")
+    if pattern not in ("iso", "iso:strict"):
+        return pattern
+    if not isinstance(dtype, pl.Datetime):
+        return "%F" if isinstance(dtype, pl.Date) else "%T%.f"
+    separator = " " if pattern == "iso" else "T"
+    return f"%F{separator}%T%.{unit_digits(dtype)}f{'%:z' if dtype.time_zone else ''}"
+
+
+def _checked_items(pattern: str, dtype: pl.DataType) -> list[Item]:
+    """What the type lacks is refused, and Polars raises its error."""
+    zone = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+    lacking = {"Z"} if zone else {"Z", OFFSET}
+    if not isinstance(dtype, pl.Datetime):
+        lacking |= {"s", *(TIME_CODES if isinstance(dtype, pl.Date) else DATE_CODES)}
+    spellings = {"+": _RFC_3339, "Z": "UTC"} if zone == "UTC" else {"+": _RFC_3339}
+    items = [
+        part
+        for item in items_of(pattern)
+        for part in (items_of(spellings[item.code]) if item.code in spellings else [item])
+    ]
+    if any(item.code in lacking or item == Item(OFFSET, ord("#")) for item in items):
+        raise Refusal(f"the format {pattern!r} is not supported on {dtype}")
+    return items
