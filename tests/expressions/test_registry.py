@@ -38,6 +38,7 @@ def every_kind_of_expression():
             x.cast(pl.Int8, wrap_numerical=True),
             x.cast(pl.Decimal(30, 2)),
         ]
+    yield f.ewm_mean(alpha=0.5)
     yield from [f.cast(pl.Int128), f.is_nan(), f.is_finite(), f.is_infinite(), f.is_null()]
     for x in [f, g, d, e]:
         yield from [

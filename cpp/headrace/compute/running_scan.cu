@@ -4,6 +4,7 @@
 #include "headrace/compute/running_scan.hpp"
 
 #include "headrace/compute/key_columns.hpp"
+#include "headrace/compute/row/recurrence.hpp"
 #include "headrace/device/kernel.hpp"
 
 namespace headrace {
@@ -67,6 +68,13 @@ template <class Wrapping, class T>
 HR_DEVICE T folded(Running::Function function, const T& before, const T& next) {
   using enum Running::Function;
   if (function == last) return next;
+  if constexpr (is_same<T, i128>) {
+    if (function == recurrence) {
+      const auto a = bit_cast<row::RecurrenceStep>(before);
+      const auto b = bit_cast<row::RecurrenceStep>(next);
+      return bit_cast<T>(row::RecurrenceStep{a.factor * b.factor, (a.term * b.factor) + b.term});
+    }
+  }
   if constexpr (is_same<T, StringView>) {
     const int order = row::compare_text({next.bytes(), next.size}, {before.bytes(), before.size});
     return (function == min ? order < 0 : order > 0) ? next : before;

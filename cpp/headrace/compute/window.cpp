@@ -15,6 +15,7 @@ const DataType& window_input(const std::vector<DataType>& input, int column) {
 bool can_run_over(Running::Function function, Storage storage) {
   using enum Running::Function;
   if (function == last) return true;
+  if (function == recurrence) return storage == Storage::int128;
   if (storage == Storage::view) return function == min || function == max;
   return storage == Storage::int64 || storage == Storage::int128 || storage == Storage::float64;
 }

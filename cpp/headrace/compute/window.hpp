@@ -16,7 +16,8 @@ struct Running {
     product,
     min,  // Of those, or of strings. NaN wins only if there is no number.
     max,
-    last,  // Of any type.
+    recurrence,  // Composes the steps of row/recurrence.hpp, which are stored as Int128.
+    last,        // Of any type.
   };
   struct Result {
     Function function = Function::sum;

@@ -53,7 +53,7 @@ constexpr auto names_of(Join::Comparison /*unused*/) {
 }
 
 constexpr auto names_of(Running::Function /*unused*/) {
-  return names("sum", "product", "min", "max", "last");
+  return names("sum", "product", "min", "max", "recurrence", "last");
 }
 
 // In the order of the variant's alternatives.

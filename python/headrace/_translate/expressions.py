@@ -121,8 +121,14 @@ class Scope:
             engine_type(argument.dtype)
         levels = {argument.level for argument in arguments}
         reduced = Level.GROUP in levels and Level.ROW not in levels
-        single_row = self.aggregates_whole_frame if reduced else self.single_row
-        site = Site(name, self._dtype(node, name, arguments), single_row)
+        single_row = (
+            self.aggregates_whole_frame
+            if reduced
+            else self.single_row and all(each.rows is None for each in arguments)
+        )
+        site = Site(
+            name, self._dtype(node, name, arguments), single_row, not self.aggregates_whole_frame
+        )
         if not accepts(name, len(options) + len(arguments)):
             raise Refusal(f"{name} has options or arguments that are not known")
         value = entry.translator(site, *options, *arguments)

@@ -215,7 +215,7 @@ class Groups:
             source = other.picked(columns)
             positions = _positions(batch[0].rows)
             self._attach(table, [positions])
-            table.add_matched(batch, table.place(positions), source, same_length)
+            table.add_matched(batch, table.place(positions), source, same_length, bool(broadcasts))
 
     def _attach_lookups(self, table: Table, leaves: Sequence[Value]) -> None:
         alike = batches(leaves, lambda v: (table.place(v.arguments[0]), v.arguments[1].rows))

@@ -31,8 +31,8 @@ Polars runs everything else, and `engine.last_report.fallbacks` names the node a
 |---|---|
 {nodes}
 
-`select`, `with_columns` and `filter` can mix aggregates of the whole frame with its columns. An
-aggregate inside another aggregate, a sort key or a group key falls back.
+Aggregates, [windows](windows.md) and expressions that change length or order can be nested and
+mixed in `select`, `with_columns`, `filter`, `agg`, `over`, and the keys of sorts and group-bys.
 
 `scan_parquet` reads local files, with projection, slices, predicates, `row_index_name` and
 `use_statistics`. It falls back for `include_file_paths`, `schema`, Hive partitions and table
@@ -94,8 +94,8 @@ strings are slow. A result of 2 GiB or more is a `ComputeError`.
 
 ## Where results can differ
 
-- Sums and means of floats, and means of temporal types, add in another order, so their last digits
-  can differ.
+- Sums and means of floats, also running, rolling and weighted ones, and means of temporal types,
+  add in another order, so their last digits can differ.
 - Polars divides a float by a scalar by multiplying with its reciprocal, and so does Headrace. But
   Polars truly divides a batch that happens to have one row, and may treat a column that was made
   of a literal as a scalar. The last bit can differ there, and with it a floor.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from headrace._translate import joins, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
+from headrace._translate.gathering import gather
 from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
@@ -215,6 +216,7 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "Distinct": (_distinct, "unique"),
     "Union": (_union, "concat"),
     "HConcat": (_horizontal_concat, 'concat(how="horizontal")'),
+    "Gather": (gather, "gather"),
     "Cache": (_pass_on, "cache"),
     "MapFunction": (_map_function, "set_sorted, with_row_index"),
 }

@@ -25,11 +25,12 @@ class Site:
     name: str  # Its name in Polars' IR.
     result: pl.DataType  # The type that Polars gives its result.
     single_row: bool  # Whether every operand has just one value.
+    in_groups: bool = False  # Inside `agg` or `over`.
 
     def broadcasts(self, operand: Value, other: Value) -> bool:
         """Whether Polars uses its kernel for a scalar `operand`, which can round differently."""
         if operand.level == Level.GROUP:
-            return other.level == Level.ROW and not self.single_row
+            return other.level == Level.ROW and not self.single_row and not self.in_groups
         return operand.level == Level.SCALAR and other.level != Level.SCALAR and not self.single_row
 
     def expect(self, supported: bool, *operands: Value) -> None:

@@ -35,8 +35,8 @@ def batches(values: Iterable[Value], key: Callable[[Value], _K]) -> dict[_K, lis
     return found
 
 
-def side_by_side(broadcasts: bool) -> Struct:
-    failure = failure_struct(Failure("shape", _OTHER_LENGTH))
+def side_by_side(broadcasts: bool, kind: str = "shape") -> Struct:
+    failure = failure_struct(Failure(kind, _OTHER_LENGTH))
     return {"horizontal_concat": {"if_heights_differ": failure, "broadcasts": broadcasts}}
 
 
@@ -102,17 +102,28 @@ class Table:
     ) -> None:
         """Without groups: sets the columns of `other` beside the rows."""
         self.stream.order_groups([], self.order)
-        source = other.last
-        if broadcasts and not same_length:
-            source = self.stream.step.add(side_by_side(True), self.stream.branch([]), source)
-        self.note(values, self.stream.append(side_by_side(False), other.dtypes, source))
+        step, sources, kind = self.stream.step, [other.last], "shape"
+        if not same_length:
+            # Only lengths that no repeating can mend fail here.
+            first = other.last if broadcasts else other.branch([])
+            stretched = step.add(side_by_side(True), self.stream.branch([]), first)
+            # Polars lets a few columns of one row repeat where others may not, so it decides.
+            sources, kind = (
+                ([stretched], kind) if broadcasts else ([*sources, stretched], "unsupported")
+            )
+        self.note(values, self.stream.append(side_by_side(False, kind), other.dtypes, *sources))
 
     def add_matched(
-        self, values: Sequence[Value], positions: int, other: Stream, same_length: bool
+        self,
+        values: Sequence[Value],
+        positions: int,
+        other: Stream,
+        same_length: bool,
+        broadcasts: bool,
     ) -> None:
         """With groups: `other` has keys, positions, the values, and its positions once more.
 
-        Polars decides what lengths that differ mean.
+        Nothing repeats here, so Polars reruns a query in which a column might have to.
         """
         stream = self.stream
         *columns, theirs = stream.join(
@@ -121,7 +132,9 @@ class Table:
         if not same_length:
             true = literal(True, BOOLEAN)
             met = predicate("equal", stream.column(positions), stream.column(theirs))
-            stream.compute([require(true, met, "unsupported", _OTHER_LENGTH)])
+            stream.compute(
+                [require(true, met, "unsupported" if broadcasts else "shape", _OTHER_LENGTH)]
+            )
         self.note(values, columns)
 
     def _add_scans(self, windows: Sequence[Value], order: Order) -> None:

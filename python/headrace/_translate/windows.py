@@ -16,6 +16,7 @@ from headrace._translate.dtypes import (
     is_integer,
     physical,
 )
+from headrace._translate.formulas import minus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
@@ -72,14 +73,6 @@ def insisted(value: Value, otherwise: str) -> Value:
     return require(literal(True, BOOLEAN), value, "unsupported", otherwise)
 
 
-def plus(a: Value, b: Value | int) -> Value:
-    return call("add", INT64, a, integer(b) if isinstance(b, int) else b)
-
-
-def minus(a: Value, b: Value | int) -> Value:
-    return call("subtract", INT64, a, integer(b) if isinstance(b, int) else b)
-
-
 def position(value: Value) -> Value:
     """Numbers the value's rows in each group from 0, as Int64."""
     return leaf("window", INT64, whole(value).rows, function="position", parameters=(0,))
@@ -106,6 +99,13 @@ def running(function: str, value: Value, reverse: bool = False) -> Value:
         "window", value.dtype, value.rows, value, function=function, parameters=(reverse,)
     )
     return result if result.dtype == dtype else _narrowed(result, dtype)
+
+
+def recurrence(factor: Value, term: Value) -> Value:
+    """y = factor * (the y before, or 0) + term, in Float64. A row with a null leaves y as it is."""
+    steps = whole(call("recurrence_step", INT128, factor, term))
+    scanned = leaf("window", INT128, steps.rows, steps, function="recurrence", parameters=(0,))
+    return call("recurrence_value", FLOAT64, scanned)
 
 
 def _widened(value: Value) -> Value:

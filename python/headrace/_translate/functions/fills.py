@@ -15,6 +15,7 @@ from headrace._translate.dtypes import (
     physical,
     scale,
 )
+from headrace._translate.formulas import minus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import REGISTRY, Site, translates
 from headrace._translate.step import Refusal
@@ -28,7 +29,7 @@ from headrace._translate.value import (
     predicate,
     retype,
 )
-from headrace._translate.windows import integer, minus, position, running, whole
+from headrace._translate.windows import integer, position, running, whole
 
 
 def _gap(value: Value, backward: bool) -> Value:

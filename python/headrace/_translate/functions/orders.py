@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from headrace._translate.dtypes import BOOLEAN, INT64, is_integer
+from headrace._translate.dtypes import INT64, is_integer
+from headrace._translate.formulas import plus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.functions.subsets import slice_of
 from headrace._translate.registry import Site, translates
@@ -13,7 +14,6 @@ from headrace._translate.value import (
     Value,
     as_rows,
     choose,
-    literal,
     only_if,
     predicate,
     require,
@@ -22,7 +22,6 @@ from headrace._translate.windows import (
     appended,
     between,
     integer,
-    plus,
     position,
     reversed_rows,
     size,
@@ -82,6 +81,13 @@ def _top_k_by(site: Site, least_first: list[bool], value: Value, count: Value, *
     return slice_of(sorted_by(value, *keys), integer(0), count)
 
 
+def checked_index(index: Value, count: Value) -> Value:
+    """As Int64, and counted from the start. It is null unless it is among `count` rows."""
+    given = cast(index, INT64)
+    place = choose(predicate("less", given, integer(0)), plus(given, count), given)
+    return only_if(place, between(place, integer(0), count))
+
+
 @translates({"Gather": "gather, get"}, "all")
 def _gather(site: Site, is_scalar: bool, value: Value, index: Value) -> Value:
     """Polars' plan hides `null_on_oob`, so Polars reruns a query whose index is out of bounds."""
@@ -89,13 +95,11 @@ def _gather(site: Site, is_scalar: bool, value: Value, index: Value) -> Value:
     if is_scalar and index.level == Level.ROW:
         raise Refusal("the index of `get` is not one value")
     value = whole(value)
-    count, given = size(value), cast(index, INT64)
-    place = choose(predicate("less", given, integer(0)), plus(given, count), given)
-    inside = only_if(literal(True, BOOLEAN), between(place, integer(0), count))
-    checked = require(index, inside, "unsupported", "an index is out of bounds")
+    message = "an index is out of bounds"
+    place = require(index, checked_index(index, size(value)), "unsupported", message)
     if index.level == Level.ROW:
-        return value_at(value, only_if(place, checked))
-    found = only_if(value_at(value, place), checked)
+        return value_at(value, place)
+    found = only_if(value_at(value, place), predicate("is_not_null", place))  # Even without rows.
     return found if is_scalar else as_rows(found)
 
 

@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 from headrace._translate.dtypes import FLOAT64, INT64
+from headrace._translate.formulas import minus, plus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.functions.shifts import starts_run
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import Key, Value, aggregate, call, literal, only_if, predicate
-from headrace._translate.windows import (
-    filtered,
-    integer,
-    minus,
-    plus,
-    position,
-    running,
-    size,
-    whole,
-    within,
-)
+from headrace._translate.windows import filtered, integer, position, running, size, whole, within
 
 
 def _ordinal_rank(ordered: Value) -> Value:

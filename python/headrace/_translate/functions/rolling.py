@@ -6,18 +6,20 @@ A window of 2n rows is one of n, merged with a shifted copy of itself. So w rows
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 from headrace._translate.dtypes import BOOLEAN, FLOAT64, INT64, is_float, is_number
+from headrace._translate.formulas import divided, minus, plus, times
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import Value, call, choose, fill_null, literal, only_if, predicate
-from headrace._translate.windows import integer, shifted, whole
+from headrace._translate.windows import insisted, integer, shifted, whole
 
 MAX_WINDOW_ROWS = 2**32
+MAX_LISTED_ROWS = 64  # For functions that cannot merge windows.
 
 # What is known of some rows. All of it is null for none.
 _State = tuple[Value, ...]
@@ -25,7 +27,7 @@ _Merge = Callable[[_State, _State], _State]
 
 
 @dataclass(frozen=True)
-class _Window:
+class Window:
     behind: int  # With the row itself.
     ahead: int
     min_samples: int
@@ -43,14 +45,25 @@ class _Window:
         enough = predicate("less_equal", integer(self.min_samples), merged[0])
         return only_if(merged[0], enough), merged[1:]
 
+    def members(self, value: Value) -> list[Value]:
+        """Each row of the window as a column of its own, earliest first."""
+        if self.behind + self.ahead > MAX_LISTED_ROWS:
+            raise Refusal(f"this rolling function takes windows of up to {MAX_LISTED_ROWS} rows")
+        return [shifted(value, offset) for offset in range(self.behind - 1, -self.ahead - 1, -1)]
 
-def _window(size: int, min_samples: int, weights: Sequence[float] | None, center: bool) -> _Window:
+    def count(self, members: Sequence[Value]) -> Value:
+        """How many of them have a value, or null if too few or none do."""
+        count = total_of(cast(predicate("is_not_null", each), INT64) for each in members)
+        return only_if(count, predicate("less_equal", integer(max(self.min_samples, 1)), count))
+
+
+def window_of(size: int, min_samples: int, weights: Sequence[float] | None, center: bool) -> Window:
     if weights is not None:
-        raise Refusal("rolling windows with weights are not supported")
+        raise Refusal("weights are supported only in rolling sums and means")
     if not 0 < size <= MAX_WINDOW_ROWS or min_samples > size:
         raise Refusal("a rolling window's size is out of range")
     ahead = (size - 1) // 2 if center else 0
-    return _Window(size - ahead, ahead, min_samples)
+    return Window(size - ahead, ahead, min_samples)
 
 
 def _moved(state: _State, offset: int) -> _State:
@@ -71,8 +84,12 @@ def _or_zero(value: Value) -> Value:
     return fill_null(value, literal(0, value.dtype))
 
 
+def total_of(values: Iterable[Value]) -> Value:
+    return reduce(plus, map(_or_zero, values))
+
+
 def _sums(a: _State, b: _State) -> _State:
-    return (call("add", a[0].dtype, _or_zero(a[0]), _or_zero(b[0])),)
+    return (total_of([*a, *b]),)
 
 
 def _extremes(least: bool, a: _State, b: _State) -> _State:
@@ -84,20 +101,16 @@ def _extremes(least: bool, a: _State, b: _State) -> _State:
     return (choose(wins, y, fill_null(x, y)),)
 
 
-def _float(function: str, a: Value, b: Value) -> Value:
-    return call(function, FLOAT64, a, b)
-
-
 def _moments(a: _State, b: _State) -> _State:
     """Merges counts, means and sums of squared deviations, as Chan, Golub and LeVeque do."""
     (count_a, mean_a, squares_a), (count_b, mean_b, squares_b) = (map(_or_zero, x) for x in (a, b))
-    count = _float("add", count_a, count_b)
-    share = _or_zero(only_if(_float("divide", count_b, count), predicate("is_nonzero", count)))
-    distance = _float("subtract", mean_b, mean_a)
-    pull = _float("multiply", distance, share)
-    spread = _float("multiply", _float("multiply", distance, count_a), pull)
-    squares = _float("add", _float("add", squares_a, squares_b), spread)
-    return count, _float("add", mean_a, pull), squares
+    count = plus(count_a, count_b)
+    share = _or_zero(only_if(divided(count_b, count), predicate("is_nonzero", count)))
+    distance = minus(mean_b, mean_a)
+    pull = times(distance, share)
+    spread = times(times(distance, count_a), pull)
+    squares = plus(plus(squares_a, squares_b), spread)
+    return count, plus(mean_a, pull), squares
 
 
 def _expect_numbers(site: Site, value: Value) -> None:
@@ -106,18 +119,39 @@ def _expect_numbers(site: Site, value: Value) -> None:
 
 @translates(
     {"RollingFunction.Sum": "rolling_sum", "RollingFunction.Mean": "rolling_mean"},
-    "Boolean, integers, floats; without weights",
+    f"Boolean, integers, floats; with up to {MAX_LISTED_ROWS} weights",
 )
 def _rolling_sum(
-    site: Site, size: int, least: int, weights: None, center: bool, options: None, value: Value
+    site: Site,
+    size: int,
+    least: int,
+    weights: list[float] | None,
+    center: bool,
+    options: None,
+    value: Value,
 ) -> Value:
     _expect_numbers(site, value)
     value = whole(cast(value, FLOAT64 if is_float(site.result) else site.result))
-    count, (total,) = _window(size, least, weights, center).fold(value, (value,), _sums)
+    if weights is not None:
+        return _weighted(site, window_of(size, least, None, center), weights, value)
+    count, (total,) = window_of(size, least, weights, center).fold(value, (value,), _sums)
     if site.name.endswith("Sum"):
         return cast(only_if(_or_zero(total), predicate("is_not_null", count)), site.result)
-    mean = _float("divide", total, cast(count, FLOAT64))
+    mean = divided(total, cast(count, FLOAT64))
     return cast(only_if(mean, predicate("is_nonzero", count)), site.result)
+
+
+def _weighted(site: Site, window: Window, weights: list[float], value: Value) -> Value:
+    site.expect(value.dtype == FLOAT64 and len(weights) == window.behind + window.ahead, value)
+    if min(weights) <= 0:
+        raise Refusal("a rolling window has a weight that is not positive")
+    members = window.members(insisted(value, "a rolling window with weights has a null"))
+    pairs = [(each, literal(w, FLOAT64)) for each, w in zip(members, weights, strict=True)]
+    result = total_of(times(each, weight) for each, weight in pairs)
+    if site.name.endswith("Mean"):
+        present = (only_if(weight, predicate("is_not_null", each)) for each, weight in pairs)
+        result = divided(result, total_of(present))
+    return cast(only_if(result, predicate("is_not_null", window.count(members))), site.result)
 
 
 @translates(
@@ -130,7 +164,7 @@ def _rolling_extreme(
     if not value.dtype.is_temporal():
         _expect_numbers(site, value)
     value, merge = whole(value), partial(_extremes, site.name.endswith("Min"))
-    count, (extreme,) = _window(size, least, weights, center).fold(value, (value,), merge)
+    count, (extreme,) = window_of(size, least, weights, center).fold(value, (value,), merge)
     return only_if(extreme, predicate("is_not_null", count))
 
 
@@ -144,10 +178,10 @@ def _rolling_variance(
     _expect_numbers(site, value)
     value = whole(cast(value, FLOAT64))
     one = only_if(literal(1.0, FLOAT64), predicate("is_not_null", value))
-    state = (one, value, _float("subtract", value, value))
-    count, (_, _, squares) = _window(size, least, weights, center).fold(value, state, _moments)
-    freedom = call("subtract", INT64, count, integer(ddof[0] if ddof else 1))
-    variance = _float("divide", squares, cast(freedom, FLOAT64))
+    state = (one, value, minus(value, value))
+    count, (_, _, squares) = window_of(size, least, weights, center).fold(value, state, _moments)
+    freedom = minus(count, ddof[0] if ddof else 1)
+    variance = divided(squares, cast(freedom, FLOAT64))
     variance = only_if(variance, predicate("less", integer(0), freedom))
     is_deviation = site.name.endswith("Std")
     return cast(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from headrace._translate.dtypes import BOOLEAN, FLOAT64, INT32, INT64, is_float, is_number
+from headrace._translate.formulas import minus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import POLARS_RELEASE, REGISTRY, Site, translates
 from headrace._translate.step import Refusal
@@ -21,7 +22,6 @@ from headrace._translate.windows import (
     as_count,
     constant,
     filtered,
-    minus,
     position,
     running,
     shifted,

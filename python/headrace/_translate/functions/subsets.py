@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from headrace._translate.dtypes import BOOLEAN, INT64, is_float
+from headrace._translate.formulas import minus, plus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.grouping import add_unique
 from headrace._translate.registry import Site, translates
@@ -19,8 +20,6 @@ from headrace._translate.windows import (
     filtered,
     insisted,
     integer,
-    minus,
-    plus,
     position,
     size,
     sliced,

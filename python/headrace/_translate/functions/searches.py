@@ -1,0 +1,77 @@
+"""Where a value is, or would be, in a column."""
+
+from __future__ import annotations
+
+from headrace._translate.dtypes import BOOLEAN, INT64
+from headrace._translate.formulas import minus, plus
+from headrace._translate.functions.casts import WRAPPING, cast
+from headrace._translate.registry import Site, translates
+from headrace._translate.step import Refusal
+from headrace._translate.value import (
+    Key,
+    Level,
+    Value,
+    aggregate,
+    fill_null,
+    literal,
+    only_if,
+    only_row,
+    predicate,
+    settled,
+)
+from headrace._translate.windows import (
+    appended,
+    between,
+    filtered,
+    insisted,
+    integer,
+    position,
+    running,
+    size,
+    whole,
+    within,
+)
+
+
+@translates({"index_of": "index_of"}, "all")
+def _index_of(site: Site, value: Value, wanted: Value) -> Value:
+    site.expect(value.dtype == wanted.dtype, value, wanted)
+    if wanted.level == Level.ROW:
+        raise Refusal("index_of is not given one value")
+    value = whole(value)
+    places = only_if(position(value), predicate("equal_missing", value, wanted))
+    return cast(aggregate("min", INT64, places), site.result, WRAPPING)
+
+
+@translates({"search_sorted": "search_sorted"}, "all but nested types")
+def _search_sorted(site: Site, side: str, descending: bool, value: Value, wanted: Value) -> Value:
+    """Both columns are sorted together. A tie stays in order, so the side says which goes first."""
+    site.expect(value.dtype == wanted.dtype and not value.dtype.is_nested(), value, wanted)
+    if side not in ("any", "left", "right"):
+        raise Refusal(f"the side {side} is not known")
+    value = whole(value)
+    both = appended(value, wanted) if side == "right" else appended(wanted, value)
+    own_place = position(both) if side == "right" else minus(position(both), size(wanted))
+    is_given = between(own_place, integer(0), size(value))
+    # Polars takes nulls to come last if there are some, but not in the first row.
+    has_nulls = aggregate("max", BOOLEAN, predicate("is_null", value))
+    nulls_last = predicate("both", has_nulls, predicate("is_not_null", only_row(value)))
+    nulls_last = fill_null(nulls_last, literal(False, BOOLEAN))
+    order = [Key(predicate("equal", predicate("is_null", both), nulls_last)), Key(both, descending)]
+    count = within(lambda given: running("sum", cast(given, INT64)), is_given, order=order)
+
+    is_wanted = predicate("invert", is_given)
+    in_order = predicate("either", is_wanted, predicate("equal", count, plus(own_place, 1)))
+    count = insisted(only_if(count, in_order), "search_sorted's column is not sorted")
+    found = settled(filtered(cast(count, site.result, WRAPPING), is_wanted))
+    return found if wanted.level == Level.ROW or site.in_groups else only_row(found)
+
+
+@translates({"BooleanFunction.IsSorted": "is_sorted"}, "all")
+def _is_sorted(site: Site, descending: bool | None, nulls_last: bool | None, value: Value) -> Value:
+    if descending is None or nulls_last is None:
+        raise Refusal("is_sorted is not told the order")
+    value = whole(value)
+    place = within(position, value, order=[Key(value, descending, nulls_last)])
+    stays = aggregate("min", BOOLEAN, predicate("equal", place, position(value)))
+    return fill_null(stays, literal(True, BOOLEAN))
