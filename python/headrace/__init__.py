@@ -4,5 +4,15 @@ from headrace import codecs, mr
 from headrace._engine import Engine
 from headrace._errors import UnsupportedError
 from headrace._options import StreamingOptions
+from headrace._ranks import DaskEngine, RayEngine, SPMDEngine
 
-__all__ = ["Engine", "StreamingOptions", "UnsupportedError", "codecs", "mr"]
+__all__ = [
+    "DaskEngine",
+    "Engine",
+    "RayEngine",
+    "SPMDEngine",
+    "StreamingOptions",
+    "UnsupportedError",
+    "codecs",
+    "mr",
+]

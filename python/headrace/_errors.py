@@ -28,6 +28,10 @@ class DeviceFullError(OutOfMemoryError):
     """Memory ran out below every limit that was set, so something else has taken it."""
 
 
+class RankLostError(ConnectionError):
+    """A rank has died, has left, or cannot be reached."""
+
+
 class CancelledError(ComputeError):
     """A query was cancelled. Polars raises a ComputeError for its own."""
 
@@ -46,6 +50,7 @@ _EXCEPTIONS: dict[str, type[Exception]] = {
     "file_not_found": FileNotFoundError,
     "permission_denied": PermissionError,
     "io": OSError,
+    "rank_lost": RankLostError,
     "out_of_memory": OutOfMemoryError,
     "device_full": DeviceFullError,
     "cancelled": CancelledError,

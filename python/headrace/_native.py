@@ -121,6 +121,16 @@ class NativeQuery:
             self.close()
             raise
 
+    def wait(self, seconds: float) -> bool:
+        """Whether the next frame, or the end, has come."""
+        with self._lock, native_errors():
+            return self._query is None or self._query.wait(seconds)
+
+    def is_drained(self) -> bool:
+        """Whether this rank's last frame has been taken. The query ends when all ranks' have."""
+        with self._lock:
+            return self._query is None or self._query.is_drained()
+
     def collect(self) -> pl.DataFrame:
         with closing(self):
             frames = list(self)

@@ -2,11 +2,30 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Final
 
 from headrace import _core
 from headrace._sizes import format_bytes
 from headrace._table import format_table
+
+_COUNTERS: Final = (
+    "spilled_host_bytes",
+    "spilled_disk_bytes",
+    "bytes_read",
+    "bytes_to_device",
+    "bytes_from_cache",
+    "bytes_shuffled",
+    "row_groups_read",
+    "row_groups_pruned",
+    "row_groups_pruned_by_bloom_filters",
+    "row_groups_pruned_by_dictionaries",
+    "rows_skipped_by_page_indexes",
+    "rows_dropped_by_predicates",
+    "rows_dropped_by_join_filters",
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,16 @@ class OperatorReport:
     rows_received: int = 0
     skew: float = 1.0
 
+    def _rows(self) -> int:
+        """How many it worked on: after a shuffle, if it has one."""
+        if self.distribution in ("shuffle", "split", "ranges", "gather", "align"):
+            return self.rows_received
+        return self.rows_in or self.rows_out
+
+    def _cells_on_ranks(self) -> list[str]:
+        moved = [self.distribution or "-", format_bytes(self.bytes_shuffled), f"{self.skew:.2f}"]
+        return [*self._cells(), *moved]
+
     def _cells(self) -> list[str]:
         rows = [f"{rows:,}" for rows in (self.rows_in, self.rows_out)]
         times = [f"{t:.3f}" for t in (self.seconds, self.device_seconds, self.waiting_seconds)]
@@ -43,7 +72,10 @@ class OperatorReport:
 
 @dataclass
 class Report:
-    """Covers only the work that Headrace did, over all the native queries of one call."""
+    """Covers only the work that Headrace did, over all the native queries of one call.
+
+    With several ranks, counts are their sums, and peaks and times the greatest of any.
+    """
 
     device: str = "none"
     fallbacks: list[Fallback] = field(default_factory=list)
@@ -64,25 +96,30 @@ class Report:
     plans_reused: int = 0
     bytes_from_cache: int = 0
     cached_bytes: int = 0
+    ranks: int = 1
+    transport: str = "none"
+    bytes_shuffled: int = 0
+    rows_by_rank: list[int] = field(default_factory=list)  # That each one's operators handled.
+    restarts: int = 0
 
-    def _add(self, metrics: _core.Metrics) -> None:
+    @property
+    def skew(self) -> float:
+        """The rows that the busiest rank handled, over the ranks' mean."""
+        return _skew(self.rows_by_rank)
+
+    def _add(self, *ranks: _core.Metrics) -> None:
+        """Adds one native query, with the metrics of each of its ranks."""
         # A call's native queries run one after another, so their peaks do not add up.
-        self.peak_device_bytes = max(self.peak_device_bytes, metrics["peak_device_bytes"])
-        self.spilled_host_bytes += metrics["spilled_host_bytes"]
-        self.spilled_disk_bytes += metrics["spilled_disk_bytes"]
-        self.bytes_read += metrics["bytes_read"]
-        self.bytes_to_device += metrics["bytes_to_device"]
-        self.bytes_from_cache += metrics["bytes_from_cache"]
-        self.cached_bytes = metrics["cached_bytes"]
-        self.row_groups_read += metrics["row_groups_read"]
-        self.row_groups_pruned += metrics["row_groups_pruned"]
-        self.row_groups_pruned_by_bloom_filters += metrics["row_groups_pruned_by_bloom_filters"]
-        self.row_groups_pruned_by_dictionaries += metrics["row_groups_pruned_by_dictionaries"]
-        self.rows_skipped_by_page_indexes += metrics["rows_skipped_by_page_indexes"]
-        self.rows_dropped_by_predicates += metrics["rows_dropped_by_predicates"]
-        self.rows_dropped_by_join_filters += metrics["rows_dropped_by_join_filters"]
-        self.compile_seconds += metrics["compile_seconds"]
-        self.operators += [OperatorReport(**operator) for operator in metrics["operators"]]
+        peak = max(metrics["peak_device_bytes"] for metrics in ranks)
+        self.peak_device_bytes = max(self.peak_device_bytes, peak)
+        self.cached_bytes = sum(metrics["cached_bytes"] for metrics in ranks)
+        self.compile_seconds += max(metrics["compile_seconds"] for metrics in ranks)
+        for name in _COUNTERS:
+            setattr(self, name, getattr(self, name) + sum(metrics[name] for metrics in ranks))
+        by_rank = [[OperatorReport(**one) for one in metrics["operators"]] for metrics in ranks]
+        self.operators += map(_merged, zip(*by_rank, strict=False))
+        rows = [sum(operator._rows() for operator in operators) for operators in by_rank]
+        self.rows_by_rank = [sum(two) for two in zip_longest(self.rows_by_rank, rows, fillvalue=0)]
 
     def __str__(self) -> str:
         fallbacks = [str(fallback) for fallback in self.fallbacks] or ["none"]
@@ -106,8 +143,33 @@ class Report:
             ("plans reused", f"{self.plans_reused:,}"),
             ("compiling", f"{self.compile_seconds:.3f} s"),
         ]
+        if self.ranks > 1 or self.restarts:
+            facts += [
+                ("ranks", f"{self.ranks}, over {self.transport}"),
+                ("shuffled", format_bytes(self.bytes_shuffled)),
+                ("skew", f"{self.skew:.2f}"),
+                ("restarts", f"{self.restarts}"),
+            ]
         text = "\n".join(f"{label:<20}{value}" for label, value in facts)
         if not self.operators:
             return text
         header = ("operator", "rows in", "rows out", "bytes out", "seconds", "device", "waiting")
+        if self.ranks > 1:
+            cells = [operator._cells_on_ranks() for operator in self.operators]
+            return f"{text}\n\n{format_table((*header, 'moves', 'shuffled', 'skew'), cells)}"
         return f"{text}\n\n{format_table(header, [op._cells() for op in self.operators])}"
+
+
+def _merged(ranks: Sequence[OperatorReport]) -> OperatorReport:
+    """Ranks work side by side, so their counts add up, and their times do not."""
+    if len(ranks) == 1:
+        return ranks[0]
+    counts = ("rows_in", "rows_out", "bytes_in", "bytes_out", "bytes_shuffled", "rows_received")
+    times = ("seconds", "device_seconds", "waiting_seconds")
+    figures = {name: max(getattr(rank, name) for rank in ranks) for name in times}
+    figures |= {name: sum(getattr(rank, name) for rank in ranks) for name in counts}
+    return replace(ranks[0], **figures, skew=_skew([rank._rows() for rank in ranks]))
+
+
+def _skew(rows: Sequence[int]) -> float:
+    return max(rows) * len(rows) / sum(rows) if any(rows) else 1.0

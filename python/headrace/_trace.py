@@ -47,14 +47,19 @@ class Trace:
                 self._add("planning", (start, time.monotonic_ns(), name))
 
     def add_query(
-        self, stages: Sequence[Stage], spans: Sequence[tuple[str, int, int, int]], dropped: int
+        self,
+        stages: Sequence[Stage],
+        spans: Sequence[tuple[str, int, int, int]],
+        dropped: int,
+        rank: int | None = None,
     ) -> None:
         """A span is a name, its stage's position (-1 for the query itself), a start and an end."""
         owners = [*stages, Stage("result and spills", [])]
         with self._lock:
-            self._queries += 1
+            self._queries += not rank
             self._dropped += dropped
-            titles = [f"query {self._queries}: {owner.title}" for owner in owners]
+            query = f"query {self._queries}" + ("" if rank is None else f", rank {rank}")
+            titles = [f"{query}: {owner.title}" for owner in owners]
             if self.room > 0:
                 self._owners |= {t: _Owner(o.details) for t, o in zip(titles, owners, strict=True)}
             for name, owner, start, end in spans:

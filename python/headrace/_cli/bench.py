@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+from dataclasses import replace
 from pathlib import Path
 
 from headrace import StreamingOptions
+from headrace._bench import on_ranks
 from headrace._bench.cases import LIMITED, PEERS, WARM, Settings
 from headrace._bench.data import CODECS, MONEY, missing_package
 from headrace._bench.pdsds import wheel
@@ -83,6 +85,8 @@ def _add_suite(
     add("--chunk-size", type=_size, default=StreamingOptions.chunk_size, help="Headrace's option")
     add("--device-memory-limit", type=_size, help="also time Headrace under this limit")
     add("--warm", action="store_true", help="also time Headrace with its device cache warm")
+    add("--launcher", choices=on_ranks.LAUNCHERS, help="show what ranks shuffle, instead of steps")
+    add("--ranks", type=positive_integer, help="how many Ray or Dask start; mpirun has its own")
     add_json(parser)
     add_device(parser)
     parser.set_defaults(run=_run)
@@ -118,11 +122,24 @@ def _run(arguments: argparse.Namespace) -> int:
             chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
         ),
     )
+    if arguments.launcher or arguments.ranks:
+        return _run_on_ranks(settings, arguments)
     summary = run(settings)
     print(format_summary(summary))
     write_json(arguments.json, summary)
     engines = [*ENGINES, LIMITED, WARM]
     return int(any(problem(r.get(engine, {})) for r in summary["results"] for engine in engines))
+
+
+def _run_on_ranks(settings: Settings, arguments: argparse.Namespace) -> int:
+    if arguments.warm:
+        settings = replace(settings, options=replace(settings.options, cache_size="auto"))
+    summary = on_ranks.run(settings, arguments.launcher or "dask", arguments.ranks)
+    if summary is None:
+        return 0
+    print(on_ranks.format_summary(summary))
+    write_json(arguments.json, summary)
+    return int(any(result["check"] != "ok" for result in summary["results"]))
 
 
 def _seconds(text: str) -> int:
