@@ -22,6 +22,7 @@ from headrace._errors import CancelledError, native_errors
 from headrace._explain import stages_of
 from headrace._options import StreamingOptions
 from headrace._sizes import parse_size
+from headrace._stored import from_stored, to_stored
 from headrace._trace import Trace
 from headrace._translate import Translation
 
@@ -193,7 +194,7 @@ def join_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 def export_frame(frame: pl.DataFrame) -> list[object]:
     """A stream for each column: to export a whole frame, Polars copies its chunks into one."""
-    return [column.alias("").__arrow_c_stream__() for column in frame.get_columns()]
+    return [to_stored(column.alias("")).__arrow_c_stream__() for column in frame.get_columns()]
 
 
 def _import(batch: _core.Batch, schema: pl.Schema, lent: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -202,6 +203,9 @@ def _import(batch: _core.Batch, schema: pl.Schema, lent: Sequence[pl.DataFrame])
     frame = (
         _with_borrowed_columns(batch, len(schema), lent) if batch.borrowed else pl.DataFrame(batch)
     )
+    if frame.dtypes != schema.dtypes():
+        pairs = zip(frame.get_columns(), schema.dtypes(), strict=True)
+        frame = pl.DataFrame([x if x.dtype == t else from_stored(x, t) for x, t in pairs])
     if frame.dtypes != schema.dtypes():
         raise RuntimeError(f"internal error, expected {schema.dtypes()} but got {frame.dtypes}")
     frame.columns = schema.names()
@@ -213,7 +217,7 @@ def _with_borrowed_columns(
 ) -> pl.DataFrame:
     columns = pl.DataFrame(batch).get_columns() if len(batch.borrowed) < width else []
     for position, frame, column, first_row in batch.borrowed:
-        rows = lent[frame].to_series(column).slice(first_row, batch.rows)
+        rows = to_stored(lent[frame].to_series(column).slice(first_row, batch.rows))
         columns.insert(position, rows.alias(str(position)))
     return pl.DataFrame(columns)
 

@@ -105,7 +105,7 @@ def test_concat(frame, wide):
     ("build", "reason"),
     [
         (lambda lf: lf.select(row.rank("random", seed=0)), "random"),
-        (lambda lf: lf.select(pl.col("String").cast(pl.Categorical)), "Categorical"),
+        (lambda lf: lf.select(pl.col("String").hash()), "hash"),
     ],
 )
 def test_what_is_not_row_wise_falls_back(frame, build, reason):

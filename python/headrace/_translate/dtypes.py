@@ -16,6 +16,7 @@ INT128 = pl.Int128()
 UINT64 = pl.UInt64()
 FLOAT64 = pl.Float64()
 DATE = pl.Date()
+STRING = pl.String()
 
 MOST_DIGITS = 38
 NARROW_DIGITS = 18
@@ -50,13 +51,15 @@ SUPPORTED_TYPES: tuple[type, ...] = (
     *_STORED_AS,
     pl.String,
     pl.Binary,
+    pl.Categorical,
+    pl.Enum,
 )
 
 
 _PLAIN_TYPES: dict[type, Struct] = {
     kind: {"id": kind.__name__.lower()}
     for kind in SUPPORTED_TYPES
-    if kind not in (pl.Decimal, pl.Datetime, pl.Duration)
+    if kind not in (pl.Decimal, pl.Datetime, pl.Duration, pl.Categorical, pl.Enum)
 }
 
 
@@ -71,6 +74,8 @@ def engine_type(dtype: pl.DataType) -> Struct:
     if type(dtype) is pl.Datetime:
         zone = {"time_zone": dtype.time_zone} if dtype.time_zone else {}
         return {"id": "datetime", "unit": dtype.time_unit, **zone}
+    if is_category(dtype):
+        return engine_type(physical(dtype))
     raise Refusal(f"the type {dtype} is not supported")
 
 
@@ -87,7 +92,17 @@ def is_number(dtype: pl.DataType) -> bool:
     return is_integer(dtype) or is_float(dtype)
 
 
+def is_category(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Categorical | pl.Enum)
+
+
 def physical(dtype: pl.DataType) -> pl.DataType:
+    """As in Polars, but that a Categorical is stored as its string."""
+    if isinstance(dtype, pl.Categorical):
+        return STRING
+    if isinstance(dtype, pl.Enum):
+        count = len(dtype.categories)
+        return pl.UInt8() if count < 2**8 else pl.UInt16() if count < 2**16 else pl.UInt32()
     return _STORED_AS.get(type(dtype), dtype)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from headrace._translate.dtypes import BOOLEAN, INT64
 from headrace._translate.grouping import add_rows
+from headrace._translate.merging import asof_join
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
 from headrace._translate.registry import POLARS_2
@@ -83,6 +84,8 @@ def join(node: Node) -> Step:
     view = node.view
     how, nulls_equal, rows, suffix, coalesces, maintain_order = view.options
     name, *details = (how,) if isinstance(how, str) else how
+    if name == "AsOf":
+        return asof_join(node)
     if name not in _KINDS or maintain_order not in _ORDERS:
         raise Refusal(f"{name} joins are not supported")
     kind, order = _KINDS[name], _ORDERS[maintain_order]

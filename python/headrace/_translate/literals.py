@@ -53,7 +53,7 @@ def list_literal(value: Any, dtype: pl.DataType) -> Value:
         lists = pl.Series._from_pyseries(value)
         if len(lists) != 1 or lists.has_nulls():
             raise Refusal("a Series literal does not hold exactly one list")
-        items = lists[0].to_physical().to_list()
+        items = lists[0].cast(pl.String) if inner == pl.Categorical else lists[0].to_physical()
         stored = [None if item is None else _stored(item, physical(inner)) for item in items]
     else:
         raise Refusal("a list literal is null")
@@ -92,8 +92,10 @@ def _stored(value: Any, dtype: pl.DataType) -> Any:
             return value
         case _, float() if is_float(dtype):
             return value
-        case pl.String(), str():
+        case pl.String() | pl.Categorical(), str():
             return value.encode()
+        case pl.Enum(), str():
+            return dtype.categories.index_of(value)
         case pl.Binary(), bytes():
             return value
         case pl.Decimal(scale=scale), decimal.Decimal():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from headrace._translate import joins, scans
+from headrace._translate import joins, merging, rearranging, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
 from headrace._translate.gathering import gather
@@ -196,6 +196,8 @@ def _map_function(node: Node) -> Step:
     name = node.view.function[0]
     if name == "row_index":
         return _row_index(node, *node.view.function[1:])
+    if name == "unpivot":
+        return rearranging.unpivot(node, *node.view.function[1:])
     if name not in ("rechunk", "hint_sorted"):
         raise Refusal(f"{name} is not supported")
     return _pass_on(node)
@@ -212,11 +214,13 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "Slice": (_slice, "slice, head, tail"),
     "GroupBy": (_group_by, "group_by"),
     "Sort": (_sort, "sort, top_k, bottom_k"),
-    "Join": (joins.join, "join, join_where"),
+    "Join": (joins.join, "join, join_where, join_asof"),
+    "MergeSorted": (merging.merge_sorted, "merge_sorted"),
+    "Gather": (rearranging.gather, "gather"),
     "Distinct": (_distinct, "unique"),
     "Union": (_union, "concat"),
     "HConcat": (_horizontal_concat, 'concat(how="horizontal")'),
     "Gather": (gather, "gather"),
     "Cache": (_pass_on, "cache"),
-    "MapFunction": (_map_function, "set_sorted, with_row_index"),
+    "MapFunction": (_map_function, "set_sorted, unpivot, with_row_index"),
 }

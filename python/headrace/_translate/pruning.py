@@ -95,7 +95,7 @@ def _constant(value: Value) -> Any:
 
 def _comparison(test: str, value: Value, bound: Any) -> Struct:
     source, factor = _unscaled(value)
-    if source.op != "column" or isinstance(source.dtype, pl.Null):
+    if source.op != "column" or isinstance(source.dtype, pl.Null | pl.Categorical):
         return _all_of([])
     if isinstance(bound, int):
         bound, remainder = divmod(bound, factor)

@@ -9,13 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN, engine_type
+from headrace._translate.categories import from_text
+from headrace._translate.dtypes import BOOLEAN, STRING, engine_type
 from headrace._translate.expressions import Query, Scope
 from headrace._translate.program import program_operation
 from headrace._translate.pruning import pruning_condition
 from headrace._translate.row_numbers import row_number
 from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, View, row_slice
-from headrace._translate.value import column
+from headrace._translate.value import Value, require
 
 # Options that we honour, or that cannot change a result. The three policies only say what to do
 # about a file that differs from the schema, and the engine hands such a scan back as it meets one.
@@ -59,39 +60,48 @@ def file_scan(query: Query, view: View) -> Step:
         raise Refusal("only local files are supported")
 
     schema = query.visitor.get_schema()
-    fields = [{"name": name, "type": engine_type(dtype)} for name, dtype in schema.items()]
     if not paths:
-        scan = {"frame_scan": {"types": [field["type"] for field in fields], "rows": 0}}
+        scan = {"frame_scan": {"types": [engine_type(t) for t in schema.values()], "rows": 0}}
         return Step([scan], pl.DataFrame(schema=schema), computes=False, input_count=0)
     index_name, index_offset = view.file_options.row_index or (None, 0)
-    request: Struct = {"paths": paths, "schema": [f for f in fields if f["name"] != index_name]}
+    stored = {
+        name: STRING if isinstance(dtype, pl.Enum) else dtype
+        for name, dtype in schema.items()
+        if name != index_name
+    }
+    fields = [{"name": name, "type": engine_type(dtype)} for name, dtype in stored.items()]
+    request: Struct = {"paths": paths, "schema": fields}
     if view.file_options.n_rows is not None:
         request["slice"] = row_slice(*view.file_options.n_rows)
     step = Step([{"parquet_scan": request}], computes=False, input_count=0)
-    if index_name in schema:
+    scope = Scope(query, stored, single_row=False)
+    scope.columns = {name: _as_read(value, schema[name]) for name, value in scope.columns.items()}
+    if index_name is not None and index_name in schema:
         skipped = request.get("slice", {}).get("offset", 0)
         if skipped < 0:
             raise Refusal("a row index under a slice from the end is not supported")
-        read = [name for name in schema if name != index_name]
-        columns = {name: column(index, schema[name]) for index, name in enumerate(read)}
-        columns[index_name] = row_number(len(read), index_offset + skipped)
+        scope.columns[index_name] = row_number(len(stored), index_offset + skipped)
         step.then({"row_index": {}})
-        step.then(program_operation([columns[name] for name in schema]))
-    if view.predicate is None:
-        return step
-
-    scope = Scope(query, schema, single_row=False)
-    condition = scope.value(view.predicate.node)
-    if condition.dtype != BOOLEAN:
+    condition = None if view.predicate is None else scope.value(view.predicate.node)
+    if condition is not None and condition.dtype != BOOLEAN:
         raise Refusal(f"a predicate has the type {condition.dtype}")
-    if condition.op == "literal" and condition.stored == (1,):
-        return step
-    if parquet_options["use_statistics"] and index_name not in schema:  # Every row must count.
+    if condition is not None and condition.op == "literal" and condition.stored == (1,):
+        condition = None
+    # Under a row index, every row must count.
+    if condition is not None and parquet_options["use_statistics"] and index_name not in schema:
         request["condition"] = pruning_condition(condition)
         request["condition_hides_no_error"] = not condition.fallible
-    step.then(program_operation(list(scope.columns.values()), condition))
-    step.computes = True
+    if condition is not None or stored != schema:
+        step.then(program_operation([scope.columns[name] for name in schema], condition))
+    step.computes = condition is not None
     return step
+
+
+def _as_read(value: Value, dtype: pl.DataType) -> Value:
+    """A file holds an Enum's strings."""
+    if value.dtype == dtype:
+        return value
+    return require(value, from_text(value, dtype), "unsupported", "a string is not in its Enum")
 
 
 @cache

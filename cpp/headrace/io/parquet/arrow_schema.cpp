@@ -173,8 +173,21 @@ class WorkLimit {
   std::size_t left_;
 };
 
+constexpr u32 custom_metadata = 6;
+
+u64 hash_of_metadata(const Table& field, WorkLimit& limit) {
+  u64 hash = 0;
+  for (u32 i = 0; i < field.vector_size(custom_metadata); ++i) {
+    for (const u32 part : {0U, 1U}) {
+      const std::string_view text = field.element(custom_metadata, i).text(part);
+      limit.spend(text.size() + 1);
+      hash = (hash * 31) + std::hash<std::string_view>{}(text);
+    }
+  }
+  return hash;
+}
+
 bool is_extension(const Table& field, WorkLimit& limit) {
-  constexpr u32 custom_metadata = 6;
   for (u32 i = 0; i < field.vector_size(custom_metadata); ++i) {
     limit.spend(1);
     const Table pair = field.element(custom_metadata, i);
@@ -191,7 +204,8 @@ ArrowField read_field(const Table& field, WorkLimit& limit) {
   limit.spend(result.name.size() + (result.declared ? result.declared->type.time_zone.size() : 0));
   const bool is_categorical =
       field.has(dictionary) && result.declared && result.declared->type.id == TypeId::string;
-  if (is_categorical || is_extension(field, limit)) result.declared.reset();
+  if (is_categorical) result.categories = hash_of_metadata(field, limit) | 1;
+  if (is_extension(field, limit)) result.declared.reset();
   return result;
 }
 

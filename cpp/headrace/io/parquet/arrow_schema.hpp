@@ -25,6 +25,8 @@ std::optional<DeclaredType> integer_type(i32 bits, bool is_signed);
 struct ArrowField {
   std::string name;
   std::optional<DeclaredType> declared;  // Nothing for a type that Headrace does not have.
+  // A hash of what says which Categorical or Enum its strings are, or 0 if they are neither.
+  u64 categories = 0;
 };
 
 // `encoded` is an IPC schema message in base 64. One that cannot be read is unsupported.

@@ -91,7 +91,8 @@ void check_matches(const FileSummary& file, const FileSummary& first, const Sche
   for (std::size_t column = 0; column < schema.size(); ++column) {
     const ColumnType& type = file.types[column];
     if (type.in_parquet != first.types[column].in_parquet ||
-        type.in_arrow != first.types[column].in_arrow) {
+        type.in_arrow != first.types[column].in_arrow ||
+        type.categories != first.types[column].categories) {
       unsupported("column '", schema[column].name, "' has another type than in the first file");
     }
   }

@@ -143,8 +143,12 @@ ColumnType resolve(const SchemaColumn& column, const ArrowField* field, const Da
   }
   if (!same_type(shown.type, expected)) unsupported("its type is not the scan's");
   if (!can_show(*stored, shown)) unsupported("its Parquet and Arrow types disagree");
-  return {format_of(column, *stored, shown), column.physical, column.optional, stored->type,
-          arrow->type};
+  return {format_of(column, *stored, shown),
+          column.physical,
+          column.optional,
+          stored->type,
+          arrow->type,
+          field != nullptr ? field->categories : 0};
 }
 
 }  // namespace

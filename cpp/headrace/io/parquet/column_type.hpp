@@ -21,6 +21,7 @@ struct ColumnType {
   bool optional = false;
   DataType in_parquet;
   DataType in_arrow;
+  u64 categories = 0;  // As in ArrowField.
 };
 
 // `footer` was read for the columns of `schema`. A column that cannot be read as its type there is

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from headrace._translate.categories import as_text, from_text
 from headrace._translate.dtypes import (
     BOOLEAN,
     FLOAT64,
@@ -14,6 +15,7 @@ from headrace._translate.dtypes import (
     MOST_DIGITS,
     SECONDS_IN_DAY,
     integer_range,
+    is_category,
     is_float,
     is_integer,
     is_number,
@@ -62,12 +64,23 @@ def cast(value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
         return value
     if isinstance(value.dtype, pl.Null):
         return replace(at_level(literal(None, target), value.level), rows=value.rows)
+    if is_category(value.dtype) or is_category(target):
+        return _with_categories(value, target, mode)
     if is_float(value.dtype) and isinstance(target, pl.Decimal):
         return _float_to_decimal(value, target, mode)
     result = _convert(value, target, mode == WRAPPING)
     if result is None:
         raise Refusal(f"a cast from {value.dtype} to {target} is not supported")
     return _checked(value, result, target, mode)
+
+
+def _with_categories(value: Value, target: pl.DataType, mode: int) -> Value:
+    if not all(is_category(dtype) or dtype == pl.String for dtype in (value.dtype, target)):
+        raise Refusal(f"a cast from {value.dtype} to {target} is not supported")
+    if target == pl.String:
+        return as_text(value)
+    result = from_text(as_text(value), target)
+    return _checked(value, result, target, mode) if isinstance(target, pl.Enum) else result
 
 
 def _checked(value: Value, result: Value, target: pl.DataType, mode: int) -> Value:
@@ -82,7 +95,7 @@ def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
         return target == pl.Binary
     if is_float(target) or isinstance(target, pl.Boolean | pl.Binary | pl.String):
         return True
-    if is_float(source) or source.is_temporal() or target.is_temporal():
+    if is_float(source) or source.is_temporal() or target.is_temporal() or is_category(target):
         return False
     if scale(target) < scale(source):
         return False

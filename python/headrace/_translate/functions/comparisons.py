@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
+from headrace._translate.categories import as_items_of, comparable
 from headrace._translate.dtypes import (
     BOOLEAN,
     FLOAT64,
@@ -42,6 +43,7 @@ def _compare(site: Site, function: str, a: Value, b: Value) -> Value:
         elif zeros < 0:
             b = call("decimal_align", INT128, b, parameters=(-zeros,))
     else:
+        a, b = comparable(a, b, orders=function.startswith("less"))
         site.expect(a.dtype == b.dtype, a, b)
     return predicate(function, a, b)
 
@@ -69,6 +71,7 @@ def _is_between(site: Site, closed: str, value: Value, low: Value, high: Value) 
 
 @translates({"BooleanFunction.IsIn": "is_in"}, "all, with a literal list", takes_list=True)
 def _is_in(site: Site, nulls_equal: bool, value: Value, items: Value) -> Value:
+    items = as_items_of(items, value.dtype)
     decimals = isinstance(value.dtype, pl.Decimal) and isinstance(items.dtype, pl.Decimal)
     alike = value.dtype == items.dtype or (decimals and scale(value.dtype) == scale(items.dtype))
     site.expect(alike and not isinstance(value.dtype, pl.Null), value, items)
