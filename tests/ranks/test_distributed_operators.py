@@ -37,6 +37,17 @@ def test_scans_keep_their_slices_and_row_indexes_also_from_the_cache(tmp_path):
     assert engine.total("bytes_from_cache") > 0
 
 
+@pytest.mark.parametrize("source", ["file", "frame"])
+def test_a_row_index_of_a_whole_scan_streams(tmp_path, source):
+    rows = pl.LazyFrame({"row": pl.int_range(600_000, eager=True)})
+    if source == "file":
+        rows.sink_parquet(tmp_path / "t", row_group_size=5000)
+        rows = pl.scan_parquet(tmp_path / "t")
+    query = rows.with_row_index().filter((ROW + pl.col("index")) % 100_000 == 0)
+    limits = {"device_memory_limit": "2MiB", "host_memory_limit": 0, "spill_to_disk": False}
+    assert collect_on_ranks(query, ranks=2, **limits).distributions("row_index") == ["count"]
+
+
 def test_a_group_by_aggregates_before_it_shuffles():
     query = table(3000, 10).group_by("text").agg(ROW.sum(), pl.len(), mean=ROW.mean())
     engine = collect_on_ranks(query, ordered=False, approximate=["mean"], chunk_size=4096)

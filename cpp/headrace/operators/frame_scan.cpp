@@ -249,16 +249,22 @@ class FrameScanner {
   std::atomic<u64> next_ = 0;
 };
 
-}  // namespace
-
-Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
-                  i64 rows, Channel& output, bool is_share) {
-  const QuerySettings& settings = context.settings();
+RowRange share_of(const QuerySettings& settings, i64 rows) {
   const auto boundary = [&](int rank) {
     return static_cast<i64>(i128{rows} * rank / settings.ranks);
   };
-  const RowRange share =
-      is_share ? RowRange{0, rows} : RowRange{boundary(settings.rank), boundary(settings.rank + 1)};
+  return {boundary(settings.rank), boundary(settings.rank + 1)};
+}
+
+}  // namespace
+
+i64 rows_in_share(const QuerySettings& settings, i64 rows) {
+  return share_of(settings, rows).size();
+}
+
+Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
+                  i64 rows, Channel& output, bool is_share) {
+  const RowRange share = is_share ? RowRange{0, rows} : share_of(context.settings(), rows);
   FrameScanner scanner(context, frame, types, output);
   co_await scanner.share_heaps(share);
   co_await scanner.plan(share);

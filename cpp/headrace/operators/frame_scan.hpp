@@ -6,6 +6,9 @@
 
 namespace headrace {
 
+// How many of `rows` rows are this rank's share.
+i64 rows_in_share(const QuerySettings& settings, i64 rows);
+
 // Sends this rank's contiguous share of `rows` rows, or all of them if they are its share already.
 // Without columns, `frame` is not used.
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,

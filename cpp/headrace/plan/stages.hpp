@@ -110,6 +110,7 @@ class Stages {
   Task<> start_on_ranks();
   static Task<> release_when_all_resign(Stage& stage);
   static FuturePlacement placement_of(const Stage& stage);
+  Task<> number_rows_on_ranks(Stage& stage);
   Task<> operate_on_ranks(Stage& stage);
   Task<> operate_on_first_rank(Stage& stage);
 

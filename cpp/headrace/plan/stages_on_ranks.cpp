@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "headrace/comm/collectives.hpp"
+#include "headrace/io/parquet/catalog.hpp"
+#include "headrace/operators/frame_scan.hpp"
 #include "headrace/operators/ranks/exchange.hpp"
 #include "headrace/operators/ranks/operators.hpp"
 #include "headrace/plan/distribution.hpp"
@@ -76,6 +78,26 @@ Task<> Stages::operate_on_first_rank(Stage& stage) {
   return context_.run_all(std::move(parts));
 }
 
+// No join's filter passes a row index, so a scan below one gives all that it lists.
+Task<> Stages::number_rows_on_ranks(Stage& stage) {
+  Channel& input = start(stage.inputs.front());
+  const Operation* source = whole_scan_below(plan_, stage.node.inputs.front());
+  if (source == nullptr) {
+    co_await row_index_on_ranks(*stage.peers, input, stage.output);
+    co_return;
+  }
+  i64 rows = 0;
+  if (const auto* scan = std::get_if<FrameScan>(source)) {
+    const bool is_given = !scan->types.empty();
+    rows = is_given ? frames_.at(scan->frame).rows() : scan->rows;
+    if (!is_given || !frames_are_shares_) rows = rows_in_share(context_.settings(), rows);
+  } else {
+    const auto catalog = co_await cache_.find_catalog(std::get<ParquetScanRequest>(*source));
+    for (const parquet::GroupRows& group : catalog->groups) rows += group.end - group.begin;
+  }
+  co_await row_index_on_ranks(*stage.peers, rows, input, stage.output);
+}
+
 Task<> Stages::operate_on_ranks(Stage& stage) {
   Peers& peers = *stage.peers;
   Channel& output = stage.output;
@@ -90,7 +112,7 @@ Task<> Stages::operate_on_ranks(Stage& stage) {
             return sort_on_ranks(peers, node.keys, node.limit, {}, input(), output);
           },
           [&](const RowSlice& range) { return slice_on_ranks(peers, range, input(), output); },
-          [&](const RowIndex&) { return row_index_on_ranks(peers, input(), output); },
+          [&](const RowIndex&) { return number_rows_on_ranks(stage); },
           [&](const Running& node) { return running_on_ranks(peers, node, input(), output); },
           [&](const Shift& node) { return shift_on_ranks(peers, node, input(), output); },
           [&](const HorizontalConcat& node) {

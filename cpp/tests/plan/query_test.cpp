@@ -127,7 +127,7 @@ TEST_F(Queries, MayBeDroppedAtAnyMoment) {
   }
 }
 
-TEST_F(Queries, RefuseWhatSeveralRanksCannotYetAgreeOn) {
+TEST_F(Queries, RefuseToAgreeAmongRanksWithoutACommunicator) {
   const Table table = random_table(10, 4);
   EXPECT_EQ(error_from([&] { run(table, {.rank = 1, .ranks = 2}); }), ErrorKind::unsupported);
 }

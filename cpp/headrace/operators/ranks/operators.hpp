@@ -34,6 +34,8 @@ Task<> join_on_ranks(Peers& peers, const Join& join, std::array<JoinSource, 2> s
 
 Task<> slice_on_ranks(Peers& peers, RowSlice range, Channel& input, Channel& output);
 Task<> row_index_on_ranks(Peers& peers, Channel& input, Channel& output);
+// The same without holding the rows, where each rank knows beforehand how many it will have.
+Task<> row_index_on_ranks(Peers& peers, i64 own_rows, Channel& input, Channel& output);
 Task<> concat_on_ranks(Peers& peers, std::vector<StartInput> inputs, Channel& output);
 Task<> horizontal_concat_on_ranks(Peers& peers, std::vector<TypedInput> inputs, bool broadcasts,
                                   const std::optional<Failure>& if_heights_differ, Channel& output);

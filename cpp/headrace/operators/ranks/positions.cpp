@@ -144,6 +144,16 @@ Task<> row_index_on_ranks(Peers& peers, Channel& input, Channel& output) {
   co_await context.run_all(std::move(parts));
 }
 
+Task<> row_index_on_ranks(Peers& peers, i64 own_rows, Channel& input, Channel& output) {
+  peers.note_distribution("count");
+  std::vector<i64> rows{own_rows};
+  const Census census = co_await peers.all_gather(std::move(rows));
+  co_await row_index(peers.context(), input, output, census.sum_before(peers.rank(), 0));
+  if (input.rows_sent() != own_rows && !output.abandoned()) {
+    fail(ErrorKind::io, "a file changed while its rows were being numbered");
+  }
+}
+
 // Each rank ends with an equal share of the whole.
 Task<> concat_on_ranks(Peers& peers, std::vector<StartInput> inputs, Channel& output) {
   Aligner aligner(peers);
