@@ -11,6 +11,7 @@ from headrace._translate.gathering import gather
 from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
+from headrace._translate.registry import POLARS_2
 from headrace._translate.row_numbers import row_number
 from headrace._translate.step import Refusal, Step, Struct, View, row_slice, slice_operation
 from headrace._translate.value import Failure, Level, Value, column
@@ -41,6 +42,8 @@ def _select(node: Node) -> Step:
     scope = node.scope()
     outputs = [scope.value(expression.node) for expression in node.view.expr]
     levels = {output.level for output in outputs}
+    if not outputs and POLARS_2:
+        return Step([slice_operation(0, 0), program_operation([])], computes=False)
     if not outputs:
         raise Refusal("a selection of no columns is not supported")
     if not node.view.should_broadcast and len(levels) > 1:
@@ -90,10 +93,12 @@ def _group_by(node: Node) -> Step:
         raise Refusal("rolling and dynamic groups are not supported")
     scope = node.scope(has_groups=True)
     keys = [scope.value(key.node) for key in view.keys]
-    if not any(key.level == Level.ROW for key in keys):
-        raise Refusal("no group key depends on a column")
+    if not keys:
+        raise Refusal("a group-by has no key")
     results = [scope.reduced(expression.node) for expression in view.aggs]
     node.checked([*keys, *results])
+    if not any(key.level == Level.ROW for key in keys):  # Then even no rows make one group.
+        keys, results = [], [*keys, *results]
     step = Step(single_row=node.single_row_input)
     add_groups(step, keys, results, view.maintain_order, node.input_dtypes)
     if view.options.slice is not None:

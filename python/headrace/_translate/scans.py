@@ -14,6 +14,7 @@ from headrace._translate.dtypes import BOOLEAN, STRING, engine_type
 from headrace._translate.expressions import Query, Scope
 from headrace._translate.program import program_operation
 from headrace._translate.pruning import pruning_condition
+from headrace._translate.registry import POLARS_2
 from headrace._translate.row_numbers import row_number
 from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, View, row_slice
 from headrace._translate.value import Value, require
@@ -39,7 +40,7 @@ def frame_scan(query: Query, view: View) -> Step:
     if view.selection is not None:
         raise Refusal("a filter inside a frame scan is not supported")
     frame = pl.DataFrame._from_pydf(view.df)
-    if frame.shape == (0, 0):
+    if frame.shape == (0, 0) and not POLARS_2:
         raise Refusal("a frame without rows or columns takes its height from what is added to it")
     schema = query.visitor.get_schema()
     types = [engine_type(dtype) for dtype in schema.values()]
