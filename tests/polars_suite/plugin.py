@@ -11,6 +11,7 @@ import json
 import os
 import re
 import signal
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -103,7 +104,8 @@ class Recorder:
         @functools.wraps(collect)
         def redirected(*arguments: Any, **keywords: Any) -> Any:
             record, engine, named = self.record, self._engine, keywords.get("engine", "auto")
-            if record is None or named not in CPU_ENGINES:
+            is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("headrace.")
+            if record is None or is_ours or named not in CPU_ENGINES:
                 return collect(*arguments, **keywords)
             record.collects += 1
             if engine is None:
