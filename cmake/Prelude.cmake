@@ -22,7 +22,7 @@ function(headrace_embed_prelude target)
     list(APPEND headers headrace/device/${name}.hpp)
   endforeach()
   list(APPEND headers headrace/column/column_view.hpp headrace/column/string_view.hpp
-       headrace/compute/row_marks.hpp)
+       headrace/column/item_layout.hpp headrace/compute/row_marks.hpp)
   list(TRANSFORM headers PREPEND "${root}/" OUTPUT_VARIABLE paths)
   set(output "${PROJECT_BINARY_DIR}/embedded_headers.cpp")
   add_custom_command(

@@ -3,53 +3,16 @@
 #include <cstring>
 #include <memory>
 
+#include "headrace/column/arrow_parts.hpp"
 #include "headrace/column/host_buffer.hpp"
 #include "headrace/column/string_view.hpp"
 
 namespace headrace {
 namespace {
 
-// An Arrow view's offset has 31 bits, so a larger heap is shown as windows that start this far
-// apart.
-constexpr u64 heap_window = u64{1} << 30;
-
-// What an exported struct owns. A consumer may move a child out, and release it apart.
-template <class T>
-struct Parts {
-  std::vector<ArrowOwner<T>> children;
-  std::vector<T*> child_pointers;
-  std::vector<Buffer> memory;
-  std::vector<const void*> buffers;
-  std::string format;
-  std::string name;
-};
-
-template <class T>
-ArrowOwner<T> hand_over(T exported, std::unique_ptr<Parts<T>> parts) {
-  for (ArrowOwner<T>& child : parts->children) parts->child_pointers.push_back(child.get());
-  exported.n_children = static_cast<i64>(parts->children.size());
-  exported.children = parts->child_pointers.data();
-  exported.private_data = parts.release();
-  exported.release = [](T* self) {
-    const std::unique_ptr<Parts<T>> owned(static_cast<Parts<T>*>(self->private_data));
-    self->release = nullptr;
-  };
-  return ArrowOwner<T>(exported);
-}
-
-ArrowOwner<ArrowArray> make_array(i64 length, i64 null_count,
-                                  std::unique_ptr<Parts<ArrowArray>> parts) {
-  ArrowArray array{};
-  array.length = length;
-  array.null_count = null_count;
-  array.n_buffers = static_cast<i64>(parts->buffers.size());
-  array.buffers = parts->buffers.data();
-  return hand_over(array, std::move(parts));
-}
-
 ArrowOwner<ArrowSchema> make_schema(std::string format, std::string name,
                                     std::vector<ArrowOwner<ArrowSchema>> children) {
-  auto parts = std::make_unique<Parts<ArrowSchema>>();
+  auto parts = std::make_unique<ArrowParts<ArrowSchema>>();
   parts->format = std::move(format);
   parts->name = std::move(name);
   parts->children = std::move(children);
@@ -58,6 +21,15 @@ ArrowOwner<ArrowSchema> make_schema(std::string format, std::string name,
   schema.name = parts->name.c_str();
   schema.flags = ARROW_FLAG_NULLABLE;
   return hand_over(schema, std::move(parts));
+}
+
+ArrowOwner<ArrowSchema> schema_of(const DataType& type, const std::string& name) {
+  std::vector<ArrowOwner<ArrowSchema>> children;
+  children.reserve(type.children.size());
+  for (std::size_t i = 0; i < type.children.size(); ++i) {
+    children.push_back(schema_of(type.children[i], type.names.empty() ? "item" : type.names.at(i)));
+  }
+  return make_schema(arrow_format(type), name, std::move(children));
 }
 
 void land_bits(u8* target, std::size_t offset, std::span<const u8> piece) {
@@ -159,14 +131,14 @@ class ColumnExporter {
 
   const Column& column_;
   std::vector<Download>& downloads_;
-  std::unique_ptr<Parts<ArrowArray>> parts_ = std::make_unique<Parts<ArrowArray>>();
+  std::unique_ptr<ArrowParts<ArrowArray>> parts_ = std::make_unique<ArrowParts<ArrowArray>>();
 };
 
 }  // namespace
 
 ArrowExport export_chunk(const Chunk& chunk) {
   ArrowExport result;
-  auto parts = std::make_unique<Parts<ArrowArray>>();
+  auto parts = std::make_unique<ArrowParts<ArrowArray>>();
   parts->buffers.push_back(nullptr);
   for (const Column& column : chunk.columns) {
     expect(column.is_flat() && column.heaps.size() <= 1, "an exported column is flat and packed");
@@ -179,7 +151,7 @@ ArrowExport export_chunk(const Chunk& chunk) {
 ArrowOwner<ArrowSchema> export_schema(const Schema& schema) {
   std::vector<ArrowOwner<ArrowSchema>> fields;
   for (const Field& field : schema) {
-    fields.push_back(make_schema(arrow_format(field.type), field.name, {}));
+    fields.push_back(schema_of(field.type, field.name));
   }
   return make_schema("+s", "", std::move(fields));
 }

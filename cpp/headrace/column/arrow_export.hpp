@@ -25,7 +25,8 @@ struct ArrowExport {
   std::vector<Download> downloads;
 };
 
-// The columns have no dictionary, zeros in their null rows, and at most one heap each.
+// The columns have no dictionary, zeros in their null rows, and at most one heap each. A nested
+// column leaves as Binary, for a `NestedExport`.
 ArrowExport export_chunk(const Chunk& chunk);
 
 ArrowOwner<ArrowSchema> export_schema(const Schema& schema);

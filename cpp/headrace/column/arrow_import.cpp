@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "headrace/column/item_layout.hpp"
+#include "headrace/column/nested_import.hpp"
 #include "headrace/column/string_view.hpp"
 #include "headrace/device/error.hpp"
 
@@ -18,7 +20,11 @@ bool bit_at(const void* bits, i64 index) {
   return ((static_cast<const u8*>(bits)[index / 8] >> (index % 8)) & 1) != 0;
 }
 
-bool is_null_type(const ArrowArray& array) { return array.n_buffers < 2; }
+// Structs and fixed-size lists have only a validity buffer too.
+bool is_null_type(const ArrowArray& array) {
+  return array.n_buffers == 0 ||
+         (array.n_buffers == 1 && array.buffers[0] == nullptr && array.null_count > 0);
+}
 
 bool is_valid(const ArrowArray& array, i64 index) {
   return array.buffers[0] == nullptr || bit_at(array.buffers[0], index);
@@ -139,7 +145,7 @@ HostColumn::HostColumn(ArrowOwner<ArrowArrayStream> stream) {
 }
 
 void HostColumn::expect_type(const DataType& type) const {
-  if (schema_->dictionary == nullptr && schema_->format == arrow_format(type)) return;
+  if (has_format(*schema_, type)) return;
   fail(ErrorKind::unsupported, "an in-memory column arrived in the Arrow format '", schema_->format,
        "' instead of '", arrow_format(type), "'");
 }
@@ -283,6 +289,35 @@ void HostColumn::read_long_strings(StringCursor& cursor, std::span<u8> target) c
       cursor.bytes_done = 0;
     }
     cursor.rows.begin += count;
+    return true;
+  });
+}
+
+std::size_t HostColumn::nested_bytes(const DataType& type, RowRange rows) const {
+  std::size_t bytes = 0;
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
+    for (i64 i = first; i < first + count; ++i) {
+      const std::size_t size = encoded_size(type, array, i);
+      if (size > largest_nested_value) fail(ErrorKind::unsupported, "a value takes 2 GiB or more");
+      if (size > StringView::inline_bytes) bytes += size;
+    }
+    return true;
+  });
+  return bytes;
+}
+
+void HostColumn::read_nested(const DataType& type, RowRange rows, u8* views, u8*& heap,
+                             u64 distance) const {
+  for_each_run(rows, [&](const ArrowArray& array, i64 first, i64 count) {
+    for (i64 i = first; i < first + count; ++i, views += sizeof(StringView)) {
+      u8* end = encode_value(type, array, i, heap);
+      StringView view = StringView::of(heap, static_cast<u32>(end - heap));
+      if (!view.is_inline()) {
+        view.rest += distance;
+        heap = end;
+      }
+      std::memcpy(views, &view, sizeof(view));
+    }
     return true;
   });
 }

@@ -63,6 +63,11 @@ class HostColumn {
   // Fills `target` with the next bytes of the long strings.
   void read_long_strings(StringCursor& cursor, std::span<u8> target) const;
 
+  // Nested values are encoded, and the long ones laid end to end. `heap` moves on with them, and
+  // has room for a short one more. On the device they will lie `distance` further on.
+  [[nodiscard]] std::size_t nested_bytes(const DataType& type, RowRange rows) const;
+  void read_nested(const DataType& type, RowRange rows, u8* views, u8*& heap, u64 distance) const;
+
   // The memory that holds the rows, as Arrow has it. Only for String and Int64.
   [[nodiscard]] std::vector<std::span<const u8>> memory() const;
 

@@ -91,7 +91,7 @@ void RowCode::find_memos(const std::vector<int>& roots) {
       column[position] = static_cast<int>(position);
       reads_text = holds_views(instruction.type);
     }
-    if (instruction.failure) steps[position] = too_many;
+    if (instruction.failure || instruction.function == "item_index") steps[position] = too_many;
     for (const int argument : instruction.arguments) {
       reads_text = reads_text || facts_[argument].reads_text;
       steps[position] = std::min(steps[position] + steps[argument], too_many);

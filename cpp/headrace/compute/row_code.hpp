@@ -51,6 +51,7 @@ class RowCode {
 
   // These are in row_source.cpp. `defined` marks the positions that already have a variable.
   [[nodiscard]] std::string expression(int position) const;
+  [[nodiscard]] std::string loop(int position) const;
   [[nodiscard]] std::string loads(const std::vector<int>& values,
                                   const std::vector<int>& views) const;
   [[nodiscard]] std::string remembered(int position) const;

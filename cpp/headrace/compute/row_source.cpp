@@ -16,7 +16,41 @@ const char* value_type_name(const DataType& type) {
   return type.id == TypeId::decimal ? "i128" : stored_type_name(type);
 }
 
+// The template argument that tells row::nested_key a type.
+std::string shape_name(const DataType& type) {
+  if (!is_nested(type)) return value_type_name(type);
+  std::string name = type.id == TypeId::structure ? "row::StructShape<" : "row::ListShape<";
+  for (const DataType& child : type.children) {
+    name += join_text(name.ends_with('<') ? "" : ", ", shape_name(child));
+  }
+  return name + ">";
+}
+
+bool is_loop(const Instruction& instruction) { return instruction.function == "tabulate_items"; }
+
 }  // namespace
+
+// A loop's arguments are its count, its index and its element. All of them have a variable already,
+// for which the index is null. The body computes again just what depends on the index.
+std::string RowCode::loop(int position) const {
+  const std::vector<int>& arguments = program_.instructions[position].arguments;
+  const int index = arguments.at(1);
+  const int element = arguments.at(2);
+  const std::vector<bool> needed = needed_by({element});
+  std::vector<bool> varies(needed.size());
+  varies[index] = true;
+  std::string body;
+  for (int step = index + 1; step <= element; ++step) {
+    const Instruction& instruction = program_.instructions[step];
+    if (!needed[step] || (is_loop(instruction) && instruction.arguments.at(1) == index)) continue;
+    varies[step] =
+        std::ranges::any_of(instruction.arguments, [&](int each) -> bool { return varies[each]; });
+    if (varies[step]) body += join_text("      const auto v", step, " = ", expression(step), ";\n");
+  }
+  return join_text("row::tabulate_items<row::Text>(in.header.arena, v", arguments[0],
+                   ", [&](row::Value<i64> v", index, ") {\n", body, "      return v", element,
+                   "; })");
+}
 
 std::string RowCode::expression(int position) const {
   const Instruction& instruction = program_.instructions[position];
@@ -27,8 +61,12 @@ std::string RowCode::expression(int position) const {
     if (instruction.values.empty()) return join_text("row::Value<", type, ">{}");
     return join_text("literal<", type, ">(in.literals[", index, "])");
   }
+  if (is_loop(instruction)) return loop(position);
   std::string call = join_text("row::", instruction.function, "<", type);
   for (const int parameter : instruction.parameters) call += join_text(", ", parameter);
+  if (instruction.function == "nested_key") {
+    call += ", " + shape_name(program_.instructions[instruction.arguments.at(0)].type);
+  }
   call += ">(";
   if (headrace::makes_bytes(instruction.function)) call += "in.header.arena";
   if (instruction.failure) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "headrace/column/host_buffer.hpp"
 #include "headrace/column/origin.hpp"
 #include "headrace/column/string_view.hpp"
 #include "headrace/operators/steps.hpp"
@@ -67,6 +68,19 @@ void upload_with_strings(Staging& staging, const HostColumn& source, RowRange ro
   });
 }
 
+void upload_nested(Staging& staging, const HostColumn& source, const DataType& type, RowRange rows,
+                   u8* views, std::span<u8> heap) {
+  const Buffer encoded = allocate_host(heap.size() + StringView::inline_bytes);
+  const u64 distance = reinterpret_cast<u64>(heap.data()) - reinterpret_cast<u64>(encoded.data());
+  u8* end = encoded.data();
+  upload_rows(staging, rows, views, sizeof(StringView), [&](RowRange part, u8* target) {
+    source.read_nested(type, part, target, end, distance);
+  });
+  staging.upload(heap.data(), heap.size(), [&](std::size_t offset, std::span<u8> piece) {
+    std::copy_n(encoded.data() + offset, piece.size(), piece.data());
+  });
+}
+
 class FrameScanner {
  public:
   FrameScanner(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
@@ -84,7 +98,7 @@ class FrameScanner {
     std::size_t room = settings.chunk_bytes / shared_heaps_divisor / std::max(settings.scans, 1);
     std::size_t needed = 0;
     for (std::size_t i = 0; i < types_.size(); ++i) {
-      if (!holds_views(types_[i])) continue;
+      if (!holds_views(types_[i]) || is_nested(types_[i])) continue;
       std::optional<HostHeaps> heaps =
           source(i).heaps(std::min(room, rows.size() * sizeof(StringView)));
       if (!heaps) continue;
@@ -163,7 +177,9 @@ class FrameScanner {
   void measure(RowRange rows, Blocks& blocks) const {
     Block block{rows, std::vector<std::size_t>(types_.size())};
     for (std::size_t i = 0; i < types_.size(); ++i) {
-      if (is_measured(i)) block.heap_bytes[i] = source(i).long_string_bytes(rows);
+      if (!is_measured(i)) continue;
+      block.heap_bytes[i] = is_nested(types_[i]) ? source(i).nested_bytes(types_[i], rows)
+                                                 : source(i).long_string_bytes(rows);
     }
     if (rows.size() == 1 || block.bytes(row_bytes_) <= context_.settings().chunk_bytes) {
       blocks.push_back(std::move(block));
@@ -226,8 +242,12 @@ class FrameScanner {
       for (const Block& block : blocks) {
         u8* views = column.data.data() + ((block.rows.begin - rows.begin) * sizeof(StringView));
         const std::span<u8> own(strings, block.heap_bytes[index]);
-        jobs.emplace_back([from, part = block.rows, views, own](Staging& staging) {
-          upload_with_strings(staging, *from, part, views, own);
+        jobs.emplace_back([from, type, part = block.rows, views, own](Staging& staging) {
+          if (is_nested(*type)) {
+            upload_nested(staging, *from, *type, part, views, own);
+          } else {
+            upload_with_strings(staging, *from, part, views, own);
+          }
         });
         strings += own.size();
       }

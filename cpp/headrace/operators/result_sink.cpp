@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/column/arrow_export.hpp"
+#include "headrace/column/nested_export.hpp"
 #include "headrace/operators/steps.hpp"
 #include "headrace/operators/tuning.hpp"
 
@@ -62,6 +63,24 @@ Task<> download_on_workers(Context& context, const std::vector<Download>& downlo
   return context.run_jobs(std::move(jobs));
 }
 
+Task<> for_each_block(Context& context, NestedExport& nested,
+                      void (NestedExport::*step)(std::size_t)) {
+  std::vector<Job> jobs;
+  jobs.reserve(nested.blocks());
+  for (std::size_t block = 0; block < nested.blocks(); ++block) {
+    jobs.emplace_back([&nested, step, block](Staging&) { (nested.*step)(block); });
+  }
+  return context.run_jobs(std::move(jobs));
+}
+
+Task<> decode_nested(Context& context, const DataType& type, ArrowArray& column) {
+  NestedExport nested(type, ArrowOwner(column));
+  co_await for_each_block(context, nested, &NestedExport::count);
+  nested.allocate();
+  co_await for_each_block(context, nested, &NestedExport::write);
+  column = std::exchange(*nested.take().get(), {});
+}
+
 Task<ResultBatch> download(Context& context, Workspace& workspace, Chunk chunk) {
   std::map<int, Origin> borrowed = take_borrowed(chunk);
   chunk = co_await compact(context, workspace, std::move(chunk));
@@ -70,6 +89,11 @@ Task<ResultBatch> download(Context& context, Workspace& workspace, Chunk chunk) 
     co_await download_here(context, workspace, exported.downloads);
   } else {
     co_await download_on_workers(context, exported.downloads);
+  }
+  const std::vector<DataType> types = std::exchange(chunk, {}).types();
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (is_nested(types[i]))
+      co_await decode_nested(context, types[i], *exported.batch->children[i]);
   }
   ResultBatch batch{std::move(borrowed), std::move(exported.batch)};
   co_return batch;

@@ -15,7 +15,7 @@ bool keeps_rows_in_place(const Operation& operation) {
 bool works_rank_by_rank(const Operation& operation) {
   return std::holds_alternative<FrameScan>(operation) ||
          std::holds_alternative<ParquetScanRequest>(operation) ||
-         std::holds_alternative<Program>(operation);
+         std::holds_alternative<Program>(operation) || std::holds_alternative<Repeat>(operation);
 }
 
 bool needs_other_ranks(const Plan& plan, std::size_t node, bool is_ordered) {

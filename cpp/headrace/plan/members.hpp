@@ -59,7 +59,7 @@ constexpr auto names_of(Running::Function /*unused*/) {
 // In the order of the variant's alternatives.
 inline constexpr auto operation_names =
     names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat",
-          "row_index", "horizontal_concat", "join", "running", "shift");
+          "row_index", "horizontal_concat", "join", "running", "shift", "repeat", "collapse");
 static_assert(operation_names.size() == std::variant_size_v<Operation>);
 
 template <std::size_t Index = 0>
@@ -177,6 +177,10 @@ void describe(Shift& shift, auto& visit) {
   visit("offset", shift.offset);
   visit("columns", shift.columns);
 }
+
+void describe(Repeat& /*repeat*/, auto& /*visit*/) {}
+
+void describe(Collapse& collapse, auto& visit) { visit("key_count", collapse.key_count); }
 
 void describe(HorizontalConcat& concat, auto& visit) {
   visit("if_heights_differ", concat.if_heights_differ);

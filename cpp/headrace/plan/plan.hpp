@@ -43,8 +43,19 @@ struct HorizontalConcat {
   bool broadcasts = false;                     // An input of one row repeats instead.
 };
 
-using Operation = std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice,
-                               Concat, RowIndex, HorizontalConcat, Join, Running, Shift>;
+// Repeats each row as often as its last Int64 column but one says. The last has the bytes of its
+// strings. In their place comes an Int64 column that counts each row's repeats from 0.
+struct Repeat {};
+
+// A row for each run of rows whose first columns are equal: those keys, and a List of each other
+// column's values.
+struct Collapse {
+  int key_count = 0;
+};
+
+using Operation =
+    std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice, Concat,
+                 RowIndex, HorizontalConcat, Join, Running, Shift, Repeat, Collapse>;
 
 struct PlanNode {
   Operation operation;

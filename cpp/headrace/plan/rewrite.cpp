@@ -6,8 +6,11 @@
 #include "headrace/compute/group_code.hpp"
 #include "headrace/compute/prelude.hpp"
 #include "headrace/compute/projection.hpp"
+#include "headrace/operators/collapse.hpp"
+#include "headrace/operators/repeat.hpp"
 #include "headrace/plan/early_aggregation.hpp"
 #include "headrace/plan/join_order.hpp"
+#include "headrace/plan/nested_keys.hpp"
 
 namespace headrace {
 namespace {
@@ -56,6 +59,10 @@ Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
                  },
                  [&](const Running& running) { return checked_types(running, only_input()); },
                  [&](const Shift& shift) { return checked_types(shift, only_input()); },
+                 [&](const Repeat&) { return repeated_types(only_input()); },
+                 [&](const Collapse& collapse) {
+                   return collapsed_types(only_input(), collapse.key_count);
+                 },
                  [&](const HorizontalConcat&) {
                    Types types;
                    for (const int input : node.inputs) {
@@ -226,7 +233,9 @@ std::vector<std::size_t> count_readers(const Plan& plan) {
   return readers;
 }
 
-Plan rewrite(const Plan& written) {
+Plan rewrite(const Plan& given) {
+  const std::optional<Plan> keyed = with_nested_keys(given, types_of(given));
+  const Plan& written = keyed ? *keyed : given;
   const std::optional<Plan> reordered = reorder_joins(written, types_of(written));
   const Plan& plan = reordered ? *reordered : written;
   const std::vector<std::size_t> readers = count_readers(plan);

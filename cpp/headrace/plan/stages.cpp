@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "headrace/operators/cached_scan.hpp"
+#include "headrace/operators/collapse.hpp"
 #include "headrace/operators/concat.hpp"
 #include "headrace/operators/frame_scan.hpp"
 #include "headrace/operators/group_by.hpp"
 #include "headrace/operators/horizontal_concat.hpp"
 #include "headrace/operators/join.hpp"
+#include "headrace/operators/repeat.hpp"
 #include "headrace/operators/row_index.hpp"
 #include "headrace/operators/running.hpp"
 #include "headrace/operators/shift.hpp"
@@ -32,6 +34,7 @@ bool needs_ordered_input(const Operation& operation, bool output_is_ordered) {
                  [](const Sort&) { return true; }, [](const RowSlice&) { return true; },
                  [](const RowIndex&) { return true; }, [](const HorizontalConcat&) { return true; },
                  [](const Running&) { return true; }, [](const Shift&) { return true; },
+                 [](const Collapse&) { return true; },
                  [](const Join& node) { return node.order != Join::Order::none; },
                  [=](const auto&) { return output_is_ordered; }},
       operation);
@@ -268,6 +271,8 @@ Task<> Stages::operate(Stage& stage) {
           [&](const RowIndex&) { return row_index(context_, input(), output); },
           [&](const Running& node) { return running(context_, node, input(), output); },
           [&](const Shift& node) { return shift(context_, node, input(), output); },
+          [&](const Repeat&) { return repeat_rows(context_, input(), output); },
+          [&](const Collapse& node) { return collapse(context_, node.key_count, input(), output); },
           [&](const HorizontalConcat& node) {
             return horizontal_concat(context_, start_all(stage), node.broadcasts,
                                      node.if_heights_differ, output);
