@@ -11,5 +11,6 @@ def test_every_part_is_measured_and_checks_its_results(tmp_path, capsys):
     fragmentation = parts["wator"]["most fragmentation, %"]
     assert fragmentation["heap, compacted"] < fragmentation["heap"]
     assert len(parts["passes"]) == 4
+    assert set(parts["lists"]["short lists, ms"]) == {"heap", "arena", "sort"}
     peaks = parts["strings"]["last, peak MiB"]
     assert peaks["heap"] < peaks["arena"]

@@ -1,6 +1,7 @@
 #include "bench/heap/figures.hpp"
 
 #include "bench/heap/allocation.hpp"
+#include "bench/heap/lists.hpp"
 #include "bench/heap/passes.hpp"
 #include "bench/heap/strings.hpp"
 #include "bench/heap/wator.hpp"
@@ -17,6 +18,7 @@ std::vector<Figure> HR_TARGET::measure_heap(Device& device, const HeapSettings& 
   if (part == "wator") measure_wator(rig);
   if (part == "capacity") measure_largest_wator(rig);
   if (part == "strings") measure_strings(rig);
+  if (part == "lists") measure_lists(rig);
   return rig.figures;
 }
 

@@ -16,6 +16,7 @@ TITLES = {
     "wator": "Wa-Tor",
     "capacity": "The largest Wa-Tor in a heap as large as malloc's",
     "strings": "A string for each group",
+    "lists": "A list for each group",
 }
 _GPU_SIZES = {"objects": 1 << 24, "width": 2048, "height": 2560, "steps": 1000}
 _HOST_SIZES = {"objects": 1 << 11, "width": 48, "height": 40, "steps": 10}
