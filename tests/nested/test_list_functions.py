@@ -93,6 +93,7 @@ def test_arithmetic_and_ranges(frame):
         floats / 3.0,
         array - array,
         ints.list.diff(),
+        pl.struct(n, m=n + 1) * n,
         pl.int_ranges(n, 3),
         pl.int_ranges(5, n, -2, dtype=pl.Int8),
         pl.concat_arr(array, n),

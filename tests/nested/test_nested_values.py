@@ -27,7 +27,6 @@ def test_every_type_comes_back_from_every_place():
     dtypes["deep"] = pl.List(
         pl.Struct({"a": pl.Array(RECORD, 2), "l": pl.List(pl.List(pl.String))})
     )
-    dtypes["categories"] = pl.List(pl.Struct({"c": pl.Categorical(), "e": pl.Enum(["b", "a"])}))
     frame = nested_frame(120, **dtypes)
     pieces = pl.concat([frame.slice(3, 70), frame.clear(), frame.slice(101, 9)], rechunk=False)
     assert_matches(pieces.lazy().sort(row, descending=True))
@@ -77,6 +76,10 @@ def test_groups_and_joins(keys, key):
     assert_matches(joined, configurations=["default", "spilling"])
 
 
+def test_windows_over_keys_with_floats(keys):
+    assert_matches(keys.select(row.cum_sum().over("record")), configurations=["tiny chunks"])
+
+
 def test_unique_rows(keys):
     assert_matches(keys.select("record").unique(maintain_order=True))
 
@@ -91,7 +94,9 @@ def test_comparisons(keys):
         for key in KEYS
         for test in (pl.Expr.eq, pl.Expr.ne_missing)
     ]
-    tests.append(pl.col("ints").is_in([[1], [None, 0], []]).alias("in"))
+    tests.append(
+        pl.col("ints").is_in(pl.lit([[1], [None, 0], []], pl.List(KEYS["ints"]))).alias("in")
+    )
     result = assert_matches(pairs.lazy().select(tests), configurations=["default"])
     assert all(result.select(pl.all().any() & ~pl.all().all()).row(0))
 

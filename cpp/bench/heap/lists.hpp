@@ -109,7 +109,8 @@ inline Buffer collect_on_heap(Rig& rig, Workspace& workspace, ListRows rows, u32
   const Buffer counts = workspace.allocate_zeroed(rows.groups * sizeof(u64));
   rows.counts = counts.as<u64>();
   const std::size_t total = std::size_t{count} * list_chunks;
-  heap::Heap<HeapElement> elements((total * sizeof(ArenaElement) * 17 / 16) + (16 << 10), rig.memory);
+  heap::Heap<HeapElement> elements((total * sizeof(ArenaElement) * 17 / 16) + (16 << 10),
+                                   rig.memory);
   for (u32 chunk = 0; chunk < list_chunks; ++chunk, rows.first += count) {
     rig.check(elements.create_many<HeapElement>(count, KeepElement<HeapElement>{rows}),
               "the elements fit");
@@ -165,7 +166,8 @@ inline void measure_lists(Rig& outer) {
       Buffer lists;
       const f64 seconds = rig.seconds([&] { lists = collect(rig, workspace, rows, count); });
       outer.report(shape + ", ms", subject, 1e3 * seconds);
-      outer.report(shape + ", peak MiB", subject, static_cast<f64>(account->peak_bytes) / (1 << 20));
+      outer.report(shape + ", peak MiB", subject,
+                   static_cast<f64>(account->peak_bytes) / (1 << 20));
       const Buffer sum = rig.zeroed(sizeof(u64));
       rig.each(i64{count} * list_chunks, SumLists{rows, lists.as<u64>(), sum.as<u64>()});
       const u64 found = rig.memory.download(sum.as<u64>(), 1)[0];

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from headrace._translate.dtypes import INT64, engine_type
 from headrace._translate.program import Program, failure_struct
+from headrace._translate.reshaping import add_lists
 from headrace._translate.step import Step, Struct
 from headrace._translate.value import Value, aggregate, column, literal
 
@@ -14,7 +15,9 @@ MERGED_BY = {"len": "sum", "count": "sum"} | {
     name: name for name in ("sum", "min", "max", "precise_sum", "product", "bit_or", "bit_xor")
 }
 # The functions whose rows may come in any order.
-ORDERLESS = {*MERGED_BY, "n_unique"}
+ORDERLESS = {*MERGED_BY, "n_unique", "implode_sorted"}
+
+_OWN_PASSES = ("n_unique", "implode", "implode_sorted")
 
 
 def of_no_rows(leaf: Value) -> Value | None:
@@ -29,13 +32,14 @@ def add_aggregates(
 ) -> dict[Value, int]:
     """Makes a row for each group that starts with the keys, and returns each aggregate's column.
 
-    Each count of distinct values needs its own pass over the rows. The passes are joined by key.
+    Lists, and each count of distinct values, need their own pass. The passes are joined by key.
     """
     source = step.last
-    plain = [leaf for leaf in leaves if leaf.function != "n_unique"]
+    plain = [leaf for leaf in leaves if leaf.function not in _OWN_PASSES]
     columns: dict[Value, int] = {}
     width = 0
-    if plain or not leaves:
+    lists = [leaf for leaf in leaves if leaf.function.startswith("implode")]
+    if plain or not leaves or (lists and (maintain_order or not keys)):
         if not keys and not plain:
             plain = [aggregate("len", INT64)]  # Something must carry the one row.
         operation, columns = _aggregation(keys, plain, maintain_order)
@@ -56,6 +60,17 @@ def add_aggregates(
             counted[identity] = max(width, len(keys))
             width = counted[identity] + 1
         columns[leaf] = counted[identity]
+
+    in_order = [leaf for leaf in lists if leaf.function == "implode"]
+    for batch in filter(None, [in_order, *([leaf] for leaf in lists if leaf not in in_order)]):
+        earlier = step.last
+        values = [leaf.arguments[0] for leaf in batch]
+        collected = add_lists(step, source, keys, values, ascend=batch is not in_order)
+        if width:
+            step.add(_beside(len(keys), width, maintain_order, len(batch)), earlier, collected)
+        first = max(width, len(keys))
+        columns.update((leaf, index) for index, leaf in enumerate(batch, first))
+        width = first + len(batch)
     return columns
 
 
@@ -109,15 +124,15 @@ def _add_distinct_count(
     return step.then(_aggregation(key_columns, [count], maintain_order)[0])
 
 
-def _beside(key_count: int, width: int, maintain_order: bool) -> Struct:
-    """Appends the right input's one aggregate to the left input's `width` columns."""
+def _beside(key_count: int, width: int, maintain_order: bool, count: int = 1) -> Struct:
+    """Appends the right input's `count` aggregates to the left input's `width` columns."""
     if not key_count:
         return {"horizontal_concat": {}}
     keys = list(range(key_count))
     join = {
         "kind": "inner",
         "left": {"keys": keys, "outputs": list(range(width))},
-        "right": {"keys": keys, "outputs": [key_count]},
+        "right": {"keys": keys, "outputs": list(range(key_count, key_count + count))},
         "nulls_equal": True,
         "order": "left" if maintain_order else "none",
     }

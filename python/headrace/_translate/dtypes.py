@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
 from typing import Any
 
@@ -17,7 +18,9 @@ UINT64 = pl.UInt64()
 FLOAT64 = pl.Float64()
 DATE = pl.Date()
 STRING = pl.String()
+BINARY = pl.Binary()
 
+MOST_NESTING = 16
 MOST_DIGITS = 38
 NARROW_DIGITS = 18
 SECONDS_IN_DAY = 86_400
@@ -42,6 +45,7 @@ _STORED_AS: dict[type, pl.DataType] = {
     pl.Duration: INT64,
     pl.Time: INT64,
 }
+_NESTED = (pl.List, pl.Array, pl.Struct)
 SUPPORTED_TYPES: tuple[type, ...] = (
     pl.Null,
     pl.Boolean,
@@ -53,17 +57,18 @@ SUPPORTED_TYPES: tuple[type, ...] = (
     pl.Binary,
     pl.Categorical,
     pl.Enum,
+    *_NESTED,
 )
 
 
 _PLAIN_TYPES: dict[type, Struct] = {
     kind: {"id": kind.__name__.lower()}
     for kind in SUPPORTED_TYPES
-    if kind not in (pl.Decimal, pl.Datetime, pl.Duration, pl.Categorical, pl.Enum)
+    if kind not in (*_NESTED, pl.Decimal, pl.Datetime, pl.Duration, pl.Categorical, pl.Enum)
 }
 
 
-def engine_type(dtype: pl.DataType) -> Struct:
+def engine_type(dtype: pl.DataType, depth: int = 0) -> Struct:
     """The result may be shared, so it must not be changed."""
     if plain := _PLAIN_TYPES.get(type(dtype)):
         return plain
@@ -76,7 +81,66 @@ def engine_type(dtype: pl.DataType) -> Struct:
         return {"id": "datetime", "unit": dtype.time_unit, **zone}
     if is_category(dtype):
         return engine_type(physical(dtype))
+    if is_nested(dtype):
+        return _nested_type(dtype, depth + 1)
     raise Refusal(f"the type {dtype} is not supported")
+
+
+def _nested_type(dtype: pl.DataType, depth: int) -> Struct:
+    if depth > MOST_NESTING:
+        raise Refusal(f"a type is nested more than {MOST_NESTING} deep")
+    children = [engine_type(child, depth) for child in _children(dtype)]
+    if isinstance(dtype, pl.List):
+        return {"id": "list", "children": children}
+    if isinstance(dtype, pl.Array):
+        if dtype.size >= 2**29:
+            raise Refusal("an Array is too wide")
+        return {"id": "array", "children": children, "length": dtype.size}
+    names = list(fields_of(dtype))
+    if any("\0" in name for name in names):
+        raise Refusal("Arrow cannot carry a field's name")
+    return {"id": "structure", "children": children, "names": names}
+
+
+def is_nested(dtype: pl.DataType) -> bool:
+    return type(dtype) in _NESTED
+
+
+def is_list(dtype: pl.DataType) -> bool:
+    """A List or an Array."""
+    return type(dtype) in (pl.List, pl.Array)
+
+
+def inner_of(dtype: pl.DataType) -> pl.DataType:
+    assert isinstance(dtype, pl.List | pl.Array)
+    return _instance(dtype.inner)
+
+
+def fields_of(dtype: pl.DataType) -> dict[str, pl.DataType]:
+    """None unless it is a Struct."""
+    fields = dtype.fields if type(dtype) is pl.Struct else []
+    return {field.name: _instance(field.dtype) for field in fields}
+
+
+def leaf_types(dtype: pl.DataType) -> list[pl.DataType]:
+    """The plain types at any depth."""
+    if not is_nested(dtype):
+        return [dtype]
+    return [leaf for child in _children(dtype) for leaf in leaf_types(child)]
+
+
+def nests_floats(dtype: pl.DataType) -> bool:
+    return is_nested(dtype) and any(map(is_float, leaf_types(dtype)))
+
+
+def _children(dtype: pl.DataType) -> list[pl.DataType]:
+    return [inner_of(dtype)] if is_list(dtype) else list(fields_of(dtype).values())
+
+
+def _instance(dtype: Any) -> pl.DataType:
+    """Polars lets a class stand for a type without parameters."""
+    instance: pl.DataType = dtype() if isinstance(dtype, type) else dtype
+    return instance
 
 
 def is_integer(dtype: pl.DataType) -> bool:
@@ -140,3 +204,20 @@ def encode(stored: Any, dtype: pl.DataType) -> bytes:
         return struct.pack("<f" if isinstance(dtype, pl.Float32) else "<d", stored)
     bits, signed = _INTEGERS[type(physical(dtype))]
     return int(stored).to_bytes(bits // 8, "little", signed=signed)
+
+
+def encode_nested(items: list[Any], dtype: pl.DataType) -> bytes:
+    """Of stored elements or fields, as column/item_layout.hpp lays them out."""
+    dtypes = _children(dtype) * (len(items) if is_list(dtype) else 1)
+    parts = [b"" if v is None else encode(v, t) for v, t in zip(items, dtypes, strict=True)]
+    if is_list(dtype) and not holds_bytes(inner := inner_of(dtype)):
+        null = bytes(1 + (1 if inner == pl.Null else len(encode(0, inner))))
+        return b"".join(b"\1" + part if part else null for part in parts)
+    offsets = itertools.accumulate(map(len, parts), initial=4 * len(parts))
+    table = [offset | (item is None) << 31 for item, offset in zip(items, offsets, strict=False)]
+    return struct.pack(f"<{len(table)}I", *table) + b"".join(parts)
+
+
+def holds_bytes(dtype: pl.DataType) -> bool:
+    """Whether its values have no fixed width."""
+    return is_nested(dtype) or physical(dtype) in (pl.String, pl.Binary)

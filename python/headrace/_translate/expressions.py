@@ -11,7 +11,15 @@ from typing import Any
 import polars as pl
 
 from headrace._translate import functions  # noqa: F401  (It fills the registry.)
-from headrace._translate.dtypes import BOOLEAN, INT128, engine_type, unit_digits
+from headrace._translate.dtypes import (
+    BOOLEAN,
+    INT128,
+    engine_type,
+    inner_of,
+    is_list,
+    is_nested,
+    unit_digits,
+)
 from headrace._translate.functions.partitions import over
 from headrace._translate.layout import is_element_wise
 from headrace._translate.literals import (
@@ -112,10 +120,12 @@ class Scope:
         if name == "BooleanFunction.IsBetween":
             self._recover_bounds(inputs[1:])
         arguments = []
-        for below in inputs[:-1] if entry.takes_list else inputs:
+        takes_list = entry.takes_list and _is_plain_list(self._view(inputs[-1]))
+        for below in inputs[:-1] if takes_list else inputs:
             arguments.append((yield self._visit(below)))
-        if entry.takes_list:
-            arguments.append(self._list(name, inputs[-1]))
+        if takes_list:
+            items = self._view(inputs[-1])
+            arguments.append(list_literal(items.value, items.dtype))
 
         for argument in arguments:
             engine_type(argument.dtype)
@@ -170,12 +180,6 @@ class Scope:
             for node, view, nanoseconds in zip(nodes, views, hidden, strict=True):
                 self._values[node] = scalar_literal(view.value, view.dtype, nanoseconds)
 
-    def _list(self, name: str, node: int) -> Value:
-        view = self._view(node)
-        if type(view).__name__ != "Literal":
-            raise Refusal(f"{name} needs a literal list")
-        return list_literal(view.value, view.dtype)
-
     def _view(self, node: int) -> View:
         try:
             return self._query.visitor.view_expression(node)
@@ -215,6 +219,15 @@ def _as_one_value(value: Value) -> Value:
     return REGISTRY[site.name].translator(site, True, value)
 
 
+def _is_plain_list(view: View) -> bool:
+    """Whether it is a literal that holds one list, of values that are not nested."""
+    if type(view).__name__ != "Literal" or view.value is None or not is_list(view.dtype):
+        return False
+    is_series = type(view.value).__name__ == "PySeries"
+    is_one = not is_series or (view.value.len(), view.value.null_count()) == (1, 0)
+    return is_one and not is_nested(inner_of(view.dtype))
+
+
 def _hides_nanoseconds(view: View) -> bool:
     return (
         type(view).__name__ == "Literal"
@@ -249,6 +262,14 @@ def _parts(view: View) -> tuple[str, tuple[Any, ...], list[int]]:
             return "Slice", (), [view.input, view.offset, view.length]
         case "Explode":
             return "Explode", tuple(view.options), [view.expr]
+        case "StructEval":
+            names = [each.output_name for each in view.evaluation]
+            options = [getattr(view, "variant", "with_fields"), names]
+            return (
+                "StructEval",
+                tuple(options),
+                [view.expr, *(each.node for each in view.evaluation)],
+            )
         case "Ternary":
             return "Ternary", (), [view.predicate, view.truthy, view.falsy]
         case kind:

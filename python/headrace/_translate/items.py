@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from headrace._translate.dtypes import BINARY, INT64, fields_of, inner_of, is_nested, nests_floats
+from headrace._translate.dtypes import INT64, fields_of, inner_of
 from headrace._translate.value import (
     Level,
     Value,
@@ -92,16 +92,6 @@ def fields_in(record: Value) -> dict[str, Value]:
         else:
             fields[name] = call("field_item", dtype, record, parameters=(index,))
     return fields
-
-
-def sort_key(value: Value) -> Value:
-    """A plain value that is ordered as this one is."""
-    return call("nested_key", BINARY, value) if is_nested(value.dtype) else value
-
-
-def equality_key(value: Value) -> Value:
-    """A value whose storage tells whether it is equal to another."""
-    return sort_key(value) if nests_floats(value.dtype) else value
 
 
 def item_keys(lists: Value, key: Callable[[Value], Value]) -> Value:

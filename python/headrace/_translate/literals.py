@@ -9,7 +9,17 @@ from typing import Any
 
 import polars as pl
 
-from headrace._translate.dtypes import engine_type, is_float, is_integer, physical, unit_digits
+from headrace._translate.dtypes import (
+    encode_nested,
+    engine_type,
+    fields_of,
+    inner_of,
+    is_float,
+    is_integer,
+    is_list,
+    physical,
+    unit_digits,
+)
 from headrace._translate.step import Refusal, View
 from headrace._translate.value import Level, Rows, Value, leaf, literal
 
@@ -86,6 +96,11 @@ def _loses_nanoseconds(dtype: pl.DataType) -> bool:
 
 def _stored(value: Any, dtype: pl.DataType) -> Any:
     match dtype, value:
+        case _, list() if is_list(dtype):
+            return encode_nested([_stored_item(item, inner_of(dtype)) for item in value], dtype)
+        case pl.Struct(), dict():
+            fields = fields_of(dtype).items()
+            return encode_nested([_stored_item(value[name], each) for name, each in fields], dtype)
         case pl.Boolean(), bool():
             return int(value)
         case _, int() if is_integer(dtype):
@@ -114,6 +129,12 @@ def _stored(value: Any, dtype: pl.DataType) -> Any:
         case pl.Time(), dt.time():
             return _in_units(dt.datetime.combine(_EPOCH, value) - _EPOCH, dtype)
     raise Refusal(f"this literal of type {dtype} is not supported")
+
+
+def _stored_item(value: Any, dtype: pl.DataType) -> Any:
+    if value is not None and _loses_nanoseconds(dtype):
+        raise Refusal(f"Polars does not show the nanoseconds of a nested {dtype}")
+    return None if value is None else _stored(value, dtype)
 
 
 def _in_units(span: dt.timedelta, dtype: pl.DataType) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from headrace._translate.dtypes import SUPPORTED_TYPES
+from headrace._translate.dtypes import MOST_NESTING, SUPPORTED_TYPES
 from headrace._translate.expressions import MAX_EXPRESSION_DEPTH
 from headrace._translate.nodes import NODES
 from headrace._translate.program import MAX_CALLS
@@ -114,6 +114,7 @@ Past any of these, the node falls back.
 | What | Limit |
 |---|---|
 | Nesting of an expression | {expression_depth:,} |
+| Nesting of a type | {type_depth} |
 | Operations in one node's expressions | {calls:,} |
 | Depth of a plan | {plan_depth:,} |
 
@@ -156,6 +157,7 @@ def page() -> str:
         nodes="\n".join(f"| {node} | {_code(api)} |" for node, (_, api) in NODES.items()),
         expressions=_expression_tables(),
         expression_depth=MAX_EXPRESSION_DEPTH,
+        type_depth=MOST_NESTING,
         serialised=MAX_SERIALISED_BYTES >> 20,
         calls=MAX_CALLS,
         regex=regex_limits,

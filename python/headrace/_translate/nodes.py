@@ -9,9 +9,11 @@ from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
 from headrace._translate.gathering import gather
 from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
+from headrace._translate.items import fields_in
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
 from headrace._translate.registry import POLARS_2
+from headrace._translate.reshaping import add_explode
 from headrace._translate.row_numbers import row_number
 from headrace._translate.step import Refusal, Step, Struct, View, row_slice, slice_operation
 from headrace._translate.value import Failure, Level, Value, column
@@ -193,6 +195,27 @@ def _row_index(node: Node, name: str, offset: int) -> Step:
     return Step(operations, computes=False, single_row=node.single_row_input)
 
 
+def _explode(node: Node, names: list[str], empty_as_null: bool, keep_nulls: bool) -> Step:
+    columns = node.scope_at(node.view.input).columns
+    exploded = [index for index, name in enumerate(columns) if name in names]
+    step = Step()
+    dtypes = add_explode(step, list(columns.values()), exploded, empty_as_null, keep_nulls)
+    if list(zip(columns, dtypes, strict=True)) != list(node.schema.items()):
+        raise Refusal("the exploded columns are not those that Polars' plan states")
+    return step
+
+
+def _unnest(node: Node, names: list[str], separator: str | None) -> Step:
+    outputs: list[tuple[str, Value]] = []
+    for name, value in node.scope_at(node.view.input).columns.items():
+        prefix = "" if separator is None else name + separator
+        fields = {prefix + key: field for key, field in fields_in(value).items()}
+        outputs += fields.items() if name in names else [(name, value)]
+    if not outputs or [name for name, _ in outputs] != list(node.schema):
+        raise Refusal("the unnested columns are not those that Polars' plan states")
+    return _row_step(node, [value for _, value in outputs])
+
+
 def _pass_on(node: Node) -> Step:
     return Step([], computes=False, single_row=node.single_row_input)
 
@@ -203,6 +226,10 @@ def _map_function(node: Node) -> Step:
         return _row_index(node, *node.view.function[1:])
     if name == "unpivot":
         return rearranging.unpivot(node, *node.view.function[1:])
+    if name == "explode":
+        return _explode(node, *node.view.function[1:])
+    if name == "unnest":
+        return _unnest(node, *node.view.function[1:])
     if name not in ("rechunk", "hint_sorted"):
         raise Refusal(f"{name} is not supported")
     return _pass_on(node)
@@ -227,5 +254,5 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "HConcat": (_horizontal_concat, 'concat(how="horizontal")'),
     "Gather": (gather, "gather"),
     "Cache": (_pass_on, "cache"),
-    "MapFunction": (_map_function, "set_sorted, unpivot, with_row_index"),
+    "MapFunction": (_map_function, "explode, set_sorted, unnest, unpivot, with_row_index"),
 }

@@ -50,7 +50,7 @@ class Entry:
     signature: inspect.Signature
     api: str  # What users write, or nothing if only the optimiser makes this function.
     types: str
-    takes_list: bool  # Whether its last argument is a list literal.
+    takes_list: bool  # Whether a literal list of plain values, as its last argument, comes sorted.
     constant_lists: tuple[int, ...]  # Literal lists that it gets as Series, after the options.
 
 

@@ -7,8 +7,8 @@ from functools import partial, reduce
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN, INT64, engine_type, is_list, is_nested
-from headrace._translate.items import equality_key, item_at, item_count
+from headrace._translate.dtypes import BINARY, BOOLEAN, INT64, holds_bytes, is_list
+from headrace._translate.items import item_at, item_count
 from headrace._translate.program import program_operation
 from headrace._translate.step import Refusal, Step
 from headrace._translate.value import (
@@ -16,11 +16,13 @@ from headrace._translate.value import (
     call,
     choose,
     column,
+    equality_key,
     fill_null,
     literal,
     only_if,
     predicate,
     require,
+    retype,
 )
 
 
@@ -33,9 +35,9 @@ def add_repeats(
     anything holds them do not count towards a chunk's size.
     """
     sizes = [
-        fill_null(call("length_in_bytes", INT64, value), literal(0, INT64))
+        fill_null(call("length_in_bytes", INT64, retype(value, BINARY)), literal(0, INT64))
         for index, value in enumerate(columns)
-        if index not in taken_apart and _holds_bytes(value.dtype)
+        if index not in taken_apart and holds_bytes(value.dtype)
     ]
     text_bytes = reduce(partial(call, "add", INT64), sizes, literal(0, INT64))
     step.then(program_operation([*columns, count, text_bytes]))
@@ -43,10 +45,6 @@ def add_repeats(
     step.single_row = False
     repeated = [column(index, value.dtype, value.origin) for index, value in enumerate(columns)]
     return [*repeated, column(len(columns), INT64)]
-
-
-def _holds_bytes(dtype: pl.DataType) -> bool:
-    return is_nested(dtype) or engine_type(dtype)["id"] in ("string", "binary")
 
 
 def add_explode(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import TypeVar
 
-from headrace._translate.dtypes import BOOLEAN, INT64, UINT64
+from headrace._translate.dtypes import BOOLEAN, INT64, UINT64, nests_floats
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.program import failure_struct, program_operation
 from headrace._translate.step import Struct
@@ -16,6 +16,7 @@ from headrace._translate.value import (
     Failure,
     Value,
     call,
+    equality_key,
     identity,
     literal,
     only_if,
@@ -147,7 +148,10 @@ class Table:
             scans.append(("sum", stream.compute([literal(1, INT64)])[0]))
         if scans:
             columns = [{"function": function, "argument": place} for function, place in scans]
-            operation = {"running": {"keys": self.keys, "columns": columns}}
+            keys = self.keys
+            if any(nests_floats(stream.dtypes[key]) for key in keys):
+                keys = list(stream.compute([equality_key(stream.column(key)) for key in keys]))
+            operation = {"running": {"keys": keys, "columns": columns}}
             added = stream.append(operation, [stream.dtypes[place] for _, place in scans])
             self.note(windows, added[: len(windows)])
         if numbering and self.keys:

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN
-from headrace._translate.step import Step
+from headrace._translate.dtypes import BINARY, BOOLEAN, is_nested, nests_floats
+from headrace._translate.step import Refusal, Step
 
 
 class Level(enum.IntEnum):
@@ -157,6 +157,9 @@ def _digest(*parts: object) -> bytes:
     return hashlib.blake2b(repr(parts).encode(), digest_size=16).digest()
 
 
+_TAKE_ANY_TYPE = frozenset(
+    ("choose", "fill_null", "is_not_null", "is_null", "nested_key", "only_if", "require", "retype")
+)
 ONE_PER_GROUP = Rows("groups")
 
 
@@ -181,6 +184,8 @@ def call(
     parameters: tuple[int, ...] = (),
     failure: Failure | None = None,
 ) -> Value:
+    if any(is_nested(argument.dtype) for argument in arguments):
+        arguments = _nested_arguments(function, arguments)
     rows = [argument for argument in arguments if argument.level == Level.ROW]
     if any(each.exists is not rows[0].exists or each.rows != rows[0].rows for each in rows):
         arguments = aligned(*arguments)
@@ -203,6 +208,25 @@ def call(
     )
 
 
+def _nested_arguments(function: str, arguments: tuple[Value, ...]) -> tuple[Value, ...]:
+    """To most row functions, a nested value would look like a string. Its own are about items."""
+    if "item" in function or function in _TAKE_ANY_TYPE:
+        return arguments
+    if function in ("equal", "not_equal", "equal_missing"):
+        return tuple(map(equality_key, arguments))
+    raise Refusal(f"{function} is not supported on nested types")
+
+
+def sort_key(value: Value) -> Value:
+    """A plain value that is ordered as this one is."""
+    return call("nested_key", BINARY, value) if is_nested(value.dtype) else value
+
+
+def equality_key(value: Value) -> Value:
+    """A value that the engine's operators can compare with another, to see if they are equal."""
+    return sort_key(value) if nests_floats(value.dtype) else value
+
+
 def predicate(function: str, *arguments: Value) -> Value:
     return call(function, BOOLEAN, *arguments)
 
@@ -210,6 +234,8 @@ def predicate(function: str, *arguments: Value) -> Value:
 def aggregate(
     function: str, dtype: pl.DataType, *arguments: Value, failure: Failure | None = None
 ) -> Value:
+    if function in ("min", "max") and is_nested(dtype):
+        raise Refusal(f"{function} is not supported on nested types")
     arguments = aligned(as_rows(arguments[0]), *arguments[1:]) if arguments else ()
     return Value(
         "aggregate",

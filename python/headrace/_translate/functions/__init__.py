@@ -10,6 +10,8 @@ from headrace._translate.functions import (
     fills,
     formats,
     horizontal,
+    list_making,
+    lists,
     logic,
     maths,
     order_statistics,
@@ -28,6 +30,7 @@ from headrace._translate.functions import (
     sql_operators,
     statistics,
     strings,
+    structs,
     subsets,
     temporal,
 )
@@ -42,6 +45,8 @@ __all__ = [
     "fills",
     "formats",
     "horizontal",
+    "list_making",
+    "lists",
     "logic",
     "maths",
     "order_statistics",
@@ -60,6 +65,7 @@ __all__ = [
     "sql_operators",
     "statistics",
     "strings",
+    "structs",
     "subsets",
     "temporal",
 ]

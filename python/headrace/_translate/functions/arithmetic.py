@@ -13,18 +13,24 @@ from headrace._translate.dtypes import (
     INT32,
     INT64,
     MOST_DIGITS,
+    fields_of,
     integer_range,
     is_float,
     is_integer,
+    is_list,
     is_number,
+    nests_floats,
     scale,
     unit_digits,
 )
 from headrace._translate.functions.casts import cast, whole_days
+from headrace._translate.items import fields_in, struct_of
+from headrace._translate.nested_values import on_elements
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.text.values import concatenated
 from headrace._translate.value import (
+    Level,
     Rounding,
     Value,
     call,
@@ -53,9 +59,16 @@ _DECIMAL_OPERATIONS = {
 }
 
 
-@translates(_OPERATORS, "integers, floats, Decimal, and temporal types where Polars allows it")
+@translates(
+    _OPERATORS,
+    "numbers, also in lists and structs; Decimal; temporal types where Polars allows it",
+)
 def _operator(site: Site, a: Value, b: Value) -> Value:
     symbol = _OPERATORS[site.name]
+    if is_list(a.dtype) or is_list(b.dtype):
+        return _on_lists(site, a, b)
+    if fields_of(a.dtype) or fields_of(b.dtype):
+        return _on_structs(site, a, b)
     if isinstance(a.dtype, pl.Decimal) and isinstance(b.dtype, pl.Decimal):
         site.expect(POLARS_2 or symbol not in ("//", "%"), a, b)
         return on_decimals(symbol, a, b)
@@ -69,6 +82,42 @@ def _operator(site: Site, a: Value, b: Value) -> Value:
         a, b = cast(a, site.result), cast(b, site.result)
     site.expect(a.dtype == b.dtype and is_number(a.dtype), a, b)
     return _on_numbers(site, symbol, a, b)
+
+
+def _on_lists(site: Site, a: Value, b: Value) -> Value:
+    """Polars takes its kernels for a scalar only where that is a number."""
+    number, lists = (b, a) if is_list(a.dtype) else (a, b)
+    by_scalar = not is_list(number.dtype) and site.broadcasts(number, lists)
+    site.expect(
+        not by_scalar or number.level == Level.SCALAR or not nests_floats(site.result), a, b
+    )
+
+    def on_numbers(x: Value, y: Value, result: pl.DataType) -> Value:
+        site.expect(all(is_number(dtype) for dtype in (x.dtype, y.dtype, result)), a, b)
+        inner = replace(site, result=result, single_row=not by_scalar)
+        return _on_numbers(inner, _OPERATORS[site.name], cast(x, result), cast(y, result))
+
+    return on_elements(a, b, site.result, on_numbers)
+
+
+def _on_structs(site: Site, a: Value, b: Value) -> Value:
+    """Field by field. A number, or a struct's only field, goes with each of the other's."""
+    results = fields_of(site.result)
+    sides = [list(fields_in(v).values()) if fields_of(v.dtype) else [v] for v in (a, b)]
+    sides = [side * len(results) if len(side) == 1 else side for side in sides]
+    site.expect(all(len(side) == len(results) > 0 for side in sides), a, b)
+    fields = {}
+    for (name, result), x, y in zip(results.items(), *sides, strict=True):
+        site.expect(all(is_number(dtype) for dtype in (x.dtype, y.dtype, result)), a, b)
+        inner = replace(site, result=result)
+        fields[name] = _on_numbers(inner, _OPERATORS[site.name], cast(x, result), cast(y, result))
+    # The result is null where these are.
+    shaping = [a] if len(fields_of(b.dtype)) < 2 else [b] if len(fields_of(a.dtype)) < 2 else [a, b]
+    record = struct_of(fields)
+    site.expect(all(fields_of(v.dtype) and v.level == record.level for v in shaping), a, b)
+    for value in shaping:
+        record = only_if(record, predicate("is_not_null", value))
+    return record
 
 
 @translates({"fused": ""}, "integers, floats")

@@ -18,12 +18,15 @@ from headrace._translate.dtypes import (
     is_category,
     is_float,
     is_integer,
+    is_nested,
     is_number,
+    leaf_types,
     physical,
     precision,
     scale,
     unit_digits,
 )
+from headrace._translate.nested_values import cast_nested
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.text.conversions import from_text, to_text
@@ -46,6 +49,7 @@ STRICT, NON_STRICT, WRAPPING = range(3)
 @translates(
     {"Cast": "cast"},
     "between Boolean, integers, floats, Decimal, temporal types, String and Binary; "
+    "the items of nested types, and between List and Array; "
     "strict, non-strict or wrapping",
 )
 def _cast(site: Site, mode: int, value: Value) -> Value:
@@ -56,6 +60,9 @@ def _cast(site: Site, mode: int, value: Value) -> Value:
 
 @translates({"to_physical": "to_physical"}, "all")
 def _to_physical(site: Site, value: Value) -> Value:
+    if is_nested(value.dtype):
+        site.expect(list(map(physical, leaf_types(value.dtype))) == leaf_types(site.result), value)
+        return retype(value, site.result)
     return retype(value, physical(value.dtype))
 
 
@@ -64,6 +71,8 @@ def cast(value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
         return value
     if isinstance(value.dtype, pl.Null):
         return replace(at_level(literal(None, target), value.level), rows=value.rows)
+    if is_nested(value.dtype) or is_nested(target):
+        return cast_nested(value, target, lambda item, dtype: cast(item, dtype, mode))
     if is_category(value.dtype) or is_category(target):
         return _with_categories(value, target, mode)
     if is_float(value.dtype) and isinstance(target, pl.Decimal):

@@ -14,6 +14,7 @@ from headrace._translate.dtypes import (
     scale,
 )
 from headrace._translate.functions.casts import cast
+from headrace._translate.functions.list_making import is_in_lists
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import Value, call, fill_null, literal, predicate
@@ -69,8 +70,10 @@ def _is_between(site: Site, closed: str, value: Value, low: Value, high: Value) 
     return predicate("both", above, below)
 
 
-@translates({"BooleanFunction.IsIn": "is_in"}, "all, with a literal list", takes_list=True)
+@translates({"BooleanFunction.IsIn": "is_in"}, "all", takes_list=True)
 def _is_in(site: Site, nulls_equal: bool, value: Value, items: Value) -> Value:
+    if items.op != "list":
+        return is_in_lists(site, nulls_equal, value, items)
     items = as_items_of(items, value.dtype)
     decimals = isinstance(value.dtype, pl.Decimal) and isinstance(items.dtype, pl.Decimal)
     alike = value.dtype == items.dtype or (decimals and scale(value.dtype) == scale(items.dtype))

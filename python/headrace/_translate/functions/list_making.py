@@ -11,7 +11,6 @@ from headrace._translate.items import (
     item_at,
     list_of,
     no_item,
-    sort_key,
     struct_of,
     tabulate,
 )
@@ -32,6 +31,7 @@ from headrace._translate.value import (
     require,
     retype,
     settled,
+    sort_key,
 )
 from headrace._translate.windows import expanded
 

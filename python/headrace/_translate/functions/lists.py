@@ -9,6 +9,7 @@ import polars as pl
 from headrace._translate.dtypes import (
     FLOAT64,
     INT64,
+    SECONDS_IN_DAY,
     inner_of,
     is_float,
     is_integer,
@@ -16,14 +17,12 @@ from headrace._translate.dtypes import (
     is_nested,
     is_number,
 )
-from headrace._translate.functions.casts import STRICT, cast
+from headrace._translate.functions.casts import STRICT, WRAPPING, cast
 from headrace._translate.items import (
-    equality_key,
     item_at,
     item_count,
     item_keys,
     no_item,
-    sort_key,
     tabulate,
 )
 from headrace._translate.registry import POLARS_2, Site, translates
@@ -33,11 +32,13 @@ from headrace._translate.value import (
     Value,
     call,
     choose,
+    equality_key,
     literal,
     only_if,
     predicate,
     require,
     retype,
+    sort_key,
 )
 
 _NUMBERS = "Boolean, integers, floats"
@@ -154,10 +155,28 @@ def _sum(site: Site, lists: Value) -> Value:
     return call("sum_items", site.result, lists, no_item(lists))
 
 
-@translates(_both(Mean="mean"), _NUMBERS)
+@translates(_both(Mean="mean"), f"{_NUMBERS}, temporal types")
 def _mean(site: Site, lists: Value) -> Value:
-    _expect_numbers(site, lists)
-    return call("mean_of_items", site.result, lists, no_item(lists))
+    if not _inner(site, lists).is_temporal():
+        _expect_numbers(site, lists)
+    return _as_average(site, lists, call("mean_of_items", FLOAT64, lists, no_item(lists)))
+
+
+def _as_average(site: Site, lists: Value, stored: Value) -> Value:
+    if inner_of(lists.dtype) == pl.Date:
+        stored = call("multiply", FLOAT64, stored, literal(SECONDS_IN_DAY * 1e6, FLOAT64))
+    return cast(stored, site.result, WRAPPING)
+
+
+@translates({"ArrayFunction.Dot": "arr.dot"}, "integers, floats")
+def _dot(site: Site, a: Value, b: Value) -> Value:
+    site.expect(is_number(_inner(site, a)) and a.dtype == b.dtype and is_number(site.result), a, b)
+
+    def product(i: Value, *arrays: Value) -> Value:
+        return call("multiply", site.result, *(cast(item_at(v, i), site.result) for v in arrays))
+
+    products = tabulate(product, only_if(item_count(a), predicate("is_not_null", b)), a, b)
+    return call("sum_items", site.result, products, no_item(products))
 
 
 @translates(_both(Std="std", Var="var"), "integers, floats")
@@ -168,9 +187,10 @@ def _variance(site: Site, ddof: int, lists: Value) -> Value:
     return call("variance_of_items", site.result, *arguments, parameters=(is_root,))
 
 
-@translates(_both(Median="median"), "integers, floats")
+@translates(_both(Median="median"), "integers, floats, temporal types")
 def _median(site: Site, lists: Value) -> Value:
-    site.expect(is_number(_inner(site, lists)) and is_float(site.result), lists)
+    inner = _inner(site, lists)
+    site.expect((is_number(inner) and is_float(site.result)) or inner.is_temporal(), lists)
     values = _sorted(_without_nulls(lists), False, False)
     count = item_count(values)
     half = call("floor_divide", INT64, count, literal(2, INT64))
@@ -178,7 +198,7 @@ def _median(site: Site, lists: Value) -> Value:
     low, high = (cast(item_at(values, index), FLOAT64) for index in (before, half))
     step = call("multiply", FLOAT64, call("subtract", FLOAT64, high, low), literal(0.5, FLOAT64))
     middle = choose(predicate("equal", low, high), low, call("add", FLOAT64, low, step))
-    return cast(middle, site.result)
+    return _as_average(site, lists, middle)
 
 
 @translates(
@@ -247,16 +267,17 @@ def _shift(site: Site, lists: Value, by: Value) -> Value:
     return retype(moved, lists.dtype)
 
 
-@translates({"ListFunction.Diff": "list.diff"}, "signed integers, floats")
+@translates({"ListFunction.Diff": "list.diff"}, "integers, floats")
 def _diff(site: Site, distance: int, null_behavior: str, lists: Value) -> Value:
     inner = _inner(site, lists)
-    site.expect(inner.is_signed_integer() or is_float(inner), lists)
+    site.expect(is_number(inner) and is_list(site.result), lists)
+    dtype = inner_of(site.result)
     if null_behavior != "ignore":
         raise Refusal("list.diff does not drop its nulls")
 
     def element(i: Value, each: Value) -> Value:
-        earlier = item_at(each, _subtract(i, literal(distance, INT64)))
-        return call("subtract", inner, item_at(each, i), earlier)
+        indexes = (i, _subtract(i, literal(distance, INT64)))
+        return call("subtract", dtype, *(cast(item_at(each, index), dtype) for index in indexes))
 
     return tabulate(element, item_count(lists), lists)
 
