@@ -183,14 +183,7 @@ def test_len_needs_no_columns():
     assert_matches(frame.filter("Boolean").slice(3, 1000).select(pl.len()))
 
 
-@pytest.mark.parametrize(
-    ("aggregate", "reason"),
-    [
-        (row, "List"),
-        (row.median(), "median"),
-    ],
-    ids=str,
-)
-def test_other_aggregates_fall_back(aggregate, reason):
+def test_other_aggregates_fall_back():
+    aggregate = row.shuffle(seed=0).first()
     frame = frame_of([pl.Boolean()], 20).lazy()
-    assert_falls_back(frame.group_by("Boolean", maintain_order=True).agg(aggregate), reason)
+    assert_falls_back(frame.group_by("Boolean", maintain_order=True).agg(aggregate), "shuffle")
