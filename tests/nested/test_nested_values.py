@@ -27,6 +27,7 @@ def test_every_type_comes_back_from_every_place():
     dtypes["deep"] = pl.List(
         pl.Struct({"a": pl.Array(RECORD, 2), "l": pl.List(pl.List(pl.String))})
     )
+    dtypes["categories"] = pl.List(pl.Struct({"c": pl.Categorical(), "e": pl.Enum(["b", "a"])}))
     frame = nested_frame(120, **dtypes)
     pieces = pl.concat([frame.slice(3, 70), frame.clear(), frame.slice(101, 9)], rechunk=False)
     assert_matches(pieces.lazy().sort(row, descending=True))
