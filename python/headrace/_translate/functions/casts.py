@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from headrace._translate.categories import as_text, from_text
+from headrace._translate import categories
 from headrace._translate.dtypes import (
     BOOLEAN,
     FLOAT64,
@@ -87,8 +87,8 @@ def _with_categories(value: Value, target: pl.DataType, mode: int) -> Value:
     if not all(is_category(dtype) or dtype == pl.String for dtype in (value.dtype, target)):
         raise Refusal(f"a cast from {value.dtype} to {target} is not supported")
     if target == pl.String:
-        return as_text(value)
-    result = from_text(as_text(value), target)
+        return categories.as_text(value)
+    result = categories.from_text(categories.as_text(value), target)
     return _checked(value, result, target, mode) if isinstance(target, pl.Enum) else result
 
 
