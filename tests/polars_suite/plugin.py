@@ -8,17 +8,17 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import polars as pl
 import pytest
+from polars.lazyframe.engine_config import _select_engine
 
 import headrace as hr
 from polars_suite.records import Record
@@ -107,12 +107,15 @@ class Recorder:
             is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("headrace.")
             if record is None or is_ours or named not in CPU_ENGINES:
                 return collect(*arguments, **keywords)
+            if (theirs := _select_engine(named)).name not in CPU_ENGINES:
+                return collect(*arguments, **keywords)
             record.collects += 1
             if engine is None:
                 return collect(*arguments, **keywords)
             earlier = engine.last_report
             try:
-                with _falling_back_to(named):
+                # What Headrace leaves to Polars runs on the engine that the test named.
+                with mock.patch("headrace._call.POLARS", theirs):
                     return collect(*arguments, **{**keywords, "engine": engine})
             finally:
                 if (report := engine.last_report) is not None and report is not earlier:
@@ -129,23 +132,6 @@ class Recorder:
             return sink(*arguments, **keywords)
 
         return noted
-
-
-@contextmanager
-def _falling_back_to(engine: str) -> Iterator[None]:
-    """What Headrace leaves to Polars runs on the engine that the test named."""
-    variable = "POLARS_ENGINE_AFFINITY"
-    before = os.environ.get(variable)
-    if engine in ("auto", before):
-        yield
-        return
-    try:
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv(variable, "in-memory" if engine == "cpu" else engine)
-            pl.Config.reload_env_vars()
-            yield
-    finally:
-        pl.Config.reload_env_vars()
 
 
 @functools.cache

@@ -95,8 +95,13 @@ def _with_categories(value: Value, target: pl.DataType, mode: int) -> Value:
 def _checked(value: Value, result: Value, target: pl.DataType, mode: int) -> Value:
     if mode != STRICT or _always_fits(value.dtype, target):
         return result
-    message = f"conversion from {value.dtype} to {target} failed for a value"
+    message = conversion_failure(value.dtype, target)
     return require(value, result, "invalid_operation", message)
+
+
+def conversion_failure(source: pl.DataType, target: pl.DataType) -> str:
+    """In Polars' words, which users' code may look for."""
+    return f"conversion from `{source._string_repr()}` to `{target._string_repr()}` failed"
 
 
 def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:

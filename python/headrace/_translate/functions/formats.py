@@ -7,7 +7,7 @@ import string as ascii_sets
 import polars as pl
 
 from headrace._translate.dtypes import INT64, is_integer, unit_digits
-from headrace._translate.functions.casts import STRICT, cast
+from headrace._translate.functions.casts import STRICT, cast, conversion_failure
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.text import releases
@@ -58,7 +58,7 @@ def _strptime(
     if isinstance(dtype, pl.Datetime):
         is_utc = pattern is not None and has_offset(pattern)
         result = retype(result, dtype) if is_utc else in_zone(result, dtype.time_zone, ambiguous)
-    message = f"conversion from String to {dtype} failed for a value"
+    message = conversion_failure(pl.String(), dtype)
     return require(source, result, "invalid_operation", message) if strict else result
 
 

@@ -7,9 +7,30 @@ import polars as pl
 from headrace._translate.dtypes import INT64, UINT64
 from headrace._translate.functions.casts import NON_STRICT, STRICT, WRAPPING, cast
 from headrace._translate.registry import Site, translates
-from headrace._translate.step import Refusal
-from headrace._translate.value import Level, Value, identity, on_rows
-from headrace._translate.windows import constant, integer, position
+from headrace._translate.reshaping import add_repeats
+from headrace._translate.step import Refusal, Step
+from headrace._translate.value import (
+    Level,
+    Value,
+    call,
+    column,
+    identity,
+    on_rows,
+    only_if,
+    predicate,
+)
+from headrace._translate.windows import as_count, constant, expanded, insisted, integer, position
+
+
+def numbered(count: Value) -> Value:
+    """A column in each group of the Int64s from 0 to below `count`, which must not be negative."""
+
+    def lay_out(step: Step, dtypes: list[pl.DataType]) -> None:
+        *keys, times = (column(index, dtype) for index, dtype in enumerate(dtypes))
+        add_repeats(step, keys, times)
+
+    count = only_if(count, predicate("less_equal", integer(0), count))
+    return expanded(insisted(count, "a number of rows is negative"), INT64, "numbered", lay_out)
 
 
 def _counted_rows(count: Value) -> Value | None:
@@ -28,14 +49,20 @@ def _counted_rows(count: Value) -> Value | None:
 @translates({"RangeFunction.IntRange": "pl.int_range, pl.row_index"}, "integers")
 def _int_range(site: Site, stride: int, dtype: pl.DataType, start: Value, end: Value) -> Value:
     rows = _counted_rows(end)
-    if rows is None or constant(start) != 0 or stride != 1:
-        raise Refusal("int_range is supported only from 0 to the number of rows")
-    return cast(position(rows), site.result, WRAPPING)
+    if rows is not None and constant(start) == 0 and stride == 1:
+        return cast(position(rows), site.result, WRAPPING)
+    if stride == 0:
+        raise Refusal("int_range has a step of zero")
+    start, end = as_count(start, "a range's start"), as_count(end, "a range's end")
+    count = call("range_length", INT64, start, end, integer(stride))
+    offset = call("multiply", INT64, numbered(count), integer(stride))
+    return cast(call("add", INT64, start, offset), site.result, WRAPPING)
 
 
 @translates({"repeat": "pl.repeat"}, "all")
 def _repeat(site: Site, value: Value, times: Value) -> Value:
     rows = _counted_rows(times)
-    if value.level == Level.ROW or rows is None:
-        raise Refusal("repeat is supported only for one value and the number of rows")
+    if value.level == Level.ROW:
+        raise Refusal("repeat is supported only for one value")
+    rows = rows or numbered(as_count(times, "the number of repeats"))
     return on_rows(value, rows.rows)
