@@ -106,4 +106,6 @@ def format_figures(figures: dict[str, Any]) -> str:
     share = best["random"]["rate"] / max(path["bare"]["rate"] for path in paths)
     lines += ["", f"The shuffle reaches {share:.0%} of the fastest bare transport,"]
     lines.append(f"over {best['transport']}.")
+    if figures["device"] == "host":
+        lines.append("These are not GPU figures: the host device is built to be strict, not fast.")
     return "\n".join(lines)

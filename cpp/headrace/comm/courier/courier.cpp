@@ -152,7 +152,9 @@ std::chrono::nanoseconds Courier::sleep_after(std::chrono::nanoseconds idle) con
     return std::clamp<nanoseconds>(idle / tuning::idle_time_per_sleep, tuning::least_sleep,
                                    tuning::most_sleep);
   }
-  if (may_stay_awake && idle < tuning::awake_time) return {};
+  if (may_stay_awake && (idle < tuning::awake_time || queries_->is_moving())) return {};
+  // A library may move a large piece only while it is polled.
+  if (queries_->is_moving()) return tuning::least_sleep;
   return std::clamp<nanoseconds>(idle / tuning::idle_time_per_sleep, tuning::least_sleep,
                                  tuning::most_sleep_in_query);
 }
