@@ -1,8 +1,6 @@
 #include "headrace/comm/collectives.hpp"
 
-#include <algorithm>
 #include <chrono>
-#include <cstring>
 #include <utility>
 
 #include "headrace/comm/courier/courier.hpp"

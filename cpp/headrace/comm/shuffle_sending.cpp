@@ -1,5 +1,4 @@
 // A shuffle's way out: packing, compressing and offering chunks.
-#include <algorithm>
 #include <chrono>
 #include <deque>
 #include <numeric>
@@ -87,10 +86,9 @@ Task<WireForm> Shuffle::State::wire_form(Workspace& workspace, Buffer packed) {
 Task<> Shuffle::State::dispatch(Workspace& workspace, u64 sequence, std::vector<int> partitions,
                                 PackedChunk packed) {
   const int rank = session_.rank();
-  const auto is_remote = [&](int partition) { return owner(partition) != rank; };
   WireForm form{};
   Bytes description;
-  if (std::ranges::any_of(partitions, is_remote)) {
+  if (partitions.size() > 1 || owner(partitions.front()) != rank) {
     form = co_await wire_form(workspace, packed.data);
     put_layout(description, packed.layout);
     put_slices(description, form.slice_sizes);
@@ -98,7 +96,7 @@ Task<> Shuffle::State::dispatch(Workspace& workspace, u64 sequence, std::vector<
   for (const int partition : partitions) {
     std::unique_lock lock(mutex_);
     expect(!sources_[rank].last_word, "nothing is inserted into a finished shuffle");
-    if (!is_remote(partition)) {
+    if (owner(partition) == rank) {
       const Turn turn{rank, sources_[rank].announced++};
       ++arriving_;
       lock.unlock();

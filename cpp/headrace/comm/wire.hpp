@@ -1,7 +1,6 @@
 // Writing a message's fields, and reading them with every length checked. Ranks share a byte order.
 #pragma once
 
-#include <cstring>
 #include <string_view>
 #include <type_traits>
 
@@ -46,7 +45,7 @@ class Reader {
   template <Plain T>
   T take() {
     T value;
-    std::memcpy(&value, take_bytes(sizeof(T)).data(), sizeof(T));
+    take_bytes(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
 

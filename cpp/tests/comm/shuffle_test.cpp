@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <numeric>
+#include <random>
 #include <thread>
 
 #include "headrace/comm/parcel/compression.hpp"
@@ -180,6 +181,40 @@ TEST(Shuffles, OneThatARankDoesNotFinishIsNeverComplete) {
   for (const Outcome& outcome : Cluster(2).run(body)) {
     EXPECT_NE(outcome.message.find("rank 1 did not finish"), std::string::npos) << outcome.message;
   }
+}
+
+Task<> broadcast_for_ever(Session& session, u32 step, i64 rows) {
+  Workspace workspace = session.context().workspace();
+  Shuffle shuffle(session, {1, step}, session.size());
+  Chunk chunk{rows};
+  chunk.columns.push_back({{TypeId::int128}, rows, {}, workspace.allocate_zeroed(rows * 16)});
+  co_await session.context().finish(workspace);
+  for (;;) {
+    co_await shuffle.broadcast(workspace, 0, chunk);
+    shuffle.extract(session.rank());
+  }
+}
+
+TEST(Shuffles, CancellingAtAnyMomentFreesAllAndLeavesTheCommunicatorFit) {
+  Cluster cluster(3);
+  std::mt19937 random(1);
+  for (int round = 0; round < 12; ++round) {
+    const std::chrono::microseconds delay(random() % 30'000);
+    const auto body = [round, delay](Session& session) {
+      Context& context = session.context();
+      context.spawn(broadcast_for_ever(session, 0, 50));
+      context.spawn(broadcast_for_ever(session, 1, 20'000));
+      return context.run_job([&context, delay, cancels = session.rank() == round % 3](Staging&) {
+        if (!cancels) return;
+        std::this_thread::sleep_for(delay);
+        context.cancel();
+      });
+    };
+    for (const Outcome& outcome : cluster.run(body)) {
+      EXPECT_EQ(outcome.kind, ErrorKind::cancelled) << outcome.message;
+    }
+  }
+  cluster.expect_success([](Session& session) { return shuffle_numbers(session, 3, 2, 100); });
 }
 
 TEST(CompressionChoice, CompressesOnlyWhileThatIsFaster) {

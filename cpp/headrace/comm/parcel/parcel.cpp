@@ -58,6 +58,27 @@ DataType take_type(Reader& reader, int depth) {
   return type;
 }
 
+// The word that they set, if there is anything to check.
+Buffer queue_checks(Workspace& workspace, const PackedChunk& packed) {
+  Buffer fault;
+  const auto flag = [&] {
+    if (fault.empty()) fault = workspace.allocate_zeroed(sizeof(u32));
+    return fault.as<u32>();
+  };
+  for (const Node& node : packed.layout.columns) {
+    const Buffer data = span_of(packed.data, node.data);
+    if (node.validity.size > 0) {
+      check_flags(workspace.stream(), span_of(packed.data, node.validity), flag());
+    }
+    if (node.type.id == TypeId::boolean) check_flags(workspace.stream(), data, flag());
+    if (holds_views(node.type)) {
+      check_views(workspace.stream(), data, packed.layout.origin + node.heap.offset, node.heap.size,
+                  flag());
+    }
+  }
+  return fault;
+}
+
 }  // namespace
 
 std::size_t FlatPacker::measuring_reservation(const Chunk& chunk) {
@@ -146,22 +167,7 @@ PackedLayout take_layout(Reader& reader, std::size_t& bytes) {
 
 Task<> check_contents(Context& context, Workspace& workspace, const PackedChunk& packed,
                       int source) {
-  Buffer fault;
-  const auto flag = [&] {
-    if (fault.empty()) fault = workspace.allocate_zeroed(sizeof(u32));
-    return fault.as<u32>();
-  };
-  for (const Node& node : packed.layout.columns) {
-    const Buffer data = span_of(packed.data, node.data);
-    if (node.validity.size > 0) {
-      check_flags(workspace.stream(), span_of(packed.data, node.validity), flag());
-    }
-    if (node.type.id == TypeId::boolean) check_flags(workspace.stream(), data, flag());
-    if (holds_views(node.type)) {
-      check_views(workspace.stream(), data, packed.layout.origin + node.heap.offset, node.heap.size,
-                  flag());
-    }
-  }
+  const Buffer fault = queue_checks(workspace, packed);
   if (fault.empty()) co_return;
   const u32 is_faulty = co_await context.read<u32>(workspace, fault);
   Reader({}, source).require(is_faulty == 0, "its chunk has impossible values");
