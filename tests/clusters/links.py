@@ -6,14 +6,15 @@ As a program it starts SPMD ranks there: links.py TRANSPORT.
 import os
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import pytest
 
 from clusters.launch import MPIRUN, PROGRAM
+from support.engines import DEVICE
 
 _HUB = "10.77.0.1"
 _HOSTS = ["10.77.0.2", "10.77.0.3"]
@@ -30,7 +31,8 @@ def _run(*commands):
 
 
 def _build_network():
-    os.environ["UCX_TLS"] = "tcp,cuda_copy"  # Shared memory would cross namespaces.
+    # Shared memory would cross namespaces.
+    os.environ["UCX_TLS"] = "tcp" if DEVICE == "host" else "tcp,cuda_copy"
     _run(
         "mount -t tmpfs none /run",
         "ip link add hub type bridge",
@@ -57,15 +59,17 @@ def _cut(what):
 
 
 def _assert_ends(cluster, cut):
-    from clusters.cluster import endless, sales, totals
+    """The cut comes once the ranks have agreed on the query, so its shuffle meets it."""
+    from clusters.cluster import sales, totals
 
     cluster.assert_matches(totals(sales()))
     assert cluster.report.bytes_shuffled > 0
-    query = endless()
-    start = time.monotonic() + 1
-    threading.Timer(1, cut).start()
-    with pytest.raises(ConnectionError, match="rank") as raised:
-        cluster.collect(query)
+    start = time.monotonic()
+    with (
+        patch("headrace._ranks.inputs.check_agreement", lambda *_: cut()),
+        pytest.raises(ConnectionError, match="rank") as raised,
+    ):
+        cluster.collect(totals(sales()))
     print(f"{raised.value!r} after {time.monotonic() - start:.0f} s")
     assert time.monotonic() - start < 30
 
@@ -91,7 +95,13 @@ def cut_under_dask(cluster, what):
 
 
 def cut_under_spmd(cluster, signal_file):
-    _assert_ends(cluster, Path(signal_file).touch)
+    def ask_for_cut():
+        if cluster.rank == 0:
+            Path(signal_file).touch()
+            while Path(signal_file).exists():
+                time.sleep(0.05)
+
+    _assert_ends(cluster, ask_for_cut)
 
 
 def _launch_spmd(transport):
@@ -109,6 +119,7 @@ def _launch_spmd(transport):
             while not signal_file.exists() and job.poll() is None:
                 time.sleep(0.05)
             _cut("between")
+            signal_file.unlink(missing_ok=True)
             try:
                 return job.wait(60)
             finally:

@@ -100,7 +100,7 @@ class _DaskLauncher(Launcher):
 
     def _start_actors(self, client: Client, ranks: int, ready_by: float) -> list[Any] | None:
         """None unless enough workers are there, and stay."""
-        workers = sorted(client.nthreads())[:ranks]
+        workers = _workers(client, ready_by)[:ranks]
         if len(workers) < ranks:
             return None
         futures = [
@@ -109,11 +109,18 @@ class _DaskLauncher(Launcher):
         ]
         self._started.callback(_release, client, futures)
         while not all(future.done() for future in futures):
-            if time.monotonic() > ready_by or not set(workers) <= set(client.nthreads()):
+            if time.monotonic() > ready_by or not set(workers) <= set(_workers(client, ready_by)):
                 return None
             time.sleep(WAIT_SLICE_SECONDS)
         with client.as_current():  # An actor's handle binds itself to the current client.
             return [future.result() for future in futures]
+
+
+def _workers(client: Client, deadline: float) -> list[str]:
+    try:
+        return sorted(client.nthreads(callback_timeout=max(deadline - time.monotonic(), 1.0)))
+    except OSError as error:
+        raise RankLostError(f"Dask's scheduler does not answer: {error!r}") from error
 
 
 def _release(client: Client, futures: list[Any]) -> None:

@@ -121,6 +121,7 @@ class RankQuery:
         self._driver = driver
         self._request = request
         self._may_retry = driver.can_restart
+        self._first_loss: RankLostError | None = None
         try:
             self._run = driver.start(request)
         except RankLostError as error:
@@ -161,10 +162,12 @@ class RankQuery:
                 raise
 
     def _retry(self, error: RankLostError) -> None:
+        if self._first_loss is not None:
+            raise RankLostError(f"{self._first_loss}; and after a restart, {error}") from None
         if not self._may_retry:
             raise error
-        self._may_retry = False
+        self._first_loss = error
         try:
             self._run = self._driver.start(self._request)
         except RankLostError as again:
-            raise RankLostError(f"{error}; and after a restart, {again}") from None
+            self._retry(again)

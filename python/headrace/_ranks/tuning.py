@@ -2,7 +2,7 @@
 
 # A rank that is silent for so long is lost: to the other ranks, and to the driver.
 PEER_SILENCE_SECONDS = 10.0
-DRIVER_SILENCE_SECONDS = 12.0
+DRIVER_SILENCE_SECONDS = 11.0
 # The driver allows a call longer for what it has to carry or look at.
 SLOWEST_BYTES_PER_SECOND = 10e6
 SECONDS_PER_FILE = 0.01
