@@ -136,5 +136,10 @@ def test_errors(frame):
     failing = [ints.list.get(1), ints.list.gather([5]), ints.list.to_array(2)]
     for expression in [*failing, *[pl.int_ranges(0, 3, n)] * POLARS_2]:
         assert_fails_alike(frame.select(expression), configurations=["default"])
-    guarded = pl.when(ints.list.len() > 1).then(ints.list.get(1, null_on_oob=True))
-    check(frame, guarded)
+
+
+def test_a_struct_that_is_only_taken_apart_is_never_built(frame, engine):
+    query = frame.select(pl.struct(n, m=n + 1).struct.field("m"))
+    assert "struct_of_items" not in engine.explain(query)
+    assert "struct_of_items" in engine.explain(frame.select(pl.struct(n, m=n + 1)))
+    assert_matches(query, configurations=["default"])

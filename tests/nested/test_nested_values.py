@@ -6,6 +6,7 @@ import decimal
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.data import STORAGE_TYPES
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
 from support.nested import nested_frame
@@ -79,6 +80,12 @@ def test_groups_and_joins(keys, key):
 
 def test_windows_over_keys_with_floats(keys):
     assert_matches(keys.select(row.cum_sum().over("record")), configurations=["tiny chunks"])
+
+
+@pytest.mark.skipif(POLARS_RELEASE < (2, 2), reason="Polars has no extremes of nested values")
+def test_extremes(keys):
+    extremes = keys.group_by(row % 30, maintain_order=True).agg(pl.min("ints"), pl.max("record"))
+    assert_matches(extremes, configurations=["default"])
 
 
 def test_unique_rows(keys):

@@ -67,4 +67,17 @@ def test_nested_keys_collect_lists():
 def test_a_whole_column_implodes(rows):
     frame = nested_frame(rows, value=pl.String(), key=pl.String()).lazy()
     assert_matches(frame.select(value.implode()))
-    assert_matches(frame.select(key.is_in(value.str.slice(1).implode(), nulls_equal=True)))
+    found = frame.select(key.is_in(value.str.slice(1).implode(), nulls_equal=True))
+    assert "has_sorted_item" in make_engine().explain(found)
+    assert_matches(found)
+
+
+def test_lists_that_outgrow_the_memory_limit():
+    limit = 4 << 20
+    frame = pl.select(value=pl.int_range(400_000)).with_columns(key=value * 7919 % 5000).lazy()
+    query = frame.group_by("key").agg(value).explode("value", empty_as_null=False)
+    engine = make_engine(device_memory_limit=limit)
+    actual, expected = query.collect(engine=engine), query.collect(engine="in-memory")
+    assert actual.sort("key", maintain_order=True).equals(expected.sort("key", maintain_order=True))
+    assert engine.last_report.peak_device_bytes <= limit
+    assert engine.last_report.spilled_host_bytes > 0

@@ -19,16 +19,20 @@ from headrace._translate.dtypes import (
     integer_range,
     is_float,
     is_integer,
+    is_nested,
     is_number,
     precision,
     scale,
 )
 from headrace._translate.formulas import at_most, equal, present
 from headrace._translate.functions.casts import WRAPPING, cast
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_RELEASE, Site, translates
+from headrace._translate.windows import sorted_by
 from headrace._translate.value import (
     Failure,
+    Key,
     Value,
+    settled,
     aggregate,
     as_rows,
     call,
@@ -102,6 +106,10 @@ def _mean(site: Site, options: None, value: Value) -> Value:
 
 @translates({"Agg.min": "min, nan_min", "Agg.max": "max, nan_max"}, "all")
 def _extreme(site: Site, propagate_nans: bool, value: Value) -> Value:
+    if is_nested(value.dtype):
+        site.expect(POLARS_RELEASE >= (2, 2), value)
+        value = settled(as_rows(value))
+        return end_row("first", sorted_by(value, Key(value, site.name == "Agg.max", nulls_last=True)))
     extreme = reduce_rows(site.name.removeprefix("Agg."), value.dtype, value)
     if not propagate_nans or not is_float(value.dtype):
         return extreme

@@ -40,9 +40,7 @@ _ALL_PARTS = 2**62
 
 @translates({"Agg.implode": "implode, and a column in `agg`"}, "all")
 def _implode(site: Site, maintain_order: bool, value: Value) -> Value:
-    if value.level != Level.ROW and not site.single_row:
-        return list_of(value)
-    return _collected("implode", as_rows(value))
+    return _collected("implode", value) if value.level == Level.ROW else list_of(value)
 
 
 def _collected(function: str, value: Value) -> Value:
