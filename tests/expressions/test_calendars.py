@@ -2,13 +2,12 @@
 
 import datetime as dt
 import itertools
-import struct
 import zoneinfo
 
 import polars as pl
 import pytest
 
-from headrace._translate.zone_tables import zone_table
+from headrace._translate.zone_tables import zone_periods
 from support.cases import Case, assert_cases
 from support.data import series
 from support.differential import assert_falls_back, assert_matches
@@ -22,13 +21,9 @@ STEPS = ["1mo", "5mo", "3y", "1w", "3w", "1d", "5d", "1h", "45m", "1500us"]
 a = pl.col("a")
 
 
-def periods(zone):
-    return list(struct.iter_unpack("<qii", zone_table(zone)))
-
-
 def near_changes(zone, unit="us", count=8, steps=(0, 1800, 3600, 86_400, 30 * 86_400)):
     """Moments around a sample of the zone's changes, and far from all of them."""
-    table = periods(zone)
+    table = zone_periods(zone)
     changes = [new[0] for new, old in zip(table[1:], table, strict=False) if new[1] - old[1] > 7200]
     changes += [start for start, *_ in sample(table[1:], count)[: 3 * count]]
     seconds = [change + sign * step for change in changes for step in steps for sign in (1, -1)]
@@ -39,7 +34,7 @@ def near_changes(zone, unit="us", count=8, steps=(0, 1800, 3600, 86_400, 30 * 86
 
 def on_the_wall(zone):
     """Local times in the zone's gaps and folds, and at their edges."""
-    table = periods(zone)
+    table = zone_periods(zone)
     changes = sample(zip(table[1:], table, strict=False), 6)[:12]
     seconds = [
         new[0] + side[1] + step for new, old in changes for side in (new, old) for step in (-1, 0)
@@ -69,7 +64,7 @@ def call(name, *arguments, **options):
 
 def test_zone_tables_agree_with_polars_between_the_samples():
     for zone in sample(sorted(zoneinfo.available_timezones() - {"localtime", "Factory"}), 3)[::7]:
-        table = pl.DataFrame(periods(zone), ["start", "offset", "saving"], orient="row")
+        table = pl.DataFrame(zone_periods(zone), ["start", "offset", "saving"], orient="row")
         seconds = pl.DataFrame({"start": pl.int_range(table[0, 0], 2**33, 50_021, eager=True)})
         moment = (pl.col("start") * 1000).cast(pl.Datetime("ms", zone))
         local = moment.dt.replace_time_zone(None).dt.epoch("s")
@@ -87,6 +82,15 @@ def test_parts_in_a_zone(zone):
     outputs["elsewhere"] = a.dt.convert_time_zone("Asia/Tehran").dt.hour()
     query = pl.LazyFrame({"a": near_changes(zone, count=400 if FULL else 40)}).select(**outputs)
     assert_matches(query, configurations=["default"])
+
+
+def test_literals_in_a_zone():
+    zone = ZONES[0]
+    moments = [dt.datetime(year, 7, 1) for year in [1950, 2024, 2090, 2200]]
+    literals = [pl.lit(x).dt.replace_time_zone(zone) for x in moments]
+    values = pl.select(pl.concat(literals)).to_series()
+    outputs = {str(x): a - pl.lit(x) for x in values}
+    assert_matches(pl.LazyFrame({"a": values}).select(**outputs), configurations=["default"])
 
 
 @pytest.mark.parametrize("zone", sample(ZONES, 3, seed=4))

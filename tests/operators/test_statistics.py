@@ -67,7 +67,7 @@ def test_squares_that_overflow():
 
 def test_products_and_bits():
     aggregates = [i.product(), (i | 1).product(), b.product(), i.abs().cast(pl.UInt64).product()]
-    for x in [i, row % 5 > 0, row.cast(pl.UInt64)]:
+    for x in [i, row % 5 > 0, (row.cast(pl.Int128) - 9) * 3**70]:
         aggregates += [x.bitwise_and(), x.bitwise_or(), x.bitwise_xor()]
     assert_aggregates([*aggregates, g.product(), odd.product()])
 
@@ -109,6 +109,14 @@ def test_in_windows_and_inside_other_aggregates():
     outputs = {"z": ((f - f.mean()) / f.std(0)).over("key"), "m": i.median().over("key")}
     outputs["deviation"] = (i - i.median()).abs().median().over("key")
     assert_matches(numbers().filter(row >= 200).select(**outputs), approximate=["z"])
+
+
+def test_a_column_of_the_type_null():
+    x = pl.col("x")
+    aggregates = [x.sum(), x.mean(), x.std(), x.median(), x.arg_min(), row.min_by(x)]
+    query = pl.LazyFrame({"x": [None, None], "row": [0, 1]})
+    query = query.select(each.alias(str(n)) for n, each in enumerate(aggregates))
+    assert_matches(query, configurations=["default"])
 
 
 def test_item():

@@ -22,11 +22,12 @@ from headrace._translate.dtypes import (
 )
 from headrace._translate.step import Refusal, View
 from headrace._translate.value import Level, Rows, Value, leaf, literal
+from headrace._translate.zone_tables import agrees
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MICROSECOND = dt.timedelta(microseconds=1)
-# Outside these years, Polars' and Python's time zone rules can differ.
-_YEARS_OF_AGREED_ZONES = range(1970, 2038)
+# After this year, Polars leaves a literal's time zone to Python.
+_LAST_YEAR_OF_ZONES = 2100
 
 
 def scalar_literal(value: Any, dtype: pl.DataType, nanoseconds: int = 0) -> Value:
@@ -121,8 +122,9 @@ def _stored(value: Any, dtype: pl.DataType) -> Any:
         case pl.Datetime(time_zone=None), dt.datetime():
             return _in_units(value - _EPOCH, dtype)
         case pl.Datetime(time_zone=zone), dt.datetime():
-            if zone != "UTC" and value.year not in _YEARS_OF_AGREED_ZONES:
-                raise Refusal(f"the offset of {zone} in the year {value.year} is uncertain")
+            assert zone is not None
+            if zone != "UTC" and value.year <= _LAST_YEAR_OF_ZONES and not agrees(zone, value):
+                raise Refusal(f"Polars and Python differ on the offset of {zone} in {value.year}")
             return _in_units(value - _EPOCH.replace(tzinfo=dt.UTC), dtype)
         case pl.Duration(), dt.timedelta():
             return _in_units(value, dtype)

@@ -6,6 +6,7 @@ change is then searched by hours, minutes and seconds. No zone has undone a chan
 
 from __future__ import annotations
 
+import bisect
 import datetime as dt
 import functools
 import struct
@@ -16,6 +17,7 @@ from headrace._translate.dtypes import SECONDS_IN_DAY
 from headrace._translate.step import WALKER_ERRORS, Refusal
 
 _FIRST, _LAST = (int(dt.datetime(year, 1, 1, tzinfo=dt.UTC).timestamp()) for year in (1800, 2110))
+_PERIOD = struct.Struct("<qii")
 _STEPS = (SECONDS_IN_DAY, 3600, 60, 1)
 
 
@@ -36,7 +38,19 @@ def zone_table(zone: str) -> bytes:
         rows = periods.collect(engine="in-memory").rows()
     except WALKER_ERRORS as error:
         raise Refusal(f"Polars gives no offsets for the time zone {zone}: {error}") from error
-    return b"".join(struct.pack("<qii", *row) for row in rows)
+    return b"".join(_PERIOD.pack(*row) for row in rows)
+
+
+def zone_periods(zone: str) -> list[tuple[int, int, int]]:
+    """Each one's start, offset and daylight saving, in seconds."""
+    return list(_PERIOD.iter_unpack(zone_table(zone)))
+
+
+def agrees(zone: str, moment: dt.datetime) -> bool:
+    """Whether Polars gives the moment the offset that Python does."""
+    periods = zone_periods(zone)
+    later = bisect.bisect_right(periods, moment.timestamp(), lo=1, key=lambda period: period[0])
+    return dt.timedelta(seconds=periods[later - 1][1]) == moment.utcoffset()
 
 
 def _with_offsets(moments: pl.LazyFrame, zone: str) -> pl.LazyFrame:

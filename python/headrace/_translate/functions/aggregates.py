@@ -16,6 +16,7 @@ from headrace._translate.dtypes import (
     MOST_DIGITS,
     NARROW_DIGITS,
     SECONDS_IN_DAY,
+    UINT64,
     integer_range,
     is_float,
     is_integer,
@@ -24,7 +25,7 @@ from headrace._translate.dtypes import (
     precision,
     scale,
 )
-from headrace._translate.formulas import at_most, equal, present
+from headrace._translate.formulas import at_most, divided, equal, plus, present, times
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import POLARS_RELEASE, Site, translates
 from headrace._translate.windows import sorted_by
@@ -86,6 +87,8 @@ def _is_empty(site: Site, ignore_nulls: bool, value: Value) -> Value:
 
 @translates({"Agg.sum": "sum"}, "Boolean, integers, floats, Decimal, Duration")
 def _sum(site: Site, null_on_empty: bool | None, value: Value) -> Value:
+    if value.dtype == pl.Null:
+        return of_nulls(value)
     dtype = value.dtype
     site.expect(is_number(dtype) or isinstance(dtype, pl.Boolean | pl.Decimal | pl.Duration), value)
     can_overflow = isinstance(dtype, pl.Decimal) and precision(dtype) > NARROW_DIGITS
@@ -95,6 +98,8 @@ def _sum(site: Site, null_on_empty: bool | None, value: Value) -> Value:
 
 @translates({"Agg.mean": "mean"}, "Boolean, integers, floats, Decimal, temporal types")
 def _mean(site: Site, options: None, value: Value) -> Value:
+    if value.dtype == pl.Null:
+        return of_nulls(value)
     dtype = value.dtype
     site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype == BOOLEAN, value)
     count = cast(reduce_rows("count", INT64, value), FLOAT64)
@@ -160,18 +165,25 @@ def _product(site: Site, value: Value) -> Value:
 
 @translates(
     {f"BitwiseFunction.{name}": f"bitwise_{name.lower()}" for name in ("And", "Or", "Xor")},
-    "Boolean, integers of up to 64 bits",
+    "Boolean, integers",
 )
 def _bitwise(site: Site, value: Value) -> Value:
-    dtype = value.dtype
-    site.expect(dtype == BOOLEAN or (is_integer(dtype) and dtype != INT128), value)
+    site.expect(value.dtype == BOOLEAN or is_integer(value.dtype), value)
     if site.name == "BitwiseFunction.And":
-        cleared = reduce_rows("bit_or", dtype, call("invert", dtype, value))
-        bits = call("invert", dtype, cleared)
+        bits = call("invert", value.dtype, _fold_bits("bit_or", call("invert", value.dtype, value)))
     else:
-        function = "bit_or" if site.name == "BitwiseFunction.Or" else "bit_xor"
-        bits = reduce_rows(function, dtype, value)
+        bits = _fold_bits("bit_or" if site.name == "BitwiseFunction.Or" else "bit_xor", value)
     return only_if(bits, _has_values(value))
+
+
+def _fold_bits(function: str, value: Value) -> Value:
+    if value.dtype != INT128:
+        return reduce_rows(function, value.dtype, value)
+    high, low = (
+        cast(reduce_rows(function, UINT64, cast(half, UINT64, WRAPPING)), INT128)
+        for half in (divided(value, 2**64), value)
+    )
+    return plus(times(high, 2**64), low)
 
 
 @translates({"Agg.n_unique": "n_unique"}, "all")
@@ -201,6 +213,11 @@ def reduce_rows(
     function: str, dtype: pl.DataType, value: Value, failure: Failure | None = None
 ) -> Value:
     return aggregate(function, dtype, where_exists(value), failure=failure)
+
+
+def of_nulls(value: Value) -> Value:
+    """What Polars makes of a column of the type Null, for most aggregates."""
+    return reduce_rows("max", value.dtype, value)
 
 
 def _has_values(value: Value) -> Value:

@@ -23,7 +23,7 @@ from headrace._translate.formulas import (
     plus,
     times,
 )
-from headrace._translate.functions.aggregates import end_row, reduce_rows
+from headrace._translate.functions.aggregates import end_row, of_nulls, reduce_rows
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
@@ -60,10 +60,12 @@ def _median(site: Site, options: None, value: Value) -> Value:
 @translates({"quantile": "quantile"}, f"{_ORDERED}; one quantile, by any method")
 def quantile(site: Site, method: str, value: Value, share: Value) -> Value:
     dtype = value.dtype
-    site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype == BOOLEAN, value)
+    site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype in (BOOLEAN, pl.Null), value)
     if share.level == Level.ROW or not is_number(share.dtype):
         raise Refusal("a quantile is not one number")
     share = _checked_share(share)
+    if value.dtype == pl.Null:
+        return of_nulls(value)
     value = where_exists(as_rows(value))
     count = cast(reduce_rows("count", INT64, value), FLOAT64)
     ordered = sorted_by(value, Key(value, nulls_last=True))
@@ -132,5 +134,5 @@ def _value_at_extreme(site: Site, value: Value, by: Value) -> Value:
 
 
 def _is_extreme(site: Site, end: str, value: Value) -> Value:
-    site.expect(not value.dtype.is_nested() and value.dtype != pl.Null, value)
+    site.expect(not value.dtype.is_nested(), value)
     return equal(value, reduce_rows(end, value.dtype, value))

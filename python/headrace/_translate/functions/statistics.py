@@ -24,7 +24,7 @@ from headrace._translate.formulas import (
     present,
     times,
 )
-from headrace._translate.functions.aggregates import reduce_rows
+from headrace._translate.functions.aggregates import of_nulls, reduce_rows
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import REGISTRY, Site, translates
 from headrace._translate.step import Refusal
@@ -75,6 +75,8 @@ class _Sample:
 
 @translates({"Agg.std": "std", "Agg.var": "var"}, _NUMBERS)
 def _variance(site: Site, ddof: int, value: Value) -> Value:
+    if value.dtype == pl.Null:
+        return of_nulls(value)
     sample = _Sample(site, value)
     variance = sample.per_freedom(sample.squares(), ddof)
     return cast(_root(variance) if site.name == "Agg.std" else variance, site.result)
