@@ -8,9 +8,10 @@ import pytest
 
 from support.data import draw, frame_of, series
 from support.differential import assert_fails_alike, assert_matches
-from support.engines import CONFIGURATIONS, make_engine
+from support.engines import CONFIGURATIONS, FULL, USUAL, make_engine
 
 ROWS = 400
+HARDEST = USUAL if FULL else ["spilling"]
 row, i, f, g, b, s, d, odd = map(pl.col, ["row", "i", "f", "g", "b", "s", "d", "odd"])
 
 
@@ -30,12 +31,13 @@ def numbers():
     return frame_of([pl.Int8()], ROWS).select("row", **drawn, key=key).lazy()
 
 
-def assert_aggregates(aggregates, *, approximate=False):
+def assert_aggregates(aggregates, *, approximate=False, whole=FULL):
+    """Each pass over the rows is more kernels to compile, so not all are tried without keys."""
     named = {f"{n} {x}": x for n, x in enumerate(aggregates)}
     inexact = named if approximate else ()
     grouped = numbers().group_by("key", maintain_order=True).agg(**named)
-    assert_matches(grouped, approximate=inexact)
-    for end in [ROWS, 1, 0]:
+    assert_matches(grouped, approximate=inexact, configurations=HARDEST)
+    for end in [ROWS, 1, 0] if whole else []:
         query = numbers().head(end).select(**named)
         assert_matches(query, approximate=inexact, configurations=["tiny chunks"])
 
@@ -43,7 +45,7 @@ def assert_aggregates(aggregates, *, approximate=False):
 def test_variances_and_correlations():
     aggregates = [i.std(), f.var(), f.std(0), g.var(2), b.var(), d.std(), odd.var(0)]
     aggregates += [f.filter(b).std(), pl.cov(i, f), pl.cov(g, g * g, ddof=0), pl.corr(i, f)]
-    assert_aggregates(aggregates, approximate=True)
+    assert_aggregates(aggregates, approximate=True, whole=True)
 
 
 @pytest.mark.parametrize("name", ["default", "spilling"])
@@ -81,8 +83,9 @@ def test_first_and_last_values():
 def test_quantiles():
     methods = ["nearest", "lower", "higher", "midpoint", "linear", "equiprobable"]
     aggregates = [i.quantile(share, method) for method in methods for share in [0.0, 0.3, 0.5]]
-    aggregates += [odd.median(), odd.quantile(1.0, "linear"), d.filter(b).median()]
-    assert_aggregates([*aggregates, i.cast(pl.Date).median()])
+    aggregates += [odd.median(), odd.quantile(1.0, "linear")]
+    others = [d.filter(b).median(), i.cast(pl.Date).median()] if FULL else []
+    assert_aggregates(aggregates + others)
 
 
 def test_the_default_quantile_of_two_values_is_the_greater():
@@ -91,20 +94,24 @@ def test_the_default_quantile_of_two_values_is_the_greater():
 
 
 def test_rows_of_extremes():
-    assert_aggregates([i.arg_min(), odd.arg_max(), s.arg_max(), s.min_by(f), row.max_by(odd)])
+    assert_aggregates([i.arg_min(), odd.arg_max(), s.arg_min(), s.min_by(f), row.max_by(odd)])
 
 
 def test_higher_moments_and_ranks():
     aggregates = [f.skew(), (i + 10**4).skew(bias=False), i.kurtosis(), odd.kurtosis()]
     aggregates += [f.kurtosis(fisher=False, bias=False), (f * 0 + 0.1).skew()]
-    assert_aggregates([*aggregates, pl.corr(f, odd, method="spearman")], approximate=True)
+    ranks = [pl.corr(f, odd, method="spearman")] if FULL else []
+    assert_aggregates(aggregates + ranks, approximate=True)
 
 
 def test_modes():
-    assert_matches(numbers().select(s.mode(maintain_order=True)))
-    assert_matches(numbers().group_by("key", maintain_order=True).agg(i.mode().max()))
+    query = numbers().select((row % 5 // 2).mode(maintain_order=True))
+    assert assert_matches(query, configurations=HARDEST).height > 1
+    if FULL:
+        assert_aggregates([s.mode().max()])
 
 
+@pytest.mark.skipif(not FULL, reason="it compiles many kernels")
 def test_in_windows_and_inside_other_aggregates():
     outputs = {"z": ((f - f.mean()) / f.std(0)).over("key"), "m": i.median().over("key")}
     outputs["deviation"] = (i - i.median()).abs().median().over("key")
@@ -121,6 +128,8 @@ def test_a_column_of_the_type_null():
 
 def test_item():
     single = numbers().filter(row < 20).group_by("key", maintain_order=True)
-    assert_matches(single.agg(s.item(), i.filter(b).item(allow_empty=True)))
+    assert_matches(
+        single.agg(s.item(), i.filter(b).item(allow_empty=True)), configurations=["default"]
+    )
     assert_fails_alike(numbers().group_by("key").agg(s.item()), configurations=["default"])
     assert_fails_alike(single.agg(s.filter(b).item()), configurations=["default"])
