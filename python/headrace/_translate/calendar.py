@@ -5,11 +5,30 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from headrace._translate.dtypes import INT32, INT64, SECONDS_IN_DAY, unit_digits
-from headrace._translate.formulas import above, any_of, divided, equal, minus, plus, present, times
-from headrace._translate.functions.casts import whole_days
+from headrace._translate.formulas import (
+    above,
+    any_of,
+    at_most,
+    divided,
+    equal,
+    minus,
+    plus,
+    present,
+    times,
+)
+from headrace._translate.functions.casts import cast, whole_days
 from headrace._translate.spans import Span
 from headrace._translate.step import Refusal
-from headrace._translate.value import Value, call, choose, fill_null, literal, only_if, require
+from headrace._translate.value import (
+    Value,
+    call,
+    choose,
+    fill_null,
+    literal,
+    only_if,
+    require,
+    retype,
+)
 from headrace._translate.zones import stepped_to, wall_clock, zone_of
 
 _FIRST_MONDAY = 4  # In days since 1970.
@@ -72,6 +91,26 @@ def shifted_by_each(moment: Value, span: VaryingSpan) -> Value:
     by_calendar = any_of(above(span.months, 0), above(days, 0))
     moved = choose(by_calendar, stepped_to(moment, local), moment)
     return plus(moved, times(span.units, span.sign))
+
+
+def whole_steps(origin: Value, step: Span, moment: Value) -> Value:
+    """The greatest count for which `shifted_by(origin, step, count)` is not after the moment."""
+    digits, zone = unit_digits(moment.dtype), zone_of(moment.dtype)
+    if step.negative or not step.length(digits) or step.nanoseconds % 10 ** (9 - digits):
+        raise Refusal("an interval is not a positive, whole number of time units")
+    if step.months and any(step.parts[1:]):
+        raise Refusal("an interval mixes months with other units")
+    if step.is_fixed(zone):
+        return divided(retype(minus(moment, origin), INT64), step.length(digits))
+    local, local_origin = wall_clock(moment), wall_clock(origin)
+    if step.months:
+        guess = divided(minus(month_number(local), month_number(local_origin)), step.months)
+    else:
+        guess = divided(retype(minus(local, local_origin), INT64), step.length(digits))
+    count = minus(guess, cast(above(shifted_by(origin, step, guess), moment), INT64))
+    if zone is None:
+        return count
+    return plus(count, cast(at_most(shifted_by(origin, step, plus(guess, 1)), moment), INT64))
 
 
 def truncated(moment: Value, every: Span) -> Value:
@@ -138,4 +177,4 @@ def _month_multiple(local: Value, months: Value) -> Value:
 
 
 def _one_if(count: Value) -> Value:
-    return call("wrap_integer", INT64, above(count, 0))
+    return cast(above(count, 0), INT64)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from headrace._translate.dtypes import is_float
-from headrace._translate.value import Value, call, literal, only_if, predicate
+from headrace._translate.value import Value, call, choose, literal, only_if, predicate
 
 Operand = Value | int | float
 
@@ -55,6 +55,10 @@ def at_most(a: Value, b: Operand) -> Value:
 
 def at_least(a: Value, b: Operand) -> Value:
     return predicate("less_equal", like(b, a), a)
+
+
+def not_negative(a: Value) -> Value:
+    return choose(below(a, 0), like(0, a), a)
 
 
 def negated(condition: Value) -> Value:

@@ -16,10 +16,9 @@ from headrace._translate.formulas import (
     all_of,
     at_least,
     at_most,
-    below,
     equal,
-    like,
     minus,
+    not_negative,
     plus,
     times,
 )
@@ -78,7 +77,7 @@ def quantile(site: Site, method: str, value: Value, share: Value) -> Value:
         result = at(place, _ROUNDINGS[method])
     elif method == "equiprobable":
         place = minus(_rounded(times(count, share), Rounding.UPWARD), 1)
-        result = at(choose(below(place, 0), like(0, place), place), Rounding.UPWARD)
+        result = at(not_negative(place), Rounding.UPWARD)
     elif method in ("linear", "midpoint"):
         low, high = at(place, Rounding.DOWNWARD), at(place, Rounding.UPWARD)
         between = times(plus(low, high), 0.5)

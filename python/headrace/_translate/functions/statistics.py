@@ -14,12 +14,12 @@ from headrace._translate.formulas import (
     all_of,
     any_of,
     at_most,
-    below,
     divided,
     equal,
     like,
     minus,
     negated,
+    not_negative,
     plus,
     present,
     times,
@@ -66,8 +66,7 @@ class _Sample:
         return choose(all_of(self.is_finite, other.is_finite), result, like(math.nan, result))
 
     def squares(self) -> Value:
-        total = self.products_with(self)
-        return choose(below(total, 0), like(0, total), total)
+        return not_negative(self.products_with(self))
 
     def per_freedom(self, total: Value, ddof: int) -> Value:
         return only_if(divided(total, minus(self.count, ddof)), above(self.count, ddof))
