@@ -3,6 +3,7 @@
 #include "examples/wator.hpp"
 
 #include "examples/program.hpp"
+#include "headrace/memory/pool.hpp"
 
 namespace {
 
@@ -23,10 +24,13 @@ void check(wator::World& world, unsigned step) {
 
 void simulate(const example::Options& options) {
   const unsigned side = options.size;
-  wator::World world(side, side, wator::ample_heap_bytes(side, side));
+  // Each sort takes a new allocation, which a pool makes cheap.
+  headrace::Device& device = wator::heap::default_device();
+  const headrace::StreamLease stream = device.lease_stream();
+  wator::World world(side, side, wator::ample_heap_bytes(side, side),
+                     {*stream, headrace::default_pool(device)});
   for (unsigned step = 1; step <= options.steps; ++step) {
-    world.step();
-    world.tidy();
+    world.step(true);
     if (step % headrace::divide_up(options.steps, 10U) == 0) check(world, step);
   }
   if (options.picture.empty()) return;

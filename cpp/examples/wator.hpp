@@ -89,6 +89,18 @@ struct Settle {
   }
 };
 
+// Animals in one stretch of a row look at the same few cache lines.
+struct Stretch {
+  static constexpr u32 cells = 256;
+  Ocean ocean;
+
+  HR_DEVICE u32 operator()(const Shark& animal) const { return ocean.index(animal.at) / cells; }
+
+  HR_DEVICE u32 operator()(const Fish& animal) const {
+    return ocean.species_at(animal.at) == fish ? ocean.index(animal.at) / cells : heap::discard;
+  }
+};
+
 struct Census {
   u64 animals;
   u64 misplaced;  // Animals whose cell does not know of them.
@@ -135,21 +147,15 @@ class World {
   }
 
   // It ends with the fish's plans for the next step, which is when the eaten ones go.
-  void step() {
+  // Animals wander away from those that they are stored with, and when a population collapses, its
+  // survivors are spread over all its blocks, whatever the allocator does. Sorting mends both.
+  void step(bool sorts) {
     animals_.parallel_do<Fish>(heap::method<&Fish::swim>(ocean_));
     animals_.parallel_do<Shark>(heap::method<&Shark::plan>(ocean_));
     animals_.parallel_do<Shark>(heap::method<&Shark::hunt>(ocean_));
     ++ocean_.step;
+    if (sorts) animals_.sort(headrace::divide_up(ocean_.size(), Stretch::cells), Stretch{ocean_});
     animals_.parallel_do<Fish>(heap::method<&Fish::plan>(ocean_));
-  }
-
-  // When a population collapses, its survivors are spread over all its blocks, whatever the
-  // allocator does. This packs them if need be, and returns the fragmentation that it found.
-  double tidy() {
-    constexpr double tolerated = 0.175;
-    const double found = statistics().fragmentation();
-    if (found > tolerated) animals_.compact();
-    return found;
   }
 
   // Whether every animal so far has found room in the heap.

@@ -18,7 +18,7 @@ inline u64 peak_animals(const Rig& rig, u32 side, std::size_t bytes) {
   wator::World world(side, side, bytes, rig.memory);
   u64 peak = 0;
   for (u32 step = 0; step < boom_steps && world.fits(); ++step) {
-    world.step();
+    world.step(false);
     peak = greater(peak, world.statistics().objects());
   }
   return world.fits() ? peak : 0;
@@ -46,7 +46,7 @@ inline void measure_largest_wator(Rig& rig) {
   const CellRun run = run_in_cells<InMalloc>(rig, small_side, small_side, boom_steps);
   wator::World world(small_side, small_side, bytes, rig.memory);
   const f64 seconds = rig.seconds([&] {
-    for (u32 step = 0; step < boom_steps; ++step) world.step();
+    for (u32 step = 0; step < boom_steps; ++step) world.step(false);
   });
   rig.check(run.totals.fingerprint == world.census().fingerprint, "both end in the same world");
   rig.report("a step of 128 x 128 cells, ms", "heap", 1e3 * seconds / boom_steps);
@@ -60,46 +60,36 @@ inline void measure_wator(Rig& rig) {
   const std::size_t bytes = wator::ample_heap_bytes(width, height);
   const char* measure = "a step, ms";
 
-  // The first run also loads the kernels.
-  f64 fragmentation = 0;
-  u64 animals = 0;
-  {
-    wator::World world(width, height, bytes, rig.memory);
+  const CellRun arrays = run_in_cells<InArrays>(rig, width, height, steps);
+  const auto report = [&](const char* subject, u64 fingerprint, f64 seconds) {
+    rig.check(fingerprint == arrays.totals.fingerprint, "all versions end in the same world");
+    rig.report(measure, subject, 1e3 * seconds / steps);
+  };
+  for (const bool sorts : {false, true}) {
+    const char* subject = sorts ? "heap, compacted" : "heap";
+    // The first run also loads the kernels.
+    wator::World watched(width, height, bytes, rig.memory);
+    f64 fragmentation = 0;
+    u64 animals = 0;
     for (u32 step = 0; step < steps; ++step) {
-      world.step();
-      const heap::Statistics now = world.statistics();
+      watched.step(sorts);
+      const heap::Statistics now = watched.statistics();
       fragmentation = greater(fragmentation, now.fragmentation());
       animals += now.objects();
     }
+    wator::World world(width, height, bytes, rig.memory);
+    const f64 seconds = rig.seconds([&] {
+      for (u32 step = 0; step < steps; ++step) world.step(sorts);
+    });
+    const wator::Census census = world.census();
+    rig.check(world.fits() && census.misplaced == 0, "every animal is in its cell");
+    report(subject, census.fingerprint, seconds);
+    rig.report("most fragmentation, %", subject, 100 * fragmentation);
+    rig.report("animals on average, thousands", subject, static_cast<f64>(animals) / steps / 1e3);
   }
-  wator::World world(width, height, bytes, rig.memory);
-  const f64 seconds = rig.seconds([&] {
-    for (u32 step = 0; step < steps; ++step) world.step();
-  });
-  const wator::Census census = world.census();
-  rig.check(world.fits() && census.misplaced == 0, "every animal is in its cell");
-  rig.report(measure, "heap", 1e3 * seconds / steps);
-
-  wator::World tidied(width, height, bytes, rig.memory);
-  f64 tidied_fragmentation = 0;
-  const f64 tidied_seconds = rig.seconds([&] {
-    for (u32 step = 0; step < steps; ++step) {
-      tidied.step();
-      tidied_fragmentation = greater(tidied_fragmentation, tidied.tidy());
-    }
-  });
-  rig.check(tidied.census().fingerprint == census.fingerprint, "compaction changes no animal");
-  rig.report(measure, "heap, compacted", 1e3 * tidied_seconds / steps);
-
-  const auto compare = [&](const char* subject, const CellRun& run) {
-    rig.check(run.totals.fingerprint == census.fingerprint, "all versions end in the same world");
-    rig.report(measure, subject, 1e3 * run.seconds / steps);
-  };
-  compare("static arrays", run_in_cells<InArrays>(rig, width, height, steps));
-  compare("array of structures", run_in_cells<InStructures>(rig, width, height, steps));
-  rig.report("animals on average, thousands", "heap", static_cast<f64>(animals) / steps / 1e3);
-  rig.report("most fragmentation, %", "heap", 100 * fragmentation);
-  rig.report("most fragmentation, %", "heap, compacted", 100 * tidied_fragmentation);
+  report("static arrays", arrays.totals.fingerprint, arrays.seconds);
+  const CellRun structures = run_in_cells<InStructures>(rig, width, height, steps);
+  report("array of structures", structures.totals.fingerprint, structures.seconds);
 }
 
 }  // namespace HR_TARGET

@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "headrace/heap/field_table.hpp"
 #include "headrace/heap/upkeep.hpp"
 
 namespace headrace::heap::detail {
@@ -13,10 +14,6 @@ struct TypePlan {
   u32 fill;
   u32 quota;
   u32 holes_begin;  // The type's part of `Moves::holes`.
-  // The type's part of `Moves::fields`: all fields, and then those that are references.
-  u32 fields_begin;
-  u32 references_begin;
-  u32 references_end;
   // Counters.
   u32 at_fill;
   u32 holes;
@@ -56,7 +53,7 @@ struct Moves {
 
   RawView heap;
   TypePlan* plans;  // By type.
-  const Field* fields;
+  FieldTable fields;
   Handle* holes;
   u32* first_hole;  // For each block that leaves: its objects go, in order, to the holes from here.
 
@@ -104,45 +101,18 @@ struct MoveObjects : Moves {
     const Kind kind = Kind::of(heap.blocks.tags[block]);
     const Handle from = heap.handle(kind.type, block, slot);
     const Handle to = forward(from);
-    for (u32 i = plans[kind.type].fields_begin; i < plans[kind.type].references_begin; ++i) {
-      const Field field = fields[i];
-      if ((field.offset | field.size) % sizeof(u32) == 0) {
-        copy<u32>(to, from, kind, field);
-      } else {
-        copy<u8>(to, from, kind, field);
-      }
-    }
+    fields.copy(heap, to, from, kind);
     atomic_or(heap.blocks.slots + heap.block_of(to), bit(heap.slot_of(to)));
-  }
-
-  template <class Unit>
-  HR_DEVICE void copy(Handle to, Handle from, Kind kind, Field field) const {
-    for (u32 i = 0; i < field.size / sizeof(Unit); ++i) {
-      heap.at<Unit>(to, kind, field)[i] = heap.at<Unit>(from, kind, field)[i];
-    }
   }
 };
 
 struct ForwardFields : Moves {
   HR_DEVICE void operator()(i64 index) const {
     const auto block = static_cast<u32>(index / word_bits);
-    const auto slot = static_cast<u32>(index % word_bits);
-    const Kind kind = Kind::of(heap.blocks.tags[block]);
-    if (first_hole[block] != stays ||
-        (heap.blocks.slots[block] & kind.all_slots() & bit(slot)) == 0) {
-      return;
-    }
-    for (u32 i = plans[kind.type].references_begin; i < plans[kind.type].references_end; ++i) {
-      Handle& reference = *heap.at<Handle>(heap.handle(kind.type, block, slot), kind, fields[i]);
-      reference = forward(reference);
-    }
+    if (first_hole[block] != stays) return;
+    fields.rewrite(heap, block, static_cast<u32>(index % word_bits),
+                   [this](Handle object) { return forward(object); });
   }
-};
-
-struct ForwardRoots : Moves {
-  Handle* roots;
-
-  HR_DEVICE void operator()(i64 index) const { roots[index] = forward(roots[index]); }
 };
 
 struct FreeLeavers : Moves {

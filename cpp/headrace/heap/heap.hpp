@@ -67,8 +67,8 @@ class Heap : private RawHeap {
       fail(ErrorKind::invalid_operation,
            "resume must follow a parallel_do over the same class, with no other pass between");
     }
-    launch_blocks(stream(), pass_blocks<T>(),
-                  detail::DoAll<Work, T, Types...>{walk<T>(), work, true});
+    launch_striding(stream(), pass_threads<T>(),
+                    detail::DoAll<Work, T, Types...>{walk<T>(), work, true});
   }
 
   // Creates `count` objects in free blocks, and calls `init(object, index)` on each. If there are
@@ -78,22 +78,39 @@ class Heap : private RawHeap {
     const u32 capacity = view().template kind<T>().capacity;
     if (count > statistics().free_blocks * capacity) return false;
     const auto objects = static_cast<u32>(count);
-    launch_blocks(stream(),
-                  striding_blocks(stream(), i64{divide_up(objects, capacity)} * warp_lanes),
-                  detail::CreateMany<Init, T, Types...>{view(), objects, init});
+    launch_striding(stream(), i64{divide_up(objects, capacity)} * warp_lanes,
+                    detail::CreateMany<Init, T, Types...>{view(), objects, init});
     return true;
+  }
+
+  // Queues a compaction that also makes neighbours of the objects for which `key` gives the same
+  // number below `keys`, and destroys those for which it gives `discard`. The heap moves to a new
+  // allocation, so views and other handles are void.
+  template <class Key>
+  void sort(u32 keys, const Key& key, std::initializer_list<Roots> roots = {}) {
+    using All = Walk<Object>;
+    RawHeap::sort(
+        keys, roots,
+        [&](const detail::Sorting& sorting) {
+          list_objects(View::template types_under<Object>);
+          launch_striding(stream(), pass_threads<Object>(),
+                          detail::CountKeys<All, Key>{walk<Object>(), key, sorting});
+        },
+        [&](const detail::Sorting& sorting) {
+          launch_striding(stream(), pass_threads<Object>(),
+                          detail::CopyInOrder<All, Key>{walk<Object>(), key, sorting});
+        });
   }
 
   // Combines what `work` gives for each T, in no fixed order.
   template <class T, class Value, class Work, class Combine = Sum>
   [[nodiscard]] Value reduce(const Value& identity, const Work& work, const Combine& combine = {}) {
-    const i64 blocks = pass_blocks<T>();
+    using Reduce = detail::ReduceObjects<Walk<T>, Work, Value, Combine>;
+    const i64 blocks = striding_blocks<Reduce>(stream(), pass_threads<T>());
     auto* totals = scratch<Value>(blocks);
     const detail::BlockTotal<Value, Combine> total{identity, combine};
     list_objects(View::template types_under<T>);
-    launch_blocks(
-        stream(), blocks,
-        detail::ReduceObjects<Walk<T>, Work, Value, Combine>{walk<T>(), work, total, totals});
+    launch_blocks(stream(), blocks, Reduce{walk<T>(), work, total, totals});
     launch_blocks(stream(), 1,
                   detail::ReduceTotals<Value, Combine>{total, totals, static_cast<u32>(blocks)});
     return memory().download(totals, 1)[0];
@@ -132,8 +149,8 @@ class Heap : private RawHeap {
   template <class T, class Work>
   void start(const Work& work) {
     list_objects(View::template types_under<T>);
-    launch_blocks(stream(), pass_blocks<T>(),
-                  detail::DoAll<Work, T, Types...>{walk<T>(), work, false});
+    launch_striding(stream(), pass_threads<T>(),
+                    detail::DoAll<Work, T, Types...>{walk<T>(), work, false});
   }
 
   template <class T>
@@ -146,8 +163,8 @@ class Heap : private RawHeap {
   }
 
   template <class T>
-  [[nodiscard]] i64 pass_blocks() const {
-    return striding_blocks(stream(), i64{RawHeap::view().blocks.count} << walk<T>().width_shift);
+  [[nodiscard]] i64 pass_threads() const {
+    return i64{RawHeap::view().blocks.count} << walk<T>().width_shift;
   }
 };
 

@@ -44,6 +44,18 @@ __global__ void __launch_bounds__(tuning::pass_threads)
   work(*reinterpret_cast<typename Work::Shared*>(block_shared_memory));
 }
 
+// How many blocks of a kernel one multiprocessor runs at once.
+template <class Work>
+u32 resident_blocks() {
+  static const u32 blocks = [] {
+    int count = 0;
+    static_cast<void>(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        &count, block_entry<Work>, tuning::pass_threads, sizeof(typename Work::Shared)));
+    return static_cast<u32>(std::max(count, 1));
+  }();
+  return blocks;
+}
+
 #define HR_HEAP_ENTRIES(entry) nullptr, reinterpret_cast<const void*>(&entry)
 
 #else
@@ -61,6 +73,11 @@ template <class Work>
 void block_entry(const void* work, i64 /*count*/, HostBlock* block) {
   host_block = block;
   (*static_cast<const Work*>(work))(*static_cast<typename Work::Shared*>(block->shared));
+}
+
+template <class Work>
+u32 resident_blocks() {
+  return 1;
 }
 
 #define HR_HEAP_ENTRIES(entry) &(entry), nullptr
@@ -85,12 +102,17 @@ void launch_blocks(Stream& stream, i64 blocks, const Work& work) {
 
 #undef HR_HEAP_ENTRIES
 
-// For a kernel whose threads stride over at most `items`.
-inline i64 striding_blocks(const Stream& stream, i64 items) {
-  const i64 most = targets_gpu ? i64{stream.device().properties().multiprocessors} *
-                                     tuning::pass_blocks_per_multiprocessor
-                               : 2;
-  return std::min(divide_up<i64>(items, tuning::pass_threads), most);
+// For a kernel whose threads stride over at most `items`: no more blocks than run at once.
+template <class Work>
+i64 striding_blocks(const Stream& stream, i64 items) {
+  const i64 multiprocessors = targets_gpu ? stream.device().properties().multiprocessors : 2;
+  return std::min(divide_up<i64>(items, tuning::pass_threads),
+                  multiprocessors * resident_blocks<Work>());
+}
+
+template <class Work>
+void launch_striding(Stream& stream, i64 items, const Work& work) {
+  launch_blocks(stream, striding_blocks<Work>(stream, items), work);
 }
 
 }  // namespace HR_TARGET

@@ -66,6 +66,9 @@ struct Place {
   u32 slot;
   Handle handle;
   Layout* layout = nullptr;  // Set when a class is only asked to describe itself.
+  bool copies = false;       // The instance is only made to copy an object of its class, from here.
+  const u8* source_block = nullptr;
+  u32 source_slot = 0;
 };
 
 class FieldCursor {
@@ -87,7 +90,15 @@ class FieldCursor {
                                   : place_.layout->add(sizeof(T), alignof(T));
     }
 #endif
-    return reinterpret_cast<T*>(place_.block + field.position(place_.capacity, place_.slot));
+    T* first = reinterpret_cast<T*>(place_.block + field.position(place_.capacity, place_.slot));
+    if (place_.copies) {
+      const T* source = reinterpret_cast<const T*>(
+          place_.source_block + field.position(place_.capacity, place_.source_slot));
+      for (u32 i = 0; i < count; ++i) {
+        const_cast<std::remove_cv_t<T>*>(first)[i * place_.capacity] = source[i * place_.capacity];
+      }
+    }
+    return first;
   }
 
  private:

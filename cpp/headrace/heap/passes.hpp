@@ -73,7 +73,7 @@ struct Walk {
   // `visit(heap, object)` sees each object as its own class. If `Resumable`, it returns whether it
   // is done with the object, and the others stay on the agenda.
   template <bool Resumable, class Visit>
-  HR_DEVICE void run(Visit visit) const {
+  HR_DEVICE void run(Visit visit, Stash* stashes = nullptr) const {
     const u32 end = *agenda.length << width_shift;
     const u32 slot = grid_thread() & ((1U << width_shift) - 1);
     Entry next = entry_at(grid_thread(), slot, end);
@@ -84,6 +84,7 @@ struct Walk {
       if (((entry.slots >> (slot % warp_lanes)) & 1) != 0) {
         Heap here = heap;
         here.raw.near = heap.raw.block_of(entry.first);
+        here.raw.stashes = stashes;
         const Handle object = entry.first | (slot << heap.raw.type_bits);
         done = (visit_as<Types>(here, object, visit) || ...);
       }
@@ -127,7 +128,10 @@ struct Walk {
 
 template <class Work, class T, class... Types>
 struct DoAll {
-  using Shared = NoShared;
+  static constexpr u32 types = sizeof...(Types);
+  struct Shared {
+    Stash stashes[tuning::pass_threads / warp_lanes][types];
+  };
   Walk<T, Types...> walk;
   Work work;
   bool resumes;
@@ -143,17 +147,25 @@ struct DoAll {
     }
   }
 
-  HR_DEVICE void operator()(Shared& /*shared*/) const {
+  HR_DEVICE void operator()(Shared& shared) const {
     constexpr bool is_resumable = (reports<Types>() || ...);
     if (resumes && !is_resumable) return;  // Such work was done with every object.
-    walk.template run<is_resumable>([this](const auto& heap, auto& object) {
+    Stash* stashes = shared.stashes[warp_index()];
+    if (lane_index() < types) stashes[lane_index()] = {};
+    sync_warp();
+    const bool is_roomy = walk.heap.raw.blocks.count / (types * tuning::blocks_per_stash) >=
+                          grid_threads() / warp_lanes;
+    const auto visit = [this](const auto& heap, auto& object) {
       if constexpr (std::is_same_v<decltype(apply(work, heap, object)), bool>) {
         return apply(work, heap, object);
       } else {
         apply(work, heap, object);
         return true;
       }
-    });
+    };
+    walk.template run<is_resumable>(visit, is_roomy ? stashes : nullptr);
+    sync_warp();
+    if (lane_index() < types) walk.heap.raw.give_back(stashes[lane_index()]);
   }
 };
 

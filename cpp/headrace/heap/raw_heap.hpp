@@ -11,6 +11,7 @@
 #include "headrace/heap/layout.hpp"
 #include "headrace/heap/memory.hpp"
 #include "headrace/heap/object.hpp"
+#include "headrace/heap/sorting.hpp"
 #include "headrace/heap/statistics.hpp"
 
 namespace headrace::heap {
@@ -24,6 +25,8 @@ struct Roots {
   Handle* handles;
   std::size_t count;
 };
+
+inline constexpr u32 most_sort_keys = 1 << 24;
 
 inline namespace HR_TARGET {
 
@@ -81,12 +84,9 @@ class RawHeap {
     carry(&Sections::tags, kept * sizeof(u16));
     carry(&Sections::agenda_lengths, 2 * sizeof(u32));
 
+    view_ = view_of(storage, count);
     storage_ = storage;
-    view_.data = base;
-    view_.refusals = reinterpret_cast<u64*>(base + to.refusals);
-    view_.blocks = {reinterpret_cast<u64*>(base + to.slots), reinterpret_cast<u16*>(base + to.tags),
-                    reinterpret_cast<u64*>(base + to.bitmaps), count, bitmap_words(count)};
-    rebuild_bitmaps();
+    fill_bitmaps();
   }
 
   // Whether a creation has given null since the heap was made or last grew. It waits for the
@@ -114,42 +114,31 @@ class RawHeap {
     resumable_types_ = 0;
     const detail::Fills fills = count_fills();
     std::vector<detail::TypePlan> plans(1);
-    std::vector<Field> fields;
-    const auto append = [&fields](const std::vector<Field>& more) {
-      fields.insert(fields.end(), more.begin(), more.end());
-      return static_cast<u32>(fields.size());
-    };
     u32 holes = 0;
     u64 freed = 0;
-    bool has_references = false;
-    for (const Layout& layout : layouts_) {
-      const auto leaving =
-          detail::choose_departures(fills.blocks[plans.size()], kind(plans.size() - 1).capacity);
-      plans.push_back({leaving.fill, leaving.quota, holes, static_cast<u32>(fields.size()),
-                       append(layout.fields()), append(layout.references()), 0, 0, 0});
+    for (std::size_t index = 0; index < layouts_.size(); ++index) {
+      const auto leaving = detail::choose_departures(fills.blocks[index + 1], kind(index).capacity);
+      plans.push_back({leaving.fill, leaving.quota, holes, 0, 0, 0});
       holes += leaving.holes;
       freed += leaving.blocks;
-      has_references |= !layout.references().empty();
     }
     if (freed == 0) return 0;
 
     const i64 blocks = view_.blocks.count;
     const Buffer plan_copy = memory_.upload(plans);
-    const Buffer field_copy = memory_.upload(fields);
     const Buffer lists = memory_.allocate((holes + blocks) * sizeof(u32));
-    const detail::Moves moves{view_, plan_copy.as<detail::TypePlan>(), field_copy.as<Field>(),
+    const detail::Moves moves{view_, plan_copy.as<detail::TypePlan>(), field_table(),
                               lists.as<Handle>(), lists.as<u32>() + holes};
     launch_each(stream(), blocks, detail::PlanMoves{moves});
     launch_each(stream(), blocks * detail::word_bits, detail::MoveObjects{moves});
-    if (has_references) {
+    if (has_references()) {
       launch_each(stream(), blocks * detail::word_bits, detail::ForwardFields{moves});
     }
-    for (const Roots& array : roots) {
-      launch_each(stream(), static_cast<i64>(array.count),
-                  detail::ForwardRoots{moves, array.handles});
-    }
+    forward_roots(moves, roots);
     launch_each(stream(), blocks, detail::FreeLeavers{moves});
-    rebuild_bitmaps();
+    const Sections at = sections(view_.blocks.count);
+    stream().fill(view_.blocks.bitmaps, 0, at.refusals - at.bitmaps);
+    fill_bitmaps();
     return freed;
   }
 
@@ -170,6 +159,52 @@ class RawHeap {
       return reinterpret_cast<u32*>(storage_.data() + offset);
     };
     return {words(at.agenda_firsts), words(at.agenda_slots), words(at.agenda_lengths) + passes_};
+  }
+
+  // Moves the objects to a new allocation. `count` and `copy` launch the kernels that know their
+  // keys.
+  template <class Count, class Copy>
+  void sort(u32 keys, std::initializer_list<Roots> roots, Count count, Copy copy) {
+    const auto types = static_cast<u32>(layouts_.size());
+    if (keys == 0 || keys > most_sort_keys) {
+      fail(ErrorKind::invalid_operation, "a heap sorts by 1 to ", most_sort_keys, " keys, not ",
+           keys);
+    }
+    keys = round_up(keys, tuning::pass_threads);
+    const u32 blocks = view_.blocks.count;
+    const std::size_t slots = std::size_t{blocks} * detail::word_bits;
+    const std::size_t buckets = std::size_t{types} * keys;
+    const bool forwards = has_references() || roots.size() > 0;
+    const Sections at = sections(blocks);
+    const Buffer storage = memory_.allocate(at.end);
+    const Buffer words =
+        memory_.allocate((buckets + types + 1 + (forwards ? slots : 0)) * sizeof(u32));
+    u32* totals = words.as<u32>() + buckets;
+    detail::Sorting sorting{view_,
+                            view_of(storage, blocks),
+                            field_table(),
+                            types,
+                            keys,
+                            totals,
+                            words.as<u32>(),
+                            forwards ? totals + types + 1 : nullptr,
+                            {}};
+    for (u32 type = 1; type <= types; ++type) {
+      sorting.capacities[type] = static_cast<u8>(kind(type - 1).capacity);
+    }
+
+    stream().fill(words.data(), 0, words.size());
+    stream().fill(storage.data() + at.bitmaps, 0, at.agenda_firsts - at.bitmaps);
+    count(sorting);
+    launch_blocks(stream(), static_cast<i64>(buckets / tuning::pass_threads),
+                  detail::PlaceBuckets{sorting});
+    copy(sorting);
+    if (has_references())
+      launch_each(stream(), static_cast<i64>(slots), detail::ForwardSorted{sorting});
+    forward_roots(sorting, roots);
+    view_ = sorting.to;
+    storage_ = storage;
+    fill_bitmaps();
   }
 
   Memory& memory() { return memory_; }
@@ -225,11 +260,49 @@ class RawHeap {
     return count;
   }
 
-  void rebuild_bitmaps() {
-    for (u32 height = 0; height == 0 || !view_.blocks.free().is_top(height - 1); ++height) {
-      launch_each(stream(),
-                  i64{bitmap_count()} * detail::Bitmap::words_in(view_.blocks.count, height),
-                  detail::RebuildLevel{view_.blocks, height});
+  [[nodiscard]] RawView view_of(const Buffer& storage, u32 blocks) const {
+    const Sections at = sections(blocks);
+    u8* base = storage.data();
+    RawView view = view_;
+    view.data = base;
+    view.refusals = reinterpret_cast<u64*>(base + at.refusals);
+    view.blocks = {reinterpret_cast<u64*>(base + at.slots), reinterpret_cast<u16*>(base + at.tags),
+                   reinterpret_cast<u64*>(base + at.bitmaps), blocks, bitmap_words(blocks)};
+    return view;
+  }
+
+  void fill_bitmaps() {
+    launch_blocks(stream(), divide_up(view_.blocks.count, tuning::pass_threads),
+                  detail::FillBitmaps{view_.blocks, bitmap_count()});
+  }
+
+  [[nodiscard]] bool has_references() const {
+    return std::ranges::any_of(layouts_,
+                               [](const Layout& layout) { return !layout.references().empty(); });
+  }
+
+  // Uploaded when it is first needed.
+  detail::FieldTable field_table() {
+    if (field_bounds_.empty()) {
+      std::vector<Field> fields;
+      std::vector<u32> bounds{0};
+      for (const Layout& layout : layouts_) {
+        for (const std::vector<Field>* more : {&layout.fields(), &layout.references()}) {
+          fields.insert(fields.end(), more->begin(), more->end());
+          bounds.push_back(static_cast<u32>(fields.size()));
+        }
+      }
+      fields_ = memory_.upload(fields);
+      field_bounds_ = memory_.upload(bounds);
+    }
+    return {fields_.as<Field>(), field_bounds_.as<u32>()};
+  }
+
+  template <class Moves>
+  void forward_roots(const Moves& moves, std::initializer_list<Roots> roots) {
+    for (const Roots& array : roots) {
+      launch_each(stream(), static_cast<i64>(array.count),
+                  detail::ForwardRoots<Moves>{moves, array.handles});
     }
   }
 
@@ -237,8 +310,8 @@ class RawHeap {
     auto* fills = scratch<detail::Fills>(1);
     stream().fill(fills, 0, sizeof(detail::Fills));
     constexpr u32 blocks_per_thread = 4;
-    launch_blocks(
-        stream(), striding_blocks(stream(), divide_up(view_.blocks.count, blocks_per_thread)),
+    launch_striding(
+        stream(), divide_up(view_.blocks.count, blocks_per_thread),
         detail::CountFills{view_.blocks, view_.refusals, static_cast<u32>(layouts_.size()), fills});
     return memory_.download(fills, 1)[0];
   }
@@ -247,6 +320,8 @@ class RawHeap {
   Memory memory_;
   Buffer storage_;
   Buffer scratch_;
+  Buffer fields_;
+  Buffer field_bounds_;
   RawView view_{};
   u32 passes_ = 0;  // Modulo 2, since passes take turns with two counters.
 };

@@ -6,29 +6,35 @@
 
 namespace headrace::heap::detail {
 
-// Derives one level of every bitmap from the slot words and tags, or from the level below. A thread
-// makes a word.
-struct RebuildLevel {
+// Derives the bitmaps, which are all zeros, from the slot words and tags. A thread takes a block,
+// and a warp half a word of each bitmap.
+struct FillBitmaps {
+  using Shared = NoShared;
   Blocks blocks;
-  u32 height;
+  u32 bitmaps;
 
-  HR_DEVICE void operator()(i64 thread) const {
-    const u32 words = Bitmap::words_in(blocks.count, height);
-    const auto which = static_cast<u32>(thread / words);
-    const auto index = static_cast<u32>(thread % words);
-    const u32 below = height == 0 ? blocks.count : Bitmap::words_in(blocks.count, height - 1);
-    const Bitmap bitmap = blocks.bitmap(which);
-    u64 word = 0;
-    for (u32 i = index * word_bits; i < lesser(below, (index + 1) * word_bits); ++i) {
-      if (height == 0 ? holds(which, i) : bitmap.level(height - 1)[i] != 0) word |= bit(i);
+  HR_DEVICE void operator()(Shared& /*shared*/) const {
+    const u32 block = grid_thread();
+    const bool exists = block < blocks.count;
+    const Kind kind = Kind::of(exists ? blocks.tags[block] : 0);
+    const bool has_room = exists && kind.room_in(blocks.slots[block]) != 0;
+    for (u32 which = 0; which < bitmaps; ++which) {
+      const u32 members = ballot(exists && kind.type == (which + 1) / 2 &&
+                                 (which == 0 || which % 2 == 1 || has_room));
+      if (members != 0 && lane_index() == which % warp_lanes) {
+        add(blocks.bitmap(which), block >> word_shift,
+            u64{members} << ((block - lane_index()) % word_bits));
+      }
     }
-    bitmap.level(height)[index] = word;
   }
 
-  [[nodiscard]] HR_DEVICE bool holds(u32 which, u32 block) const {
-    const Kind kind = Kind::of(blocks.tags[block]);
-    if (kind.type != (which + 1) / 2) return false;
-    return which == 0 || which % 2 == 1 || kind.room_in(blocks.slots[block]) != 0;
+  // Whoever first writes a word enters it in the summary above.
+  static HR_DEVICE void add(const Bitmap& bitmap, u32 index, u64 bits) {
+    for (u32 height = 0; atomic_or(bitmap.level(height) + index, bits) == 0; ++height) {
+      if (bitmap.is_top(height)) return;
+      bits = bit(index);
+      index >>= word_shift;
+    }
   }
 };
 

@@ -176,6 +176,59 @@ HEAP_TEST(CompactionKeepsFieldsAndRewritesReferences) {
   audit(trees.view().raw, 3);
 }
 
+struct ByResidue {
+  u32 discarded;
+
+  HR_DEVICE u32 operator()(const Node& node) const {
+    return node.key % 7 == discarded ? discard : static_cast<u32>(node.key % 7);
+  }
+  HR_DEVICE u32 operator()(const Stranger& /*stranger*/) const { return 0; }
+};
+
+HEAP_TEST(SortingKeepsFieldsAndRewritesReferences) {
+  constexpr u32 count = 600 * scale;
+  Trees trees(count * 100, memory());
+  const Buffer buffer = zeroed<Ref<Node>>(count);
+  auto* roots = buffer.as<Ref<Node>>();
+  ASSERT_TRUE(trees.create_many<Branch>(count, NumberFrom{0}));
+  trees.parallel_do<Branch>(method<&Branch::sprout>(roots));
+  trees.parallel_do<Branch>(method<&Branch::prune>(roots));
+  trees.sort(7, ByResidue{7}, {{roots, count}});
+  const Statistics after = trees.statistics();
+  EXPECT_EQ(after.types[0].blocks, divide_up(count / 5, 64U));
+  EXPECT_EQ(after.types[1].blocks, divide_up(count / 5, 30U));
+  EXPECT_EQ(trees.reduce<Branch>(0U, method<&Branch::is_intact>(roots)), count / 5);
+  audit(trees.view().raw, 3);
+}
+
+HEAP_TEST(SortingGroupsObjectsAndDiscardsSome) {
+  constexpr u32 count = 700 * scale;
+  Trees trees(count * 100, memory());
+  trees.sort(1, ByResidue{0});
+  ASSERT_TRUE(trees.create_many<Leaf>(count, NumberFrom{0}));
+  const ThreadSwitching switching(1);
+  trees.sort(7, ByResidue{3});
+  EXPECT_TRUE(std::ranges::is_sorted(trees.column<Leaf, u32>(ByResidue{7})));
+  std::vector<u64> kept = numbers(0, count);
+  std::erase_if(kept, [](u64 key) { return key % 7 == 3; });
+  EXPECT_TRUE(sorted_keys(trees) == kept);
+  audit(trees.view().raw, 3);
+  EXPECT_EQ(test::error_from([&] { trees.sort(0, ByResidue{}); }), ErrorKind::invalid_operation);
+}
+
+// Large enough for stashes, on a GPU too. A slot that one kept would count as an object.
+HEAP_TEST(APassGivesBackTheSlotsThatItHasNotUsed) {
+  constexpr u64 first = 40 * scale;
+  Trees trees(targets_gpu ? 128 << 20 : 1 << 18, memory());
+  ASSERT_TRUE(trees.create_many<Leaf>(first, NumberFrom{first}));
+  for (u32 round = 1; round <= 5; ++round) {
+    const ThreadSwitching switching(round);
+    trees.parallel_do<Leaf>(method<&Leaf::split>());
+    ASSERT_TRUE(sorted_keys(trees) == numbers(first << round, first << round));
+    audit(trees.view().raw, 3);
+  }
+}
+
 HEAP_TEST(AFieldLeavesAsAnArrowColumn) {
   ArrowOwner<ArrowArray> array;
   ArrowOwner<ArrowSchema> schema;

@@ -52,7 +52,8 @@ struct Blocks {
   }
 
   // Between one and `wanted` slots of one block, close to block `near` if there is room there.
-  HR_DEVICE Grant reserve(Kind kind, u32 wanted, u32 near) const {
+  // Of a block that it has to open, it takes `if_new` slots instead.
+  HR_DEVICE Grant reserve(Kind kind, u32 wanted, u32 if_new, u32 near) const {
     constexpr u32 searches = tuning::packing_searches;
     const u32 reach =
         2 * wanted >= kind.capacity ? tuning::large_request_levels : Bitmap::most_levels;
@@ -64,8 +65,8 @@ struct Blocks {
       const bool repairs = (race + 1) % tuning::races_per_repair == 0;
       if (race >= searches && !is_crowded) {
         const u32 block = free().find(near, turn, Bitmap::most_levels, repairs);
-        if (block < count && open(block, kind, low_bits(wanted))) {
-          return {block, low_bits(wanted) & kind.all_slots()};
+        if (block < count && open(block, kind, low_bits(if_new))) {
+          return {block, low_bits(if_new) & kind.all_slots()};
         }
         is_crowded = block == Bitmap::none;
         continue;
@@ -94,7 +95,7 @@ struct Blocks {
     atomic_store(tags + block, kind.tag());
     allocated(kind.type).assign(block, true);
     and_release(slots + block, taken & kind.all_slots());
-    restate_room(block, kind, kind.room_in(taken) != 0);
+    if (kind.room_in(taken) != 0) restate_room(block, kind, true);
     return true;
   }
 

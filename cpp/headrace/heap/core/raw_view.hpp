@@ -22,6 +22,18 @@ struct Field {
   }
 };
 
+namespace detail {
+
+// Slots of one type that a warp of a pass owns and has yet to use, in shared memory. A warp
+// that opens a block keeps all of it, and then needs no atomic on the heap until that is full.
+struct Stash {
+  u64 slots;
+  u32 block;
+  u32 in_use;  // Lanes that have diverged can come at once.
+};
+
+}  // namespace detail
+
 // Kernels take it by value. It is good until its heap grows.
 struct RawView {
   static constexpr u32 anywhere = ~0U;
@@ -31,7 +43,8 @@ struct RawView {
   u64* refusals;
   u32 block_bytes;
   u32 type_bits;
-  u32 near = anywhere;  // The block around which new objects should go.
+  u32 near = anywhere;               // The block around which new objects should go.
+  detail::Stash* stashes = nullptr;  // This warp's, by type from 1.
 
   [[nodiscard]] HR_HOST_DEVICE Handle handle(u32 type, u32 block, u32 slot) const {
     return (((block << detail::word_shift) | slot) << type_bits) | type;
@@ -63,7 +76,7 @@ struct RawView {
     Handle object = null_handle;
     for (u32 served = 0; served < peers.count();) {
       detail::Grant grant{};
-      if (rank == 0) grant = reserve(blocks, kind, peers.count() - served, near);
+      if (rank == 0) grant = obtain(kind, peers.count() - served);
       const u64 slots = peers.from_first(grant.slots);
       if (slots == 0) {
         if (rank == 0) atomic_add(refusals, u64{peers.count() - served});
@@ -78,6 +91,12 @@ struct RawView {
     return object;
   }
 
+  // Once the warp's lanes have all stopped creating.
+  HR_DEVICE void give_back(const detail::Stash& stash) const {
+    if (stash.slots == 0) return;
+    release(blocks, stash.block, blocks.kind_of(stash.block), stash.slots);
+  }
+
   // `object` is alive and of `kind`. Lanes that free slots of one block do so together.
   HR_DEVICE void destroy(Handle object, Kind kind) const {
     const u32 block = block_of(object);
@@ -87,11 +106,25 @@ struct RawView {
   }
 
  private:
+  [[nodiscard]] HR_DEVICE detail::Grant obtain(Kind kind, u32 wanted) const {
+    detail::Stash* stash = stashes == nullptr ? nullptr : stashes + (kind.type - 1);
+    if (stash == nullptr || !detail::try_take(&stash->in_use)) {
+      return reserve(blocks, kind, wanted, wanted, near);
+    }
+    detail::Grant held{stash->block, stash->slots};
+    if (held.slots == 0) held = reserve(blocks, kind, wanted, kind.capacity, near);
+    const u64 given = detail::first_ones(held.slots, wanted);
+    stash->block = held.block;
+    stash->slots = held.slots & ~given;
+    detail::put_back(&stash->in_use);
+    return {held.block, given};
+  }
+
   // Not inlined, since a kernel may create and destroy in many places.
   static HR_DEVICE_NOINLINE detail::Grant reserve(detail::Blocks blocks, Kind kind, u32 wanted,
-                                                  u32 near) {
+                                                  u32 if_new, u32 near) {
     if (near == anywhere) near = static_cast<u32>((u64{detail::fresh_seed()} * blocks.count) >> 32);
-    return blocks.reserve(kind, wanted, near);
+    return blocks.reserve(kind, wanted, if_new, near);
   }
 
   static HR_DEVICE_NOINLINE void release(detail::Blocks blocks, u32 block, Kind kind, u64 slots) {

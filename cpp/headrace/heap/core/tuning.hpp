@@ -17,7 +17,10 @@ inline constexpr u32 races_per_request = 1 << 10;
 // A bit that is out of date is usually about to be corrected, so a warp helps only this seldom.
 inline constexpr u32 races_per_repair = 8;
 
+// A pass keeps stashes only if the heap has this many blocks for each, since others cannot use
+// them.
+inline constexpr u32 blocks_per_stash = 3;
+
 inline constexpr u32 pass_threads = 256;
-inline constexpr u32 pass_blocks_per_multiprocessor = 16;
 
 }  // namespace headrace::heap::tuning

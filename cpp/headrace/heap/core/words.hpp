@@ -30,6 +30,8 @@ HR_DEVICE u32 first_one_cyclic(u64 word, u32 start) {
 }
 
 HR_DEVICE u32 nth_one(u64 word, u32 rank) {
+  // A fresh block's free slots are one run.
+  if ((((word | (word - 1)) + 1) & word) == 0) return first_one(word) + rank;
   u32 position = 0;
   HR_UNROLL
   for (u32 width = word_bits / 2; width > 0; width /= 2) {
@@ -79,6 +81,17 @@ HR_DEVICE u64 read_relaxed(const u64* word) {
   return value;
 }
 
+// A flag among the threads of a block. Whoever fails to take it does without.
+HR_DEVICE bool try_take(u32* flag) {
+  u32 old;
+  asm volatile("atom.acquire.cta.exch.b32 %0, [%1], 1;" : "=r"(old) : "l"(flag) : "memory");
+  return old == 0;
+}
+
+HR_DEVICE void put_back(u32* flag) {
+  asm volatile("st.release.cta.u32 [%0], 0;" : : "l"(flag) : "memory");
+}
+
 #else
 
 // A test sets this to make the host device switch threads before each of the heap's atomics.
@@ -102,6 +115,16 @@ inline u64 swap_if_acq_rel(u64* word, u64 expected, u64 value) {
 inline u64 read_relaxed(const u64* word) {
   let_others_run();
   return *word;
+}
+
+inline bool try_take(u32* flag) {
+  let_others_run();
+  return atomic_compare_swap(flag, 0U, 1U) == 0;
+}
+
+inline void put_back(u32* flag) {
+  let_others_run();
+  *flag = 0;
 }
 
 #endif
