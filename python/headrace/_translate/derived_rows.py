@@ -22,6 +22,8 @@ def derived_table(groups: Groups, rows: Rows, leaves: Sequence[Value]) -> Table:
         return _rearranged(groups, rows, leaves)
     if rows.kind == "zipped":
         return _zipped(groups, rows)
+    if rows.kind == "ungrouped":
+        return _ungrouped(groups, rows, leaves)
     stream = _MAKERS.get(rows.kind, _expanded)(groups, rows)
     table = Table(stream, list(range(len(groups.root.keys))))
     table.note(leaves, [len(table.keys)] * len(leaves))
@@ -58,6 +60,19 @@ def _zipped(groups: Groups, rows: Rows) -> Table:
     parts = [groups.columns(parent, [])[0].picked([]) for parent in rows.parents]
     step = parts[0].step
     return Table(Stream(step, step.add(side_by_side(True), *(p.last for p in parts)), []), [])
+
+
+def _ungrouped(groups: Groups, rows: Rows, leaves: Sequence[Value]) -> Table:
+    """The partitions come in the order of their first rows."""
+    partitions, first_position = rows.arguments
+    assert partitions.over is not None
+    body = partitions.over.body
+    finer = groups.finer_groups(groups.columns(None, partitions.arguments)[0], partitions)
+    inner, (values, firsts) = finer.columns(body.rows, [body, first_position])
+    keys = inner.keys[: len(groups.root.keys)]
+    table = Table(inner.stream.fork(), keys, (SortKey(firsts), *inner.order))
+    table.note(leaves, [values] * len(leaves))
+    return table
 
 
 def _series(groups: Groups, rows: Rows) -> Stream:

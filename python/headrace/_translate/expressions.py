@@ -137,7 +137,11 @@ class Scope:
             else self.single_row and all(each.rows is None for each in arguments)
         )
         site = Site(
-            name, self._dtype(node, name, arguments), single_row, not self.aggregates_whole_frame
+            name,
+            self._dtype(node, name, arguments),
+            single_row,
+            not self.aggregates_whole_frame,
+            node,
         )
         if not accepts(name, len(options) + len(arguments)):
             raise Refusal(f"{name} has options or arguments that are not known")

@@ -185,15 +185,17 @@ class Groups:
         self._depth -= 1
 
     def _attach_overs(self, table: Table, leaves: Sequence[Value]) -> None:
-        for finer, batch in batches(leaves, lambda each: self._finer_groups(table, each)).items():
+        for finer, batch in batches(leaves, lambda each: self.finer_groups(table, each)).items():
             overs = [each.over for each in batch if each.over is not None]
             table.note(batch, finer.columns(None, [over.body for over in overs])[1])
 
-    def _finer_groups(self, table: Table, value: Value) -> Groups:
+    def finer_groups(self, table: Table, value: Value) -> Groups:
+        """Those of an `over`, whose arguments are columns of the table."""
         over = value.over
         assert over is not None
         places = iter([table.place(argument) for argument in value.arguments])
-        keys = tuple(dict.fromkeys([*table.keys, *(next(places) for _ in range(over.key_count))]))
+        added = dict.fromkeys(next(places) for _ in range(over.key_count))
+        keys = (*table.keys, *(key for key in added if key not in table.keys))
         order = (*(SortKey(next(places), *each) for each in over.directions), *table.order)
         if (table, keys, order) not in self._finer:
             root = Table(table.stream, list(keys), order)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from headrace._translate import joins, merging, rearranging, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
-from headrace._translate.gathering import gather
 from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
 from headrace._translate.items import fields_in
 from headrace._translate.node import Node
@@ -252,7 +251,6 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "Distinct": (_distinct, "unique"),
     "Union": (_union, "concat"),
     "HConcat": (_horizontal_concat, 'concat(how="horizontal")'),
-    "Gather": (gather, "gather"),
     "Cache": (_pass_on, "cache"),
     "MapFunction": (_map_function, "explode, set_sorted, unnest, unpivot, with_row_index"),
 }

@@ -26,6 +26,7 @@ class Site:
     result: pl.DataType  # The type that Polars gives its result.
     single_row: bool  # Whether every operand has just one value.
     in_groups: bool = False  # Inside `agg` or `over`.
+    node: int = 0  # Tells it from the same function elsewhere in the plan.
 
     def broadcasts(self, operand: Value, other: Value) -> bool:
         """Whether Polars uses its kernel for a scalar `operand`, which can round differently."""

@@ -94,7 +94,10 @@ class Table:
         shifts = [window for window in windows if window.function == "shift"]
         for (offset,), batch in batches(shifts, lambda window: window.parameters).items():
             self._add_shifts(batch, offset)
-        scans = [window for window in windows if window.function != "shift"]
+        for window in windows:
+            if window.function == "serial":
+                self.note([window], self.stream.append({"row_index": {}}, [UINT64]))
+        scans = [window for window in windows if window.function not in ("shift", "serial")]
         for (reverse,), batch in sorted(batches(scans, lambda window: window.parameters).items()):
             self._add_scans(batch, reversed_order(self.order) if reverse else self.order)
 

@@ -12,6 +12,7 @@ from headrace._translate.dtypes import (
     FLOAT64,
     INT64,
     INT128,
+    UINT64,
     is_float,
     is_integer,
     physical,
@@ -76,6 +77,11 @@ def insisted(value: Value, otherwise: str) -> Value:
 def position(value: Value) -> Value:
     """Numbers the value's rows in each group from 0, as Int64."""
     return leaf("window", INT64, whole(value).rows, function="position", parameters=(0,))
+
+
+def serial_number(value: Value) -> Value:
+    """A UInt64 that no other row has, in any group."""
+    return leaf("window", UINT64, whole(value).rows, function="serial", parameters=(0,))
 
 
 def size(value: Value) -> Value:
@@ -207,6 +213,19 @@ def partitioned(body: Value, by: Sequence[Value], order: Sequence[Key]) -> Value
     arguments += [on_rows(key.value, None) for key in order]
     over = Over(_on_own_rows(body), len(by), _directions(order))
     return leaf("over", body.dtype, None, *arguments, over=over)
+
+
+def ungrouped(body: Value, by: Sequence[Value], order: Sequence[Key]) -> Value:
+    """Like `partitioned`, but each partition's rows in turn, however many the body has."""
+    body, places = whole(body), leaf("window", INT64, None, function="position", parameters=(0,))
+    place = leaf("outer", INT64, None, stored=(identity(places),))
+    arguments = [*partitioned(place, by, order).arguments, places]
+    over = Over(body, len(by), _directions(order), (place,))
+    parts = (
+        leaf("over", body.dtype, None, *arguments, over=over),
+        aggregate("first", INT64, place),
+    )
+    return leaf("ungrouped", body.dtype, Rows("ungrouped", (None,), parts))
 
 
 def expanded(

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from headrace._translate.dtypes import INT64, is_integer
-from headrace._translate.formulas import plus
+import secrets
+
+import polars as pl
+
+from headrace._translate.dtypes import INT64, UINT64, is_integer
+from headrace._translate.formulas import divided, plus, times
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.functions.subsets import slice_of
 from headrace._translate.registry import Site, translates
@@ -11,10 +15,14 @@ from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Key,
     Level,
+    Rows,
     Value,
     as_rows,
+    call,
     choose,
+    leaf,
     only_if,
+    only_row,
     predicate,
     require,
 )
@@ -24,11 +32,15 @@ from headrace._translate.windows import (
     integer,
     position,
     reversed_rows,
+    serial_number,
     size,
     sorted_by,
     value_at,
     whole,
 )
+
+# The multipliers and shifts of the SplitMix64 generator.
+_SPLITMIX = [(0x9E3779B97F4A7C15, 30), (0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31)]
 
 
 @translates({"Sort": "sort"}, "all")
@@ -68,6 +80,21 @@ def _reverse(site: Site, value: Value) -> Value:
     return reversed_rows(value)
 
 
+@translates({"shuffle": "shuffle"}, "all, without a seed")
+def _shuffle(site: Site, seed: int | None, value: Value) -> Value:
+    if seed is not None:
+        raise Refusal("a shuffle with a seed would not give Polars' order")
+    # As a Series, the salt keeps the plan from being reused, and is the same on all ranks.
+    salt = pl.Series([secrets.randbits(64)], dtype=UINT64)
+    column = leaf("series", UINT64, Rows("series", options=(site.name, site.node), series=salt))
+    value = whole(value)
+    key = plus(serial_number(value), only_row(column))
+    for factor, bits in _SPLITMIX:
+        key = times(key, factor)
+        key = call("bitwise_xor", UINT64, key, divided(key, 2**bits))
+    return sorted_by(value, Key(key))
+
+
 @translates({"top_k": "top_k, bottom_k"}, "all")
 def _top_k(site: Site, least_first: bool, value: Value, count: Value) -> Value:
     return _top_k_by(site, [least_first], value, count, value)
@@ -81,7 +108,7 @@ def _top_k_by(site: Site, least_first: list[bool], value: Value, count: Value, *
     return slice_of(sorted_by(value, *keys), integer(0), count)
 
 
-def checked_index(index: Value, count: Value) -> Value:
+def _checked_index(index: Value, count: Value) -> Value:
     """As Int64, and counted from the start. It is null unless it is among `count` rows."""
     given = cast(index, INT64)
     place = choose(predicate("less", given, integer(0)), plus(given, count), given)
@@ -96,7 +123,7 @@ def _gather(site: Site, is_scalar: bool, value: Value, index: Value) -> Value:
         raise Refusal("the index of `get` is not one value")
     value = whole(value)
     message = "an index is out of bounds"
-    place = require(index, checked_index(index, size(value)), "unsupported", message)
+    place = require(index, _checked_index(index, size(value)), "unsupported", message)
     if index.level == Level.ROW:
         return value_at(value, place)
     found = only_if(value_at(value, place), predicate("is_not_null", place))  # Even without rows.

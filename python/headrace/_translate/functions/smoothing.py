@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from headrace._translate.dtypes import FLOAT64, INT64, is_float
-from headrace._translate.formulas import divided, minus, plus, times
+import polars as pl
+
+from headrace._translate.dtypes import FLOAT64, INT64, SECONDS_IN_DAY, is_float, unit_digits
+from headrace._translate.formulas import divided, minus, plus, present, times
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
+    Key,
     Value,
     call,
     choose,
@@ -20,7 +23,9 @@ from headrace._translate.value import (
     predicate,
     require,
 )
-from headrace._translate.windows import integer, recurrence, running, shifted, whole
+from headrace._translate.windows import integer, recurrence, running, shifted, whole, within
+
+_WIDE_INTEGERS = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64)
 
 
 def _real(number: float) -> Value:
@@ -131,4 +136,31 @@ def _moment(
 def _finite(site: Site, value: Value) -> Value:
     site.expect(is_float(value.dtype), value)
     finite = only_if(value, predicate("is_finite", value))
-    return require(value, finite, "unsupported", "a weighted variance meets NaN or an infinity")
+    return require(value, finite, "unsupported", "a weighted function meets NaN or an infinity")
+
+
+@translates(
+    {"EwmFunction.MeanBy": "ewm_mean_by", "EwmFunction.SumBy": "ewm_sum_by"},
+    "32-bit and 64-bit integers, floats",
+)
+def _by_time(site: Site, half_life: tuple[int, ...], value: Value, time: Value) -> Value:
+    time = cast(time, pl.Datetime("us")) if time.dtype == pl.Date else time
+    site.expect(isinstance(time.dtype, pl.Datetime) or time.dtype in _WIDE_INTEGERS, value, time)
+    site.expect(is_float(value.dtype) or value.dtype in _WIDE_INTEGERS, value, time)
+    months, weeks, days, nanoseconds, _, is_negative = half_life
+    has_zone = getattr(time.dtype, "time_zone", None) not in (None, "UTC")
+    nanoseconds += (7 * weeks + days) * SECONDS_IN_DAY * 10**9
+    units = nanoseconds // 10 ** (9 - unit_digits(time.dtype))
+    if months or is_negative or units <= 0 or (has_zone and (weeks or days)):
+        raise Refusal("a half-life is not a positive span of constant length")
+
+    def in_order(value: Value, time: Value) -> Value:
+        time = only_if(time, present(value))
+        half_lives = divided(cast(minus(time, shifted(running("last", time), 1)), FLOAT64), units)
+        kept = call("float_power", FLOAT64, _real(0.5), half_lives, parameters=(False,))
+        kept = only_if(fill_null(kept, _real(0)), present(time))
+        term = value if site.name.endswith("SumBy") else times(minus(_real(1), kept), value)
+        return only_if(recurrence(kept, term), present(time))
+
+    value, time = _finite(site, cast(value, FLOAT64)), cast(time, INT64)
+    return cast(within(in_order, value, time, order=[Key(time)]), site.result)
