@@ -216,7 +216,7 @@ def _with_own_length(name: str, value: Value, arguments: list[Value]) -> Value:
 
 
 def _as_one_value(value: Value) -> Value:
-    if value.level != Level.ROW or "Agg.implode" not in REGISTRY:
+    if value.level != Level.ROW:
         return value
     site = Site("Agg.implode", pl.List(value.dtype), single_row=False)
     engine_type(site.result)

@@ -27,6 +27,7 @@ from headrace._translate.value import (
 
 _K = TypeVar("_K", bound=Hashable)
 _OTHER_LENGTH = "an expression's length differs from that of the columns beside it"
+_OTHER_GROUP_LENGTH = "expressions must have matching group lengths"
 
 
 def batches(values: Iterable[Value], key: Callable[[Value], _K]) -> dict[_K, list[Value]]:
@@ -137,7 +138,7 @@ class Table:
             true = literal(True, BOOLEAN)
             met = predicate("equal", stream.column(positions), stream.column(theirs))
             stream.compute(
-                [require(true, met, "unsupported" if broadcasts else "shape", _OTHER_LENGTH)]
+                [require(true, met, "unsupported" if broadcasts else "shape", _OTHER_GROUP_LENGTH)]
             )
         self.note(values, columns)
 

@@ -33,6 +33,7 @@ from headrace._translate.functions import (
     strings,
     structs,
     subsets,
+    tallies,
     temporal,
 )
 
@@ -69,5 +70,6 @@ __all__ = [
     "strings",
     "structs",
     "subsets",
+    "tallies",
     "temporal",
 ]

@@ -14,10 +14,8 @@ def over(body: Value, keys: Sequence[Value], order: Sequence[Key], mapping: str)
     """With the mapping "join", the body has been made a list."""
     if mapping not in ("groups_to_rows", "join", "explode"):
         raise Refusal(f"the mapping strategy {mapping} is not known")
-    if mapping == "join" and body.level != Level.GROUP:
-        raise Refusal("the mapping strategy join is supported only for aggregates and lists")
-    if body.level == Level.SCALAR and mapping == "explode":
-        raise Refusal("the mapping strategy explode is not supported for a literal")
+    if body.level == Level.SCALAR and mapping != "groups_to_rows":
+        raise Refusal(f"the mapping strategy {mapping} is not supported for a literal")
     keys = [key for key in keys if key.level != Level.SCALAR or key.fallible]
     if mapping != "explode":
         return partitioned(body, keys, order)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from headrace._translate.dtypes import INT64, UINT64
+from headrace._translate.dtypes import INT64, UINT64, is_number
 from headrace._translate.functions.casts import NON_STRICT, STRICT, WRAPPING, cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.reshaping import add_repeats
@@ -18,8 +18,9 @@ from headrace._translate.value import (
     on_rows,
     only_if,
     predicate,
+    require,
 )
-from headrace._translate.windows import as_count, constant, expanded, insisted, integer, position
+from headrace._translate.windows import appended, as_count, constant, expanded, insisted, integer, position
 
 
 def numbered(count: Value) -> Value:
@@ -66,3 +67,11 @@ def _repeat(site: Site, value: Value, times: Value) -> Value:
         raise Refusal("repeat is supported only for one value")
     rows = rows or numbered(as_count(times, "the number of repeats"))
     return on_rows(value, rows.rows)
+
+
+@translates({"extend_constant": "extend_constant"}, "all")
+def _extend_constant(site: Site, value: Value, fill: Value, count: Value) -> Value:
+    are_numbers = is_number(value.dtype) and is_number(fill.dtype)
+    site.expect(fill.dtype in (value.dtype, pl.Null) or are_numbers, value, fill)
+    converted = require(fill, cast(fill, value.dtype), "unsupported", "a constant does not fit")
+    return appended(value, _repeat(site, converted, count))

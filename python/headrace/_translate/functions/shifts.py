@@ -44,8 +44,12 @@ def _shift(site: Site, value: Value, offset: Value) -> Value:
     return value_at(value, minus(position(value), as_count(offset, "a shift's offset")))
 
 
+def has_row_at(value: Value, offset: int) -> Value:
+    """Whether the group has the row that `shifted` reads."""
+    return predicate("is_not_null", shifted(on_rows(literal(True, BOOLEAN), value.rows), offset))
+
+
 def _has_source(site: Site, value: Value, offset: Value) -> Value:
-    """Whether the group has the row that a shift reads."""
     marks = on_rows(literal(True, BOOLEAN), value.rows)
     return predicate("is_not_null", _shift(site, marks, offset))
 
@@ -101,5 +105,5 @@ def starts_run(value: Value) -> Value:
 @translates({"rle_id": "rle_id"}, "all")
 def _rle_id(site: Site, value: Value) -> Value:
     value = whole(value)
-    changes = predicate("both", _has_source(site, value, literal(1, INT64)), starts_run(value))
+    changes = predicate("both", has_row_at(value, 1), starts_run(value))
     return cast(running("sum", cast(changes, INT64)), site.result, WRAPPING)
