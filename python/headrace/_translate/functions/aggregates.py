@@ -28,12 +28,10 @@ from headrace._translate.dtypes import (
 from headrace._translate.formulas import at_most, divided, equal, plus, present, times
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import POLARS_RELEASE, Site, translates
-from headrace._translate.windows import sorted_by
 from headrace._translate.value import (
     Failure,
     Key,
     Value,
-    settled,
     aggregate,
     as_rows,
     call,
@@ -43,8 +41,10 @@ from headrace._translate.value import (
     only_if,
     predicate,
     require,
+    settled,
     where_exists,
 )
+from headrace._translate.windows import sorted_by
 
 _SUM_OVERFLOW = Failure("compute", "overflow in decimal addition in sum")
 
@@ -114,7 +114,9 @@ def _extreme(site: Site, propagate_nans: bool, value: Value) -> Value:
     if is_nested(value.dtype):
         site.expect(POLARS_RELEASE >= (2, 2), value)
         value = settled(as_rows(value))
-        return end_row("first", sorted_by(value, Key(value, site.name == "Agg.max", nulls_last=True)))
+        return end_row(
+            "first", sorted_by(value, Key(value, site.name == "Agg.max", nulls_last=True))
+        )
     extreme = reduce_rows(site.name.removeprefix("Agg."), value.dtype, value)
     if not propagate_nans or not is_float(value.dtype):
         return extreme

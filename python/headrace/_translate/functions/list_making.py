@@ -21,7 +21,6 @@ from headrace._translate.value import (
     Level,
     Value,
     aggregate,
-    as_rows,
     call,
     column,
     fill_null,

@@ -20,7 +20,15 @@ from headrace._translate.value import (
     predicate,
     require,
 )
-from headrace._translate.windows import appended, as_count, constant, expanded, insisted, integer, position
+from headrace._translate.windows import (
+    appended,
+    as_count,
+    constant,
+    expanded,
+    insisted,
+    integer,
+    position,
+)
 
 
 def numbered(count: Value) -> Value:
