@@ -1,5 +1,6 @@
 """Filters pass along a chain of joins, so the order in which it is written matters little."""
 
+import json
 import random
 
 import polars as pl
@@ -99,3 +100,27 @@ def test_an_input_that_outgrows_its_head_start_is_not_built():
 
     built = peak_bytes(many.join(few, "order", maintain_order="right"))
     assert peak_bytes(many.join(few, "order")) < built / 2
+
+
+def overlap_of_branches(query, path):
+    """How long the two joins of a query run side by side."""
+    engine = make_engine()
+    with engine.trace(path):
+        assert_same_frame(query.collect(engine=engine), query.collect())
+    events = json.loads(path.read_text())["traceEvents"]
+    joins = {e["pid"] for e in events if e["ph"] == "M" and e["args"]["name"].endswith(" join")}
+    lives = [e for e in events if e["name"] == "operator" and e["pid"] in joins]
+    return min(e["ts"] + e["dur"] for e in lives) - max(e["ts"] for e in lives)
+
+
+def test_the_inputs_of_a_concat_start_at_once_if_all_will_be_read(tmp_path):
+    first = lines.join(orders, on="order").select("amount")
+    second = orders.join(customers, on="customer").select(amount="order")
+    assert overlap_of_branches(pl.concat([first, second]).sum(), tmp_path / "trace") > 0
+
+
+def test_an_input_that_is_not_needed_does_not_start():
+    first = orders.join(customers, on="customer", maintain_order="left").select("order")
+    failing = orders.select(pl.col("order").cast(pl.Int8).cast(pl.Int64))
+    query = pl.concat([first, failing]).head(3).sum()
+    assert query.collect(engine=make_engine(chunk_size=4096), optimizations=AS_WRITTEN).item() == 3

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <functional>
-#include <numeric>
 #include <utility>
 
 #include "headrace/compute/partial_aggregation.hpp"
+#include "headrace/plan/programs.hpp"
 
 namespace headrace {
 namespace {
@@ -20,43 +20,6 @@ constexpr double least_source_ratio = 8;
 constexpr double least_row_ratio = 2;
 // So few groups stay in a block's shared memory.
 constexpr double few_groups = 256;
-
-int append(Program& program, Instruction instruction) {
-  program.instructions.push_back(std::move(instruction));
-  return static_cast<int>(program.instructions.size()) - 1;
-}
-
-// Returns its number among the outputs.
-int add_output(Program& program, int position) {
-  program.outputs.push_back(position);
-  return static_cast<int>(program.outputs.size()) - 1;
-}
-
-// Copies what some of a program's outputs need to the end of another, with the columns renumbered.
-void copy_outputs(const Program& from, const std::vector<int>& outputs, Program& to,
-                  const std::function<int(int)>& column_for) {
-  std::vector<bool> needed(from.instructions.size());
-  for (const int output : outputs) needed[from.outputs[output]] = true;
-  for (std::size_t i = needed.size(); i-- > 0;) {
-    if (!needed[i]) continue;
-    for (const int argument : from.instructions[i].arguments) needed[argument] = true;
-  }
-  std::vector<int> moved_to(needed.size());
-  for (std::size_t i = 0; i < needed.size(); ++i) {
-    if (!needed[i]) continue;
-    Instruction instruction = from.instructions[i];
-    if (instruction.op == Op::column) instruction.column = column_for(instruction.column);
-    for (int& argument : instruction.arguments) argument = moved_to[argument];
-    moved_to[i] = append(to, std::move(instruction));
-  }
-  for (const int output : outputs) add_output(to, moved_to[from.outputs[output]]);
-}
-
-std::vector<int> first_numbers(std::size_t count) {
-  std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
 
 class Splitter {
  public:

@@ -1,9 +1,9 @@
 #include "headrace/plan/filter_routes.hpp"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 
+#include "headrace/plan/programs.hpp"
 #include "headrace/plan/rewrite.hpp"
 
 namespace headrace {
@@ -34,22 +34,13 @@ bool may_be_null_extended(const Join& join, int input) {
 }
 
 KeyOrigins through(const Program& program, int output) {
-  const auto can_fail = [](const Instruction& step) { return step.failure.has_value(); };
   const Instruction& source = program.output(output);
-  if (source.op != Instruction::Op::column || std::ranges::any_of(program.instructions, can_fail)) {
-    return {};
-  }
+  if (source.op != Instruction::Op::column || can_fail(program)) return {};
   return {{0, source.column}};
 }
 
 KeyOrigins through(const Aggregation& aggregation, int output) {
-  const auto can_fail = [&](const Aggregate& aggregate) {
-    return aggregate.failure &&
-           width_of(aggregation.program.output(aggregate.argument).type) > sizeof(u64);
-  };
-  if (output >= aggregation.key_count || std::ranges::any_of(aggregation.aggregates, can_fail)) {
-    return {};
-  }
+  if (output >= aggregation.key_count || can_fail(aggregation)) return {};
   return through(aggregation.program, output);
 }
 

@@ -11,6 +11,9 @@
 #include "headrace/plan/early_aggregation.hpp"
 #include "headrace/plan/join_order.hpp"
 #include "headrace/plan/nested_keys.hpp"
+#include "headrace/plan/programs.hpp"
+#include "headrace/plan/rollups.hpp"
+#include "headrace/plan/row_order.hpp"
 
 namespace headrace {
 namespace {
@@ -94,16 +97,6 @@ std::size_t calls_in(const Program& program) {
   return std::ranges::count(program.instructions, Instruction::Op::call, &Instruction::op);
 }
 
-Program all_columns(const Types& types) {
-  Program program;
-  for (const DataType& type : types) {
-    const auto column = static_cast<int>(program.outputs.size());
-    program.instructions.push_back({Instruction::Op::column, type, column});
-    program.outputs.push_back(column);
-  }
-  return program;
-}
-
 std::vector<Types> types_of(const Plan& plan) {
   std::vector<Types> types;
   types.reserve(plan.nodes.size());
@@ -113,7 +106,8 @@ std::vector<Types> types_of(const Plan& plan) {
 
 class Rewriter {
  public:
-  explicit Rewriter(const Plan& written) : written_(written) {}
+  Rewriter(const Plan& written, const std::vector<Types>& types)
+      : written_(written), types_(types) {}
 
   // Returns the node that stands for this one.
   int add(PlanNode node) {
@@ -187,7 +181,6 @@ class Rewriter {
     if (aggregation == nullptr || shared_[node.inputs.front()]) return;
     const auto* join = std::get_if<Join>(&nodes_[node.inputs.front()].operation);
     if (join == nullptr) return;
-    if (types_.empty()) types_ = types_of(written_);
     std::vector<int> inputs = nodes_[node.inputs.front()].inputs;
     for (const std::size_t side : {0, 1}) {
       const std::size_t facts = origins_[inputs[side]];
@@ -203,9 +196,8 @@ class Rewriter {
   }
 
   const Plan& written_;
-  // Of the written nodes, once they are needed.
-  std::vector<Types> types_;
-  std::vector<SizeEstimate> sizes_;
+  const std::vector<Types>& types_;
+  std::vector<SizeEstimate> sizes_;  // Of the written nodes, once they are needed.
 
   std::vector<PlanNode> nodes_;
   std::vector<bool> shared_;
@@ -234,12 +226,17 @@ std::vector<std::size_t> count_readers(const Plan& plan) {
 }
 
 Plan rewrite(const Plan& given) {
-  const std::optional<Plan> keyed = with_nested_keys(given, types_of(given));
-  const Plan& written = keyed ? *keyed : given;
-  const std::optional<Plan> reordered = reorder_joins(written, types_of(written));
-  const Plan& plan = reordered ? *reordered : written;
+  Plan plan = given;
+  std::vector<Types> types = types_of(plan);
+  for (const auto pass :
+       {with_nested_keys, without_needless_sorts, filter_before_sorts, roll_up, reorder_joins}) {
+    if (std::optional<Plan> changed = pass(plan, types)) {
+      plan = std::move(*changed);
+      types = types_of(plan);
+    }
+  }
   const std::vector<std::size_t> readers = count_readers(plan);
-  Rewriter rewriter(plan);
+  Rewriter rewriter(plan, types);
   std::vector<int> stands_for;
   for (PlanNode node : plan.nodes) {
     for (int& input : node.inputs) input = stands_for[input];

@@ -21,34 +21,31 @@
 #include "headrace/plan/filter_routes.hpp"
 #include "headrace/plan/members.hpp"
 #include "headrace/plan/rewrite.hpp"
-#include "headrace/plan/sizes.hpp"
+#include "headrace/plan/row_order.hpp"
 
 namespace headrace {
 namespace {
 
 constexpr std::size_t channel_chunks = 2;
 
-bool needs_ordered_input(const Operation& operation, bool output_is_ordered) {
-  return std::visit(
-      Overloaded{[](const Aggregation& node) { return depends_on_order(node); },
-                 [](const Sort&) { return true; }, [](const RowSlice&) { return true; },
-                 [](const RowIndex&) { return true; }, [](const HorizontalConcat&) { return true; },
-                 [](const Running&) { return true; }, [](const Shift&) { return true; },
-                 [](const Collapse&) { return true; },
-                 [](const Join& node) { return node.order != Join::Order::none; },
-                 [=](const auto&) { return output_is_ordered; }},
-      operation);
-}
+// A concat starts up to this many inputs at once, if its tables would take no more than this
+// fraction of the limit, at this many bytes for each row.
+constexpr std::size_t most_inputs_at_once = 16;
+constexpr double at_once_divisor = 4;
+constexpr double usual_row_bytes = 64;
 
-// For each node, whether any of its readers needs its rows in order.
-std::vector<bool> ordered_nodes(const Plan& plan) {
-  std::vector<bool> ordered(plan.nodes.size());
-  ordered.back() = true;
+// For each node, whether a group-by or a sort waits for all of its rows.
+std::vector<bool> wholly_read_nodes(const Plan& plan) {
+  std::vector<bool> is_read(plan.nodes.size());
   for (std::size_t i = plan.nodes.size(); i-- > 0;) {
-    if (!needs_ordered_input(plan.nodes[i].operation, ordered[i])) continue;
-    for (const int input : plan.nodes[i].inputs) ordered[input] = true;
+    const bool reads_all = std::visit(Overloaded{[](const Aggregation&) { return true; },
+                                                 [](const Sort& sort) { return sort.limit != 0; },
+                                                 [](const RowSlice&) { return false; },
+                                                 [&](const auto&) -> bool { return is_read[i]; }},
+                                      plan.nodes[i].operation);
+    for (const int input : plan.nodes[i].inputs) is_read[input] = is_read[input] || reads_all;
   }
-  return ordered;
+  return is_read;
 }
 
 struct StopMeter {
@@ -135,13 +132,30 @@ Stages::Stages(Context& context, const Plan& plan, const std::vector<HostFrame>&
       if (input.source.share) input.served.emplace(context, channel_chunks, true);
     }
   }
-  route_filters(plan, readers, ordered);
+  const std::vector<SizeEstimate> sizes =
+      frames_are_shares_ ? estimate_sizes(plan, {}) : estimate_sizes(plan, frames_);
+  route_filters(plan, readers, ordered, sizes);
+  choose_concurrent_inputs(sizes);
+}
+
+// An input with joins leaves the link idle while it builds their tables, and again as it ends.
+// Without joins in the plan there are no sizes. An input that might never be read must not start,
+// since it could fail.
+void Stages::choose_concurrent_inputs(const std::vector<SizeEstimate>& sizes) {
+  const Budget& budget = *context_.memory().budget;
+  if (context_.settings().ranks > 1 || budget.relief()->obstacle()) return;
+  const double most_rows = static_cast<double>(budget.limit()) / at_once_divisor / usual_row_bytes;
+  const std::vector<bool> is_read = wholly_read_nodes(plan_);
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    stages_[i].starts_inputs_at_once = is_read[i] && sizes[i].source > 0 &&
+                                       sizes[i].source <= most_rows &&
+                                       stages_[i].inputs.size() <= most_inputs_at_once;
+  }
 }
 
 void Stages::route_filters(const Plan& plan, const std::vector<std::size_t>& readers,
-                           const std::vector<bool>& ordered) {
-  const std::vector<SizeEstimate> sizes =
-      frames_are_shares_ ? estimate_sizes(plan, {}) : estimate_sizes(plan, frames_);
+                           const std::vector<bool>& ordered,
+                           const std::vector<SizeEstimate>& sizes) {
   for (int node = 0; std::cmp_less(node, plan.nodes.size()); ++node) {
     const auto* join = std::get_if<Join>(&plan.nodes[node].operation);
     if (join == nullptr) continue;
@@ -201,7 +215,10 @@ std::vector<TypedInput> Stages::start_all(Stage& stage) {
 std::vector<StartInput> Stages::starters(Stage& stage) {
   std::vector<StartInput> inputs;
   for (Input& next : stage.inputs) {
-    inputs.emplace_back([this, &next]() -> Channel& { return start(next); });
+    Channel* const started = stage.starts_inputs_at_once ? &start(next) : nullptr;
+    inputs.emplace_back([this, &next, started]() -> Channel& {
+      return started != nullptr ? *started : start(next);
+    });
   }
   return inputs;
 }

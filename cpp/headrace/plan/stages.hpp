@@ -20,6 +20,7 @@
 #include "headrace/operators/scan_quota.hpp"
 #include "headrace/operators/share.hpp"
 #include "headrace/plan/plan.hpp"
+#include "headrace/plan/sizes.hpp"
 
 namespace headrace {
 
@@ -85,9 +86,10 @@ class Stages {
     std::vector<DataType> types;
     std::deque<Input> inputs;
     Channel output;
-    ScanFilters filters;           // Only for a scan.
-    std::optional<Share> share;    // Only if there are several readers.
-    std::unique_ptr<Peers> peers;  // Only if it needs other ranks.
+    ScanFilters filters;                 // Only for a scan.
+    std::optional<Share> share;          // Only if there are several readers.
+    std::unique_ptr<Peers> peers;        // Only if it needs other ranks.
+    bool starts_inputs_at_once = false;  // Only a concat has the choice.
     std::atomic<std::size_t> readers = 0;
     std::atomic<bool> started = false;
     std::shared_ptr<Meter> meter;
@@ -95,7 +97,8 @@ class Stages {
 
   void spawn(Stage& stage);
   void route_filters(const Plan& plan, const std::vector<std::size_t>& readers,
-                     const std::vector<bool>& ordered);
+                     const std::vector<bool>& ordered, const std::vector<SizeEstimate>& sizes);
+  void choose_concurrent_inputs(const std::vector<SizeEstimate>& sizes);
   Channel& start(Input& input);
   JoinSource start_join_input(Input& input);
   std::vector<TypedInput> start_all(Stage& stage);
