@@ -40,7 +40,7 @@ def main() -> int:
     else:
         ours = suite.run_headrace(folder, tests, arguments.device)
     print(summarise(baseline, ours, arguments.reasons))
-    return int(any(ours[r.test].outcome != "passed" for r in tests if r.test in ours))
+    return int(any(r.test not in ours or ours[r.test].outcome != "passed" for r in tests))
 
 
 def _chosen(tests: Iterable[Record], arguments: argparse.Namespace) -> list[Record]:

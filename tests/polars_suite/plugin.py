@@ -6,11 +6,13 @@ Eager DataFrame methods stay in Polars, as they do for any engine.
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import json
 import re
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,7 @@ COLLECTORS = [
 ]
 SINKS = [name for name in vars(pl.LazyFrame) if name.startswith("sink_")]
 CPU_ENGINES = ("auto", "in-memory", "cpu", "streaming")
-TEST_SECONDS = 120
+PATIENCE_SECONDS = 30  # A process that starts no test or query for so long is ended.
 
 _CLOUD = re.compile(r"\b(s3a?|gs|gcs|az|azure|abfss?|adl|hf)://|storage_options|credential")
 _WEB = re.compile(r"[\"'](https?|ftp)://")
@@ -44,6 +46,22 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Recorder(config), "headrace-recorder")
+    _let_duckdb_give_frames()
+
+
+def _let_duckdb_give_frames() -> None:
+    """The SQL tests take DuckDB's answers with `pl()`, which DuckDB 2.0 lacks."""
+    try:
+        connection = importlib.import_module("duckdb").DuckDBPyConnection
+    except ImportError:
+        return
+
+    def frame_of(result: Any) -> pl.DataFrame:
+        with warnings.catch_warnings(action="ignore"):
+            return pl.DataFrame(result.to_arrow_table())
+
+    if not hasattr(connection, "pl"):
+        connection.pl = frame_of
 
 
 class Recorder:
@@ -82,9 +100,9 @@ class Recorder:
         record = self.record = Record(item.nodeid)
         record.append_to(self._path)  # If the process dies, this says where.
         record.outcome = "passed"
-        signal.alarm(TEST_SECONDS)
+        signal.alarm(PATIENCE_SECONDS)
         result = yield
-        signal.alarm(0)
+        signal.alarm(PATIENCE_SECONDS)
         self.record = None
         record.append_to(self._path)
         return result
@@ -110,6 +128,7 @@ class Recorder:
             if (theirs := _select_engine(named)).name not in CPU_ENGINES:
                 return collect(*arguments, **keywords)
             record.collects += 1
+            signal.alarm(PATIENCE_SECONDS)
             if engine is None:
                 return collect(*arguments, **keywords)
             earlier = engine.last_report

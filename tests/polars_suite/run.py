@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,8 @@ from polars_suite.records import Record
 LEFT_OUT = ("cloud", "database", "test_delta", "test_iceberg")
 # Polars' own default, but for the tests that write files: those scan Parquet.
 MARKERS = "not (slow or release or docs or hypothesis or benchmark or ci_only)"
+
+Share = tuple[list[str], list[str]]  # Files, and which of their tests: all, if none is named.
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ class Suite:
         log = folder / "files.txt"
         done = set(log.read_text().splitlines()) if log.exists() else set()
         sizes = {file: (self.root / file).stat().st_size for file in files if file not in done}
-        self._run(folder, sizes, [], [])
+        known = set(records.finished(folder))
+        self._run(folder, [(share, []) for share in self._shares(sizes)], known, [])
         log.write_text("".join(f"{file}\n" for file in sorted(done | set(sizes))))
         wanted = set(files)
         return {test: r for test, r in records.finished(folder).items() if r.file in wanted}
@@ -50,35 +55,50 @@ class Suite:
     def run_headrace(self, folder: Path, tests: list[Record], device: str) -> dict[str, Record]:
         folder.mkdir(parents=True, exist_ok=True)
         done = records.finished(folder)
-        left = [record for record in tests if record.test not in done]
-        sizes = Counter(record.file for record in left)
-        self._run(folder, sizes, [record.test for record in left], [f"--headrace-device={device}"])
+        left = {record.test: record for record in tests if record.test not in done}
+        cases = Counter(record.function for record in left.values())
+        # The cases of one function share many kernels, and so do the queries of one case.
+        costs = {t: r.collects**0.5 * (1 + 4 / cases[r.function] ** 0.5) for t, r in left.items()}
+        shares = [(sorted({left[t].file for t in only}), only) for only in self._shares(costs)]
+        self._run(folder, shares, set(), [f"--headrace-device={device}"])
         return records.finished(folder)
 
-    def _run(
-        self, folder: Path, sizes: dict[str, int], only: list[str], options: list[str]
-    ) -> None:
-        shares: list[list[str]] = [[] for _ in range(self.jobs)]
-        for file in sorted(sizes, key=sizes.__getitem__, reverse=True):
-            min(shares, key=lambda share: sum(map(sizes.__getitem__, share))).append(file)
-        with ThreadPoolExecutor(self.jobs) as pool:
-            list(pool.map(lambda share: self._run_share(folder, share, only, options), shares))
+    def _shares(self, costs: dict[str, float]) -> list[list[str]]:
+        """Runs of neighbours. Costs are guesses, so shares shrink to let processes end together."""
+        left = sum(costs.values())
+        least = left / (self.jobs * 16)
+        shares: list[list[str]] = []
+        room = 0.0
+        for name, cost in costs.items():
+            if room <= 0:
+                shares.append([])
+                room = max(left / (self.jobs * 3), least) if self.jobs > 1 else math.inf
+            shares[-1].append(name)
+            room, left = room - cost, left - cost
+        return shares
 
-    def _run_share(
-        self, folder: Path, files: list[str], only: list[str], options: list[str]
-    ) -> None:
+    def _run(self, folder: Path, shares: list[Share], done: set[str], options: list[str]) -> None:
+        with ThreadPoolExecutor(self.jobs) as pool:
+            list(pool.map(lambda share: self._run_share(folder, share, done, options), shares))
+
+    def _run_share(self, folder: Path, share: Share, done: set[str], options: list[str]) -> None:
         """A test that ends its process has failed, and another process takes over."""
-        while files:
+        files, only = share
+        while True:
             path = folder.absolute() / f"{uuid.uuid4().hex}.jsonl"
-            choice = {"only": only, "except": list(records.finished(folder))}
-            done = self._pytest([*options, f"--headrace-records={path}", *files], choice)
+            choice = {"only": only, "except": list(done)}
+            ended = self._pytest([*options, f"--headrace-records={path}", *files], choice)
             written = records.read(path)
             if not written or written[-1].outcome != "started":
-                if done.returncode not in (0, 1, 5):  # All passed, some failed, none was chosen.
-                    raise RuntimeError(f"pytest failed: {(done.stdout + done.stderr)[-2000:]}")
+                # All passed, some failed, or none was chosen.
+                if ended.returncode not in (0, 1, 5):
+                    output = (ended.stdout + ended.stderr)[-2000:]
+                    print(f"pytest ended with status {ended.returncode}: {output}", file=sys.stderr)
                 return
-            why = f"its process ended with status {done.returncode}"
+            why = f"its process ended with status {ended.returncode}"
+            why = "it hung" if ended.returncode == -signal.SIGALRM else why
             replace(written[-1], outcome="failed", why=why).append_to(path)
+            done = done | {record.test for record in written}
             files = files[files.index(written[-1].file) :]
 
     def _pytest(
