@@ -1,4 +1,4 @@
-"""Converts columns that hold categories, at any depth, to what the engine stores and back."""
+"""Converts columns that hold types that the engine stores as others, at any depth, and back."""
 
 from __future__ import annotations
 
@@ -6,35 +6,43 @@ from collections.abc import Callable
 
 import polars as pl
 
-_Leaf = Callable[[pl.Expr, pl.Categorical | pl.Enum], pl.Expr]
+from headrace._translate.dtypes import UINT128_BIAS
+
+_Leaf = Callable[[pl.Expr, pl.DataType], pl.Expr]
 
 
-def holds_categories(dtype: object) -> bool:
+def _is_converted(dtype: object) -> bool:
     if isinstance(dtype, pl.List | pl.Array):
-        return holds_categories(dtype.inner)
+        return _is_converted(dtype.inner)
     if isinstance(dtype, pl.Struct):
-        return any(holds_categories(field.dtype) for field in dtype.fields)
-    return isinstance(dtype, pl.Categorical | pl.Enum)
+        return any(_is_converted(field.dtype) for field in dtype.fields)
+    return isinstance(dtype, pl.Categorical | pl.Enum | pl.Float16 | pl.UInt128)
 
 
 def to_stored(column: pl.Series) -> pl.Series:
-    return _converted(
-        column,
-        column.dtype,
-        lambda x, dtype: x.to_physical() if isinstance(dtype, pl.Enum) else x.cast(pl.String),
-    )
+    return _converted(column, column.dtype, _leaf_to_stored)
 
 
 def from_stored(column: pl.Series, dtype: pl.DataType) -> pl.Series:
-    return _converted(
-        column,
-        dtype,
-        lambda x, dtype: x.cat.to(dtype) if isinstance(dtype, pl.Enum) else x.cast(dtype),
-    )
+    return _converted(column, dtype, _leaf_from_stored)
+
+
+def _leaf_to_stored(x: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if isinstance(dtype, pl.UInt128):
+        return x.cast(pl.Int128, wrap_numerical=True) ^ pl.lit(-UINT128_BIAS, pl.Int128)
+    if isinstance(dtype, pl.Float16):
+        return x.cast(pl.Float32)
+    return x.to_physical() if isinstance(dtype, pl.Enum) else x.cast(pl.String)
+
+
+def _leaf_from_stored(x: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if isinstance(dtype, pl.UInt128):
+        return (x ^ pl.lit(-UINT128_BIAS, pl.Int128)).cast(dtype, wrap_numerical=True)
+    return x.cat.to(dtype) if isinstance(dtype, pl.Enum) else x.cast(dtype)
 
 
 def _converted(column: pl.Series, dtype: pl.DataType, leaf: _Leaf) -> pl.Series:
-    if not holds_categories(dtype):
+    if not _is_converted(dtype):
         return column
     return column.to_frame().select(_at_leaves(pl.first(), dtype, leaf)).to_series()
 
@@ -48,7 +56,7 @@ def _at_leaves(x: pl.Expr, dtype: object, leaf: _Leaf) -> pl.Expr:
         return x.struct.with_fields(
             _at_leaves(x.struct[index], field.dtype, leaf).alias(field.name)
             for index, field in enumerate(dtype.fields)
-            if holds_categories(field.dtype)
+            if _is_converted(field.dtype)
         )
-    assert isinstance(dtype, pl.Categorical | pl.Enum)
+    assert isinstance(dtype, pl.DataType)
     return leaf(x, dtype)

@@ -171,3 +171,10 @@ def test_without_a_gpu_polars_runs_and_there_is_one_warning(totals):
 def test_without_a_gpu_raise_mode_raises(totals):
     with pytest.raises(hr.UnsupportedError, match="no usable GPU"):
         totals.collect(engine=hr.Engine(options=hr.StreamingOptions(fallback_mode="raise")))
+
+
+def test_a_type_that_makes_the_walker_panic(make_engine):
+    encoded = pl.LazyFrame({"a": [2, 1]}).select(pl.col("a")._row_encode())
+    engine = make_engine(fallback_mode="silent")
+    assert encoded.collect(engine=engine).height == 2
+    assert engine.last_report.fallbacks

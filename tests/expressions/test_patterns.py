@@ -124,3 +124,16 @@ def test_sets_of_words():
 )
 def test_fallbacks(pattern, reason):
     assert_falls_back(pl.LazyFrame({"a": ["ab"]}).select(a.str.extract(pattern, 0)), reason)
+
+
+def test_matches_as_lists_and_structs():
+    frame, rng = pl.LazyFrame({"a": random_texts(40)}), random.Random(1)
+    for pattern in ["a+", "b*", "^", "(?<x>é)| ", *(random_pattern(rng, 0) for _ in range(8))]:
+        pattern = f"({pattern})(b)?"
+        query = frame.select(
+            all=a.str.extract_all(pattern),
+            split=a.str.split(pattern, literal=False),
+            inclusive=a.str.split(pattern, literal=False, inclusive=True),
+            group=a.str.extract_groups(pattern),
+        )
+        assert_matches(query, configurations=["tiny chunks"])

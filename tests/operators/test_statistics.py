@@ -6,9 +6,10 @@ import statistics
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.data import draw, frame_of, series
 from support.differential import assert_fails_alike, assert_matches
-from support.engines import CONFIGURATIONS, FULL, USUAL, make_engine
+from support.engines import CONFIGURATIONS, FULL, POLARS_2, USUAL, make_engine
 
 ROWS = 400
 HARDEST = USUAL if FULL else ["spilling"]
@@ -133,3 +134,34 @@ def test_item():
     )
     assert_fails_alike(numbers().group_by("key").agg(s.item()), configurations=["default"])
     assert_fails_alike(single.agg(s.filter(b).item()), configurations=["default"])
+
+
+def test_joined_strings():
+    assert_aggregates([s.str.join("-"), s.str.join(ignore_nulls=False), i.filter(b).str.join()])
+
+
+@pytest.mark.skipif(POLARS_RELEASE < (2, 2), reason="its rules for zeros differ")
+def test_entropy():
+    aggregates = [i.entropy(), (i + 1).entropy(2), f.abs().entropy(normalize=False), b.entropy()]
+    assert_aggregates(aggregates, approximate=True)
+
+
+@pytest.mark.skipif(not POLARS_2, reason="it asks for one quantile at a time")
+@pytest.mark.parametrize("rows", [ROWS, 0])
+def test_a_list_of_quantiles(rows):
+    query = numbers().head(rows).select(i.quantile([0.25, 1.0], "linear"))
+    assert_matches(query, configurations=["tiny chunks"])
+
+
+def test_interpolating_by_position():
+    place = (row * 37 % 401).alias("place")
+    query = numbers().select(f.interpolate_by(place), g.interpolate_by(place.cast(pl.Date)))
+    assert_matches(query, configurations=["spilling"])
+
+
+def test_sortedness_in_any_direction():
+    rows = [[1, 2, None], [None, 2, 1], [1, None, 2], [2, 1, 3], [None, None, None], [3, 3, 1]]
+    for values in rows:
+        frame = pl.LazyFrame({"i": values}, {"i": pl.Int64})
+        query = frame.select(i.is_sorted(descending=None, nulls_last=None))
+        assert_matches(query, configurations=["default"])

@@ -12,6 +12,7 @@ def expressions():
     yield from (getattr(f, a + name)() for a in ("", "arc") for name in ("sinh", "cosh", "tanh"))
     yield from [w.pow(i), w.sign(), w.bitwise_leading_ones(), b.bitwise_trailing_zeros()]
     yield from [f.is_close(g), i.reinterpret(signed=False), pl.min_horizontal(s, s.str.head(1))]
+    yield f.cast(pl.Float16)
     yield from [s.replace({"a": "b"}), i.replace({1: None, 2: 3})]
     yield from (getattr(f, name)() for name in ("erf", "erfc") if hasattr(f, name))
     if hasattr(f, "bin_intervals"):

@@ -15,11 +15,15 @@ INT32 = pl.Int32()
 INT64 = pl.Int64()
 INT128 = pl.Int128()
 UINT64 = pl.UInt64()
+UINT128 = pl.UInt128()
+FLOAT16 = pl.Float16()
+FLOAT32 = pl.Float32()
 FLOAT64 = pl.Float64()
 DATE = pl.Date()
 STRING = pl.String()
 BINARY = pl.Binary()
 
+UINT128_BIAS = 2**127
 MOST_NESTING = 16
 MOST_DIGITS = 38
 NARROW_DIGITS = 18
@@ -50,6 +54,8 @@ SUPPORTED_TYPES: tuple[type, ...] = (
     pl.Null,
     pl.Boolean,
     *_INTEGERS,
+    pl.UInt128,
+    pl.Float16,
     pl.Float32,
     pl.Float64,
     *_STORED_AS,
@@ -65,7 +71,7 @@ _PLAIN_TYPES: dict[type, Struct] = {
     kind: {"id": kind.__name__.lower()}
     for kind in SUPPORTED_TYPES
     if kind not in (*_NESTED, pl.Decimal, pl.Datetime, pl.Duration, pl.Categorical, pl.Enum)
-}
+} | {pl.Float16: {"id": "float32"}, pl.UInt128: {"id": "int128"}}
 
 
 def engine_type(dtype: pl.DataType, depth: int = 0) -> Struct:
@@ -129,6 +135,13 @@ def leaf_types(dtype: pl.DataType) -> list[pl.DataType]:
     return [leaf for child in _children(dtype) for leaf in leaf_types(child)]
 
 
+def has_stand_in(dtype: pl.DataType) -> bool:
+    """Whether it holds numbers that the engine stores as another type's. See stand_ins.py."""
+    if is_nested(dtype):
+        return any(map(has_stand_in, _children(dtype)))
+    return type(dtype) in (pl.Float16, pl.UInt128)
+
+
 def nests_floats(dtype: pl.DataType) -> bool:
     return is_nested(dtype) and any(map(is_float, leaf_types(dtype)))
 
@@ -148,7 +161,7 @@ def is_integer(dtype: pl.DataType) -> bool:
 
 
 def is_float(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.Float32 | pl.Float64)
+    return isinstance(dtype, pl.Float16 | pl.Float32 | pl.Float64)
 
 
 def is_number(dtype: pl.DataType) -> bool:
@@ -174,6 +187,8 @@ def integer_range(dtype: pl.DataType) -> range:
     """The stored values of a Boolean, an integer, or a type that is stored as one."""
     if isinstance(dtype, pl.Boolean):
         return range(2)
+    if isinstance(dtype, pl.UInt128):
+        return range(2**128)
     if isinstance(dtype, pl.Decimal):
         return range(1 - 10 ** precision(dtype), 10 ** precision(dtype))
     bits, signed = _INTEGERS[type(physical(dtype))]
@@ -200,6 +215,10 @@ def encode(stored: Any, dtype: pl.DataType) -> bytes:
         return stored
     if isinstance(dtype, pl.Boolean):
         return bytes([stored])
+    if isinstance(dtype, pl.UInt128):
+        return encode(stored - UINT128_BIAS, INT128)
+    if isinstance(dtype, pl.Float16):
+        return encode(pl.Series([stored], dtype=FLOAT64).cast(FLOAT16).item(), FLOAT32)
     if is_float(dtype):
         return struct.pack("<f" if isinstance(dtype, pl.Float32) else "<d", stored)
     bits, signed = _INTEGERS[type(physical(dtype))]

@@ -13,7 +13,6 @@ import polars as pl
 from headrace._translate import functions  # noqa: F401  (It fills the registry.)
 from headrace._translate.dtypes import (
     BOOLEAN,
-    INT128,
     engine_type,
     inner_of,
     is_list,
@@ -31,6 +30,7 @@ from headrace._translate.literals import (
 from headrace._translate.nanoseconds import Nanoseconds
 from headrace._translate.recursion import Recursive, run
 from headrace._translate.registry import REGISTRY, Site, accepts
+from headrace._translate.stand_ins import translated
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
 from headrace._translate.validation import Validations
 from headrace._translate.value import (
@@ -138,14 +138,14 @@ class Scope:
         )
         site = Site(
             name,
-            self._dtype(node, name, arguments),
+            self._dtype(node),
             single_row,
             not self.aggregates_whole_frame,
             node,
         )
         if not accepts(name, len(options) + len(arguments)):
             raise Refusal(f"{name} has options or arguments that are not known")
-        value = entry.translator(site, *options, *arguments)
+        value = translated(site, options, arguments)
         site.expect(value.dtype == site.result, *arguments)
         return _with_own_length(name, value, arguments)
 
@@ -190,16 +190,11 @@ class Scope:
         except WALKER_ERRORS as error:
             raise Refusal(f"Polars does not show an expression: {error}") from error
 
-    def _dtype(self, node: int, name: str, arguments: list[Value]) -> pl.DataType:
+    def _dtype(self, node: int) -> pl.DataType:
         try:
             dtype: pl.DataType = self._query.visitor.get_dtype(node)
         except WALKER_ERRORS as error:
             raise Refusal(f"Polars gives an expression no type: {error}") from error
-        # Polars adds up the lengths of a union's inputs in UInt128. Int128 holds such sums as well.
-        if dtype == pl.UInt128 and (
-            name == "Agg.sum" or (name == "Cast" and arguments[0].dtype.is_unsigned_integer())
-        ):
-            return INT128
         engine_type(dtype)
         return dtype
 

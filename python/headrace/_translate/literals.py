@@ -104,7 +104,7 @@ def _stored(value: Any, dtype: pl.DataType) -> Any:
             return encode_nested([_stored_item(value[name], each) for name, each in fields], dtype)
         case pl.Boolean(), bool():
             return int(value)
-        case _, int() if is_integer(dtype):
+        case _, int() if is_integer(dtype) or dtype == pl.UInt128:
             return value
         case _, float() if is_float(dtype):
             return value

@@ -25,6 +25,11 @@ Polars runs everything else, and `engine.last_report.fallbacks` names the node a
 
 {types}. All may hold nulls.
 
+Float16 and UInt128 work wherever a table below says "all", and as keys. They also have arithmetic,
+casts to and from other numbers, sums, moments, quantiles and extremes; Float16 has rounding and
+most maths, and UInt128 the bitwise functions. Polars reruns a query that applies `//`, `%` or a
+cast to String to a UInt128 of 2 ** 127 or more. Parquet scans of either type fall back.
+
 ## Operations
 
 | Node in Polars' plan | Written as |

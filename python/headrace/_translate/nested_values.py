@@ -20,12 +20,15 @@ from headrace._translate.value import Value, literal, only_if, predicate, requir
 
 
 def cast_nested(
-    value: Value, target: pl.DataType, cast: Callable[[Value, pl.DataType], Value]
+    value: Value, target: pl.DataType, cast: Callable[[Value, pl.DataType], Value], by_name: bool
 ) -> Value:
+    """With `by_name`, a Struct can lose, gain and reorder fields."""
     source = value.dtype
     wanted = fields_of(target)
-    if wanted and list(wanted) == list(fields_of(source)):
-        fields = {name: cast(field, wanted[name]) for name, field in fields_in(value).items()}
+    given = fields_in(value)
+    if wanted and given and (list(wanted) == list(given) or (by_name and wanted.keys() & given)):
+        absent = literal(None, pl.Null())
+        fields = {name: cast(given.get(name, absent), dtype) for name, dtype in wanted.items()}
         return struct_of(fields, unless_null=value)
     if not is_list(source) or not is_list(target):
         raise Refusal(f"a cast from {source} to {target} is not supported")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+import polars as pl
+
 from headrace._translate import joins, merging, rearranging, scans
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
+from headrace._translate.functions.casts import cast
 from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
 from headrace._translate.items import fields_in
 from headrace._translate.node import Node
@@ -161,15 +164,21 @@ def _sort(node: Node) -> Step:
 
 
 def _union(node: Node) -> Step:
-    visitor = node.query.visitor
-    for source in node.view.inputs:
-        visitor.set_node(source)
-        if list(visitor.get_schema().items()) != list(node.schema.items()):
+    step = Step(computes=False, input_count=len(node.view.inputs))
+    parts = []
+    for index, source in enumerate(node.view.inputs):
+        columns = node.scope_at(source).columns
+        pairs = list(zip(columns.values(), node.schema.values(), strict=False))
+        are_alike = all(value.dtype in (dtype, pl.Null) for value, dtype in pairs)
+        if list(columns) != list(node.schema) or not are_alike:
             raise Refusal("the inputs' schemas differ")
-    operations: list[Struct] = [{"concat": {}}]
+        outputs = [cast(value, dtype) for value, dtype in pairs]
+        is_same = outputs == list(columns.values())
+        parts.append(index if is_same else step.add(program_operation(outputs), index))
+    step.add({"concat": {}}, *parts)
     if node.view.slice is not None:
-        operations.append(slice_operation(*node.view.slice))
-    return Step(operations, computes=False, input_count=len(node.view.inputs))
+        step.then(slice_operation(*node.view.slice))
+    return step
 
 
 def _horizontal_concat(node: Node) -> Step:
@@ -177,11 +186,12 @@ def _horizontal_concat(node: Node) -> Step:
     if strict and broadcasts:
         raise Refusal("a strict concatenation that broadcasts is not supported")
     schemas = [node.scope_at(source).columns for source in node.view.inputs]
-    if not all(schemas):
+    if not all(schemas) and not POLARS_2:
         raise Refusal("an input has no columns")
     node.checked([value for columns in schemas for value in columns.values()])
     message = "cannot concatenate frames of different heights in strict mode"
-    failure = Failure("shape", message) if strict else None
+    # Polars overlooks an input with neither columns nor rows.
+    failure = Failure("shape" if all(schemas) else "unsupported", message) if strict else None
     concat = {"if_heights_differ": failure_struct(failure), "broadcasts": broadcasts}
     return Step([{"horizontal_concat": concat}], computes=False, input_count=len(schemas))
 

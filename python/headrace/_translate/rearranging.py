@@ -7,7 +7,7 @@ from headrace._translate.functions.casts import cast
 from headrace._translate.grouping import add_groups
 from headrace._translate.node import Node
 from headrace._translate.program import program_operation
-from headrace._translate.step import Refusal, Step
+from headrace._translate.step import Refusal, Step, slice_operation
 from headrace._translate.value import (
     Level,
     aggregate,
@@ -24,10 +24,11 @@ from headrace._translate.value import (
 
 def unpivot(node: Node, index: list[str], on: list[str], variable: str, value: str) -> Step:
     columns = node.scope_at(node.view.input).columns
-    if not on or list(node.schema) != [*index, variable, value]:
-        raise Refusal(
-            "an unpivot without columns of values, or with repeated names, is not supported"
-        )
+    if list(node.schema) != [*index, variable, value]:
+        raise Refusal("an unpivot with repeated names is not supported")
+    if not on:
+        nulls = [at_level(literal(None, dtype), Level.ROW) for dtype in node.schema.values()]
+        return Step([slice_operation(0, 0), program_operation(nulls)], computes=False)
     step = Step()
     parts = []
     for name in on:

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from headrace._translate.categories import from_text
-from headrace._translate.dtypes import BOOLEAN, STRING, engine_type, is_nested
+from headrace._translate.dtypes import BOOLEAN, STRING, engine_type, has_stand_in, is_nested
 from headrace._translate.expressions import Query, Scope
 from headrace._translate.program import program_operation
 from headrace._translate.pruning import pruning_condition
@@ -63,6 +63,8 @@ def file_scan(query: Query, view: View) -> Step:
     schema = query.visitor.get_schema()
     if any(map(is_nested, schema.values())):
         raise Refusal("Parquet's nested columns are not supported")
+    if any(map(has_stand_in, schema.values())):
+        raise Refusal("Parquet's Float16 and UInt128 columns are not supported")
     if not paths:
         scan = {"frame_scan": {"types": [engine_type(t) for t in schema.values()], "rows": 0}}
         return Step([scan], pl.DataFrame(schema=schema), computes=False, input_count=0)

@@ -78,6 +78,8 @@ def split(visitor: Visitor, source: pl.LazyFrame | None = None) -> Split:
         nodes, fallbacks = _translate_nodes(Query(visitor, source), root)
         tops = _tops(nodes, root)
         return Split({top: _assemble(visitor, nodes, top) for top in tops}, fallbacks)
+    except pl.exceptions.PanicException:  # It does on a type that Python lacks, and then for good.
+        return Split({}, [("Plan", "Polars does not show this plan: its walker panicked")])
     finally:
         visitor.set_node(root)
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from headrace._translate.dtypes import BINARY, BOOLEAN, is_nested, nests_floats
+from headrace._translate.dtypes import BINARY, BOOLEAN, FLOAT16, is_nested, nests_floats
 from headrace._translate.step import Refusal, Step
 
 
@@ -160,6 +160,10 @@ def _digest(*parts: object) -> bytes:
 _TAKE_ANY_TYPE = frozenset(
     ("choose", "fill_null", "is_not_null", "is_null", "nested_key", "only_if", "require", "retype")
 )
+# A Float16 is stored as a Float32, so what these make of one must be rounded.
+_ROUND = frozenset(
+    ("add", "add_scalar", "subtract", "multiply", "divide", "elementary", "cast_to_float")
+)
 ONE_PER_GROUP = Rows("groups")
 
 
@@ -193,7 +197,7 @@ def call(
     exists = rows[0].exists if rows else None
     if failure is not None and exists is not None:
         arguments = (where_exists(replace(arguments[0], exists=exists)), *arguments[1:])
-    return Value(
+    result = Value(
         "call",
         dtype,
         Level.ROW if rows else max(argument.level for argument in arguments),
@@ -206,6 +210,9 @@ def call(
         exists=exists,
         rows=rows[0].rows if rows else None,
     )
+    if function in _ROUND and dtype == FLOAT16:
+        return call("round_to_half", dtype, result)
+    return result
 
 
 def _nested_arguments(function: str, arguments: tuple[Value, ...]) -> tuple[Value, ...]:

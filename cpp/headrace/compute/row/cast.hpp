@@ -22,6 +22,23 @@ HR_DEVICE Value<Float> cast_to_float(Value<T> a) {
   return {to_float<Float>(a.value), a.valid};
 }
 
+// The nearest Float16, as a Float32. Adding a number that is 13 bits larger rounds the rest away.
+template <class Float>
+HR_DEVICE Value<Float> round_to_half(Value<f32> a) {
+  constexpr u32 sign = 0x80000000;
+  constexpr u32 exponent = 0x7F800000;
+  constexpr u32 least_normal = (127 - 14) << 23;
+  const u32 bits = bit_cast<u32>(a.value);
+  const f32 size = bit_cast<f32>(bits & ~sign);
+  if (is_not_a_number(size)) return a;
+  u32 rounded = exponent;
+  if (size < 65520) {
+    const f32 larger = bit_cast<f32>(greater(bits & exponent, least_normal) + (13 << 23));
+    rounded = bit_cast<u32>((size + larger) - larger);
+  }
+  return {bit_cast<f32>(rounded | (bits & sign)), a.valid};
+}
+
 template <class Integer, class T>
 HR_DEVICE Value<Integer> wrap_integer(Value<T> a) {
   return {static_cast<Integer>(a.value), a.valid};

@@ -76,6 +76,8 @@ def _operator(site: Site, a: Value, b: Value) -> Value:
         return concatenated([a, b])
     if a.dtype.is_temporal() or b.dtype.is_temporal():
         return _on_temporal(site, symbol, a, b)
+    if pl.Null in (a.dtype, b.dtype) and site.result in (a.dtype, b.dtype):
+        a, b = cast(a, site.result), cast(b, site.result)
     if symbol == "/" and all(is_integer(x.dtype) or x.dtype == BOOLEAN for x in (a, b)):
         a, b = cast(a, FLOAT64), cast(b, FLOAT64)
     elif symbol == "+" and a.dtype == b.dtype == BOOLEAN:

@@ -6,14 +6,17 @@ from dataclasses import replace
 
 import polars as pl
 
-from headrace._translate import categories
+from headrace._translate import categories, uint128
 from headrace._translate.dtypes import (
     BOOLEAN,
+    FLOAT16,
+    FLOAT32,
     FLOAT64,
     INT64,
     INT128,
     MOST_DIGITS,
     SECONDS_IN_DAY,
+    UINT128,
     integer_range,
     is_category,
     is_float,
@@ -26,6 +29,7 @@ from headrace._translate.dtypes import (
     scale,
     unit_digits,
 )
+from headrace._translate.formulas import at_least
 from headrace._translate.nested_values import cast_nested
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
@@ -72,7 +76,8 @@ def cast(value: Value, target: pl.DataType, mode: int = NON_STRICT) -> Value:
     if isinstance(value.dtype, pl.Null):
         return replace(at_level(literal(None, target), value.level), rows=value.rows)
     if is_nested(value.dtype) or is_nested(target):
-        return cast_nested(value, target, lambda item, dtype: cast(item, dtype, mode))
+        by_name = POLARS_2 and mode != STRICT
+        return cast_nested(value, target, lambda item, dtype: cast(item, dtype, mode), by_name)
     if is_category(value.dtype) or is_category(target):
         return _with_categories(value, target, mode)
     if is_float(value.dtype) and isinstance(target, pl.Decimal):
@@ -120,6 +125,12 @@ def _always_fits(source: pl.DataType, target: pl.DataType) -> bool:
 
 def _convert(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
     source = value.dtype
+    if FLOAT16 in (source, target):
+        return _with_float16(value, target, wraps)
+    if source == UINT128:
+        return _from_uint128(value, target, wraps)
+    if target == UINT128:
+        return _to_uint128(value, wraps)
     if isinstance(source, pl.String):
         return from_text(value, target)
     if isinstance(target, pl.String):
@@ -144,6 +155,35 @@ def _convert(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
     return (
         _between_numbers(value, target, wraps) if is_number(target) or target == BOOLEAN else None
     )
+
+
+def _with_float16(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
+    """Polars goes by way of Float32, even where that rounds twice."""
+    if not all(dtype.is_numeric() or dtype == BOOLEAN for dtype in (value.dtype, target)):
+        return None
+    if value.dtype == FLOAT16:
+        wide = retype(value, FLOAT32)
+        return wide if target == FLOAT32 else _convert(wide, target, wraps)
+    return None if value.dtype.is_decimal() else call("round_to_half", target, cast(value, FLOAT32))
+
+
+def _from_uint128(value: Value, target: pl.DataType, wraps: bool) -> Value | None:
+    if is_float(target):
+        return uint128.to_float(value, target)
+    if target == BOOLEAN or (wraps and is_integer(target)):
+        return _between_numbers(uint128.bits_of(value), target, wraps)
+    if is_integer(target) or target.is_decimal() or (target.is_temporal() and not wraps):
+        return _convert(uint128.lower_half(value), target, wraps)
+    return to_text(uint128.as_int128(value)) if target == pl.String else None
+
+
+def _to_uint128(value: Value, wraps: bool) -> Value | None:
+    if is_float(value.dtype):
+        return None if wraps else uint128.from_float(value)
+    if not is_integer(value.dtype) and value.dtype != BOOLEAN:
+        return None
+    bits = _between_numbers(value, INT128, wraps=False)
+    return uint128.from_bits(bits if wraps else only_if(bits, at_least(bits, 0)))
 
 
 def _between_numbers(value: Value, target: pl.DataType, wraps: bool) -> Value:

@@ -15,11 +15,13 @@ from headrace._translate.dtypes import (
     physical,
     scale,
 )
-from headrace._translate.formulas import minus
+from headrace._translate.formulas import divided, minus, plus, times
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import REGISTRY, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
+    Key,
+    Level,
     Value,
     call,
     choose,
@@ -29,7 +31,7 @@ from headrace._translate.value import (
     predicate,
     retype,
 )
-from headrace._translate.windows import integer, position, running, whole
+from headrace._translate.windows import insisted, integer, position, running, whole, within
 
 
 def _gap(value: Value, backward: bool) -> Value:
@@ -86,6 +88,24 @@ def _interpolate(site: Site, method: str, value: Value) -> Value:
     slope = _quotient(call("subtract", dtype, high, low), steps)
     between = call("add", dtype, low, call("multiply", dtype, cast(behind, dtype), slope))
     return fill_null(value, retype(between, value.dtype))
+
+
+@translates(
+    {"interpolate_by": "interpolate_by"}, "floats, Int32, Int64; by those, Date or Datetime"
+)
+def _interpolate_by(site: Site, value: Value, by: Value) -> Value:
+    site.expect(value.dtype in (pl.Float32, pl.Float64, pl.Int32, pl.Int64), value, by)
+    site.expect(by.dtype in (pl.Float32, pl.Float64, pl.Int32, pl.Int64, pl.Date, pl.Datetime), by)
+    site.expect(value.level == by.level == Level.ROW, value, by)
+
+    def in_order(y: Value, x: Value) -> Value:
+        known = only_if(x, predicate("is_not_null", y))
+        y0, y1, x0, x1 = (running("last", v, back) for v in (y, known) for back in (False, True))
+        slope = divided(minus(y1, y0), cast(minus(x1, x0), y.dtype))
+        return fill_null(y, plus(y0, times(cast(minus(x, x0), y.dtype), slope)))
+
+    by = insisted(retype(by, physical(by.dtype)), "interpolate_by meets a null position")
+    return within(in_order, cast(value, site.result), by, order=[Key(by)])
 
 
 def _quotient(a: Value, b: Value) -> Value:

@@ -7,7 +7,16 @@ from functools import reduce
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN, FLOAT64, INT32, is_float, is_number, physical
+from headrace._translate.dtypes import (
+    BOOLEAN,
+    FLOAT64,
+    INT32,
+    MOST_DIGITS,
+    is_float,
+    is_number,
+    physical,
+    scale,
+)
 from headrace._translate.functions.arithmetic import on_decimals
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import POLARS_2, Site, translates
@@ -36,7 +45,7 @@ def _extreme(site: Site, first: Value, *others: Value) -> Value:
 def _sum(site: Site, ignore_nulls: bool, first: Value, *others: Value) -> Value:
     values, dtype = (first, *others), site.result
     are_numbers = is_number(dtype) and all(map(_counts_as_number, values))
-    are_alike = all(value.dtype == dtype for value in values)
+    are_alike = all(value.dtype == dtype or _widens(value.dtype, dtype) for value in values)
     site.expect(are_numbers or (are_alike and isinstance(dtype, pl.Decimal | pl.Duration)), *values)
     return _total([cast(value, dtype) for value in values], ignore_nulls)
 
@@ -57,6 +66,10 @@ def _mean(site: Site, ignore_nulls: bool, first: Value, *others: Value) -> Value
     count = _total([cast(predicate("is_not_null", value), INT32) for value in values], False)
     count = only_if(count, predicate("is_nonzero", count))
     return call("divide", dtype, cast(total, dtype), cast(count, dtype))
+
+
+def _widens(source: pl.DataType, target: pl.DataType) -> bool:
+    return source.is_decimal() and target == pl.Decimal(MOST_DIGITS, scale(source))
 
 
 def _counts_as_number(value: Value) -> bool:

@@ -6,7 +6,8 @@ import polars as pl
 
 from headrace._translate.dtypes import INT64, fields_of, inner_of, is_integer, is_list
 from headrace._translate.functions.casts import STRICT, cast
-from headrace._translate.functions.lists import contains
+from headrace._translate.functions.lists import contains, joined
+from headrace._translate.functions.patterns import search_for, table_of
 from headrace._translate.items import (
     item_at,
     list_of,
@@ -17,10 +18,12 @@ from headrace._translate.items import (
 from headrace._translate.registry import Site, translates
 from headrace._translate.reshaping import add_explode
 from headrace._translate.step import Step
+from headrace._translate.text.values import STRING, expect_strings, string
 from headrace._translate.value import (
     Level,
     Value,
     aggregate,
+    as_rows,
     call,
     column,
     fill_null,
@@ -35,11 +38,18 @@ from headrace._translate.value import (
 from headrace._translate.windows import expanded
 
 _ALL_PARTS = 2**62
+_MATCHES, _GAPS = 1, 2  # Mirrors `row::Pieces`.
+_WITH_A_PATTERN = "String, with a literal pattern"
 
 
 @translates({"Agg.implode": "implode, and a column in `agg`"}, "all")
 def _implode(site: Site, maintain_order: bool, value: Value) -> Value:
     return _collected("implode", value) if value.level == Level.ROW else list_of(value)
+
+
+@translates({"StringFunction.ConcatVertical": "str.join"}, "whatever casts to String")
+def _join(site: Site, separator: str, ignore_nulls: bool, value: Value) -> Value:
+    return joined(_implode(site, True, cast(value, STRING)), string(separator), ignore_nulls)
 
 
 def _collected(function: str, value: Value) -> Value:
@@ -61,7 +71,9 @@ def is_in_lists(site: Site, nulls_equal: bool, value: Value, lists: Value) -> Va
 
 @translates({"Explode": "explode", "ArrayFunction.Explode": "arr.explode"}, "List, Array")
 def _explode(site: Site, empty_as_null: bool, keep_nulls: bool, lists: Value) -> Value:
-    site.expect(is_list(lists.dtype), lists)
+    if not is_list(lists.dtype):
+        site.expect(not lists.dtype.is_nested(), lists)
+        return as_rows(lists)
 
     def lay_out(step: Step, dtypes: list[pl.DataType]) -> None:
         columns = [column(index, dtype) for index, dtype in enumerate(dtypes)]
@@ -132,6 +144,24 @@ def _split_exact(site: Site, splits: int, inclusive: bool, text: Value, separato
 @translates({"StringFunction.SplitN": "str.splitn"}, "String")
 def _splitn(site: Site, most: int, text: Value, separator: Value) -> Value:
     return _as_fields(site, _parts(site, text, separator, most, False))
+
+
+@translates({"StringFunction.ExtractAll": "str.extract_all"}, _WITH_A_PATTERN)
+def _extract_all(site: Site, text: Value, pattern: Value) -> Value:
+    return _regex_items(site, text, pattern, _MATCHES)
+
+
+@translates({"StringFunction.SplitRegex": "str.split(literal=False)"}, _WITH_A_PATTERN)
+def _split_regex(site: Site, inclusive: bool, strict: bool, text: Value, pattern: Value) -> Value:
+    if pattern.op == "literal" and not any(pattern.stored):
+        return _parts(site, text, pattern, _ALL_PARTS, False)
+    return _regex_items(site, text, pattern, _GAPS | _MATCHES * inclusive)
+
+
+def _regex_items(site: Site, text: Value, pattern: Value, kept: int) -> Value:
+    expect_strings(site, text, pattern)
+    table = table_of(search_for(pattern), pattern)
+    return call("regex_items", pl.List(STRING), text, table, parameters=(kept,))
 
 
 def _parts(site: Site, text: Value, separator: Value, most: int, inclusive: bool) -> Value:

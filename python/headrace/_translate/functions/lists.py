@@ -25,7 +25,7 @@ from headrace._translate.items import (
     no_item,
     tabulate,
 )
-from headrace._translate.registry import POLARS_2, Site, translates
+from headrace._translate.registry import POLARS_2, REGISTRY, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Level,
@@ -270,17 +270,21 @@ def _shift(site: Site, lists: Value, by: Value) -> Value:
     return retype(moved, lists.dtype)
 
 
-@translates({"ListFunction.Diff": "list.diff"}, "integers, floats")
+@translates({"ListFunction.Diff": "list.diff"}, "integers, floats, temporal types")
 def _diff(site: Site, distance: int, null_behavior: str, lists: Value) -> Value:
     inner = _inner(site, lists)
-    site.expect(is_number(inner) and is_list(site.result), lists)
+    site.expect((is_number(inner) or inner.is_temporal()) and is_list(site.result), lists)
     dtype = inner_of(site.result)
     if null_behavior != "ignore":
         raise Refusal("list.diff does not drop its nulls")
 
     def element(i: Value, each: Value) -> Value:
         indexes = (i, _subtract(i, literal(distance, INT64)))
-        return call("subtract", dtype, *(cast(item_at(each, index), dtype) for index in indexes))
+        items = [item_at(each, index) for index in indexes]
+        if inner.is_temporal():
+            subtraction = Site("Operator.Minus", dtype, single_row=False)
+            return REGISTRY[subtraction.name].translator(subtraction, *items)
+        return call("subtract", dtype, *(cast(item, dtype) for item in items))
 
     return tabulate(element, item_count(lists), lists)
 
@@ -288,10 +292,14 @@ def _diff(site: Site, distance: int, null_behavior: str, lists: Value) -> Value:
 @translates(_both(Join="join"), "String")
 def _join(site: Site, ignore_nulls: bool, lists: Value, separator: Value) -> Value:
     site.expect(_inner(site, lists) == separator.dtype == pl.String, lists, separator)
-    joined = call("join_items", pl.String(), lists, separator)
+    return joined(lists, separator, ignore_nulls)
+
+
+def joined(lists: Value, separator: Value, ignore_nulls: bool) -> Value:
+    text = call("join_items", pl.String(), lists, separator)
     if ignore_nulls:
-        return joined
-    return only_if(joined, predicate("invert", predicate("has_item", lists, no_item(lists))))
+        return text
+    return only_if(text, predicate("invert", predicate("has_item", lists, no_item(lists))))
 
 
 @translates({"ListFunction.ToArray": "list.to_array"}, "all")

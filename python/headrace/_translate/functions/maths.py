@@ -9,6 +9,8 @@ import polars as pl
 
 from headrace._translate.dtypes import (
     BOOLEAN,
+    FLOAT16,
+    FLOAT32,
     FLOAT64,
     INT32,
     INT128,
@@ -72,7 +74,10 @@ def _arctan2(site: Site, y: Value, x: Value) -> Value:
 def _log(site: Site, value: Value, base: Value) -> Value:
     dtype = next((x.dtype for x in (value, base) if is_float(x.dtype)), FLOAT64)
     site.expect(site.result == dtype, value, base)
-    return _logarithm(_as_float(site, value), _as_float(site, base))
+    operands = _as_float(site, value), _as_float(site, base)
+    if dtype == FLOAT16:  # Only the quotient is rounded.
+        return cast(_logarithm(*(cast(each, FLOAT32) for each in operands)), FLOAT16)
+    return _logarithm(*operands)
 
 
 @translates({"x_log_y": ""}, _NUMBERS)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import struct
+from dataclasses import replace
+
 import polars as pl
 
 from headrace._translate.dtypes import (
@@ -10,6 +13,7 @@ from headrace._translate.dtypes import (
     FLOAT64,
     INT64,
     SECONDS_IN_DAY,
+    inner_of,
     is_number,
 )
 from headrace._translate.formulas import (
@@ -24,6 +28,7 @@ from headrace._translate.formulas import (
 )
 from headrace._translate.functions.aggregates import end_row, of_nulls, reduce_rows
 from headrace._translate.functions.casts import WRAPPING, cast
+from headrace._translate.items import list_of
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
@@ -56,7 +61,19 @@ def _median(site: Site, options: None, value: Value) -> Value:
     return quantile(site, "linear", value, literal(0.5, FLOAT64))
 
 
-@translates({"quantile": "quantile"}, f"{_ORDERED}; one quantile, by any method")
+@translates({"quantile": "quantile"}, f"{_ORDERED}; one quantile or a literal list, by any method")
+def _quantiles(site: Site, method: str, value: Value, shares: Value) -> Value:
+    if not isinstance(shares.dtype, pl.List):
+        return quantile(site, method, value, shares)
+    if shares.op != "literal" or shares.dtype.inner != FLOAT64 or not any(shares.stored):
+        raise Refusal("a list of quantiles is empty, or is not a literal list of floats")
+    site.expect(isinstance(site.result, pl.List) and not site.in_groups, value, shares)
+    one = replace(site, result=inner_of(site.result))
+    items = struct.iter_unpack("<?d", shares.stored[0])
+    each = [literal(share if is_given else None, FLOAT64) for is_given, share in items]
+    return list_of(*(quantile(one, method, value, share) for share in each))
+
+
 def quantile(site: Site, method: str, value: Value, share: Value) -> Value:
     dtype = value.dtype
     site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype in (BOOLEAN, pl.Null), value)

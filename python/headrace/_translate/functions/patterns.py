@@ -6,7 +6,8 @@ import string as ascii_sets
 
 import polars as pl
 
-from headrace._translate.dtypes import UINT64
+from headrace._translate.dtypes import UINT64, fields_of
+from headrace._translate.items import struct_of
 from headrace._translate.regex import compile_pattern, compile_search
 from headrace._translate.regex.search import Search
 from headrace._translate.registry import Site, translates
@@ -73,6 +74,14 @@ def _extract(site: Site, group: int, text: Value, pattern: Value) -> Value:
         return only_if(text, predicate("is_not_null", pattern))
     index = literal(min(group, 2**32 - 1), _UINT32)
     return call("extract_regex", STRING, text, table_of(search_for(pattern), pattern), index)
+
+
+@translates({"StringFunction.ExtractGroups": "str.extract_groups"}, _ON)
+def _extract_groups(site: Site, dtype: pl.DataType, pattern: str, text: Value) -> Value:
+    names = list(fields_of(dtype))
+    site.expect(bool(names), text)
+    groups = {name: _extract(site, i, text, string(pattern)) for i, name in enumerate(names, 1)}
+    return struct_of(groups, unless_null=text)
 
 
 @translates({"StringFunction.Replace": "str.replace, str.replace_all"}, _ON)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import polars as pl
 
 from headrace._translate.dtypes import (
+    FLOAT16,
+    FLOAT32,
     FLOAT64,
     MOST_DIGITS,
     is_float,
@@ -14,10 +16,20 @@ from headrace._translate.dtypes import (
     precision,
     scale,
 )
+from headrace._translate.formulas import divided, times
 from headrace._translate.functions.casts import STRICT, cast
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.step import Refusal
-from headrace._translate.value import Rounding, Value, call, literal, require, retype
+from headrace._translate.value import (
+    Rounding,
+    Value,
+    call,
+    choose,
+    literal,
+    predicate,
+    require,
+    retype,
+)
 
 _MODES = {
     "half_to_even": Rounding.HALF_TO_EVEN,
@@ -62,10 +74,21 @@ def _rounded(site: Site, value: Value, decimals: int, rounding: Rounding) -> Val
     site.expect(is_float(value.dtype), value)
     if decimals == 0:
         return call("round_whole", value.dtype, value, parameters=(rounding,))
+    if value.dtype == FLOAT16:
+        return _rounded_float16(value, decimals, rounding)
     if decimals >= (47 if isinstance(value.dtype, pl.Float32) else 300):
         raise Refusal(f"rounding {value.dtype} to {decimals} decimals is not supported")
     factor = literal(_ten_by_squaring(decimals), FLOAT64)
     return call("round_fraction", value.dtype, value, factor, parameters=(rounding,))
+
+
+def _rounded_float16(value: Value, decimals: int, rounding: Rounding) -> Value:
+    if decimals > 10:  # No Float16 is so fine.
+        return value
+    scaled = times(cast(value, FLOAT32), 10**decimals)
+    whole = call("round_whole", FLOAT32, scaled, parameters=(rounding,))
+    result = cast(divided(whole, 10**decimals), FLOAT16)
+    return choose(predicate("is_finite", result), result, value)
 
 
 def _rounded_decimal(site: Site, value: Value, digits: int, rounding: Rounding) -> Value:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
+
 from headrace._translate.dtypes import BOOLEAN, INT64
-from headrace._translate.formulas import minus, plus
+from headrace._translate.formulas import any_of, minus, plus
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
@@ -69,9 +71,15 @@ def _search_sorted(site: Site, side: str, descending: bool, value: Value, wanted
 
 @translates({"BooleanFunction.IsSorted": "is_sorted"}, "all")
 def _is_sorted(site: Site, descending: bool | None, nulls_last: bool | None, value: Value) -> Value:
-    if descending is None or nulls_last is None:
-        raise Refusal("is_sorted is not told the order")
+    """An option that is not given may be either."""
     value = whole(value)
-    place = within(position, value, order=[Key(value, descending, nulls_last)])
+    choices = [(False, True) if each is None else (each,) for each in (descending, nulls_last)]
+    site.expect(not value.dtype.is_nested() or None not in (descending, nulls_last), value)
+    return any_of(*(_follows(Key(value, *order)) for order in itertools.product(*choices)))
+
+
+def _follows(key: Key) -> Value:
+    value = key.value
+    place = within(position, value, order=[key])
     stays = aggregate("min", BOOLEAN, predicate("equal", place, position(value)))
     return fill_null(stays, literal(True, BOOLEAN))

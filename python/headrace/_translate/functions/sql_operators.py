@@ -4,8 +4,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from headrace._translate.dtypes import integer_range, is_float, is_number, scale
+import polars as pl
+
+from headrace._translate.dtypes import (
+    MOST_DIGITS,
+    integer_range,
+    is_float,
+    is_integer,
+    is_number,
+    scale,
+)
 from headrace._translate.functions.arithmetic import on_decimals
+from headrace._translate.functions.casts import STRICT, cast
 from headrace._translate.registry import REGISTRY, Site, translates
 from headrace._translate.value import Rounding, Value, call, literal, only_if, predicate, require
 
@@ -39,6 +49,7 @@ def _truncating(site: Site, a: Value, b: Value) -> Value:
 
 @translates({"decimal_mul": "* in SQL", "decimal_div": "/ in SQL"}, "Decimal")
 def _to_scale(site: Site, digits: int, a: Value, b: Value) -> Value:
+    a, b = (cast(x, pl.Decimal(MOST_DIGITS), STRICT) if is_integer(x.dtype) else x for x in (a, b))
     site.expect(a.dtype.is_decimal() and b.dtype.is_decimal(), a, b)
     if site.name == "decimal_mul":
         site.expect(digits <= scale(a.dtype) + scale(b.dtype), a, b)

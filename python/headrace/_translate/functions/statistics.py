@@ -14,6 +14,7 @@ from headrace._translate.formulas import (
     all_of,
     any_of,
     at_most,
+    below,
     divided,
     equal,
     like,
@@ -26,7 +27,7 @@ from headrace._translate.formulas import (
 )
 from headrace._translate.functions.aggregates import of_nulls, reduce_rows
 from headrace._translate.functions.casts import cast
-from headrace._translate.registry import REGISTRY, Site, translates
+from headrace._translate.registry import POLARS_RELEASE, REGISTRY, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import Value, call, choose, only_if, predicate, require
 from headrace._translate.windows import whole
@@ -128,6 +129,19 @@ def _kurtosis(site: Site, fisher: bool, bias: bool, value: Value) -> Value:
         )
     kurtosis = minus(kurtosis, 3 if fisher else 0)
     return cast(only_if(kurtosis, above(count, 0 if bias else 3)), site.result)
+
+
+@translates({"entropy": "entropy"}, _NUMBERS)
+def _entropy(site: Site, base: float, normalize: bool, value: Value) -> Value:
+    _expect_numbers(site, value)
+    site.expect(POLARS_RELEASE >= (2, 2), value)  # Its rules for zeros have changed.
+    value = cast(value, FLOAT64)
+    total = reduce_rows("sum", FLOAT64, value) if normalize else like(1, value)
+    share, term = divided(value, total), Site("x_log_y", FLOAT64, single_row=False)
+    terms = REGISTRY[term.name].translator(term, base, share, share)
+    terms = choose(below(value, 0), like(math.nan, value), terms)
+    result = call("negate", FLOAT64, reduce_rows("sum", FLOAT64, terms))
+    return cast(choose(equal(total, 0), like(math.nan, value), result), site.result)
 
 
 def _central_moments(site: Site, value: Value, order: int) -> tuple[Value, Value, Value]:
