@@ -242,9 +242,15 @@ void Context::throw_if_failed() const {
   if (failed_) std::rethrow_exception(error_);
 }
 
+// Another rank can fail a query before its operators are made.
 void Context::on_failure(std::function<void()> wake) {
-  const std::lock_guard lock(mutex_);
-  failure_wakers_.push_back(std::move(wake));
+  std::unique_lock lock(mutex_);
+  if (!error_) {
+    failure_wakers_.push_back(std::move(wake));
+    return;
+  }
+  lock.unlock();
+  wake();
 }
 
 void Context::join() {

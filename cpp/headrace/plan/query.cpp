@@ -75,11 +75,14 @@ Task<> Query::run(Channel& root) {
   co_await stages_.end_on_all_ranks();
 }
 
-// To cancel one that has ended would fail the ranks that are about to end.
 Query::~Query() {
-  if (context_.join_for({})) return;
-  context_.cancel();
-  context_.join();
+  // To cancel one that has ended would fail the ranks that are about to end.
+  if (!context_.join_for({})) {
+    context_.cancel();
+    context_.join();
+  }
+  // While it is open, another rank's failure can wake the stages and the sink.
+  session_.reset();
 }
 
 bool Query::wait_for(std::chrono::nanoseconds timeout) {

@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <random>
+#include <utility>
 
-#include "headrace/comm/communicator.hpp"
+#include "headrace/comm/collectives.hpp"
 #include "tests/plan/plan_builders.hpp"
 #include "tests/support/errors.hpp"
 #include "tests/support/test_device.hpp"
@@ -59,14 +61,15 @@ class Ranks : public testing::Test {
     for (const auto& budget : budgets) EXPECT_EQ(budget->reserved(), 0U);
   }
 
-  std::unique_ptr<Query> start(const Plan& plan, const Team& team) {
+  std::unique_ptr<Query> start(const Plan& plan, const Team& team,
+                               std::shared_ptr<ScanCache> cache = nullptr) {
     std::vector<HostFrame> frames;
     frames.push_back(frame_of(table, 333));
     budgets.push_back(std::make_shared<Budget>(std::size_t{1} << 30));
     const QuerySettings settings{.chunk_bytes = 8192, .partition_bytes = 8192};
     return std::make_unique<Query>(plan, std::move(frames), device(),
                                    std::make_shared<CudaMemoryResource>(), budgets.back(), settings,
-                                   nullptr, team);
+                                   std::move(cache), team);
   }
 
   std::vector<std::unique_ptr<Query>> start_all(const Plan& plan) {
@@ -118,6 +121,40 @@ TEST_F(Ranks, EndWhenOneIsDroppedAndRunTheNextQuery) {
   EXPECT_EQ(error_from([&] { collect(*first); }), ErrorKind::cancelled);
   EXPECT_EQ(error_from([&] { collect(*late); }), ErrorKind::cancelled);
   EXPECT_EQ(collect_all(start_all(totals_by_key())), collect(*start(totals_by_key(), {})));
+}
+
+// Returns once each rank has all that was sent to it, since a link keeps its order.
+void flush(const std::vector<std::shared_ptr<comm::Communicator>>& communicators) {
+  std::vector<std::future<std::vector<comm::Bytes>>> gathers;
+  gathers.reserve(communicators.size());
+  for (const auto& each : communicators) {
+    gathers.push_back(
+        std::async(std::launch::async, [&each] { return comm::all_gather_now(each, {}); }));
+  }
+  for (auto& gather : gathers) gather.get();
+}
+
+TEST_F(Ranks, OneThatStartsAfterAnotherHasFailedEnds) {
+  communicators[1]->abort(0, std::make_exception_ptr(Error(ErrorKind::io, "no disk")));
+  flush(communicators);
+  const std::unique_ptr<Query> late = start(rows_with_totals(), {communicators[0], 0});
+  ASSERT_TRUE(late->wait_for(std::chrono::seconds(60)));
+  EXPECT_EQ(error_from([&] { collect(*late); }), ErrorKind::io);
+}
+
+TEST_F(Ranks, ALossWakesNothingOfAQueryThatIsBeingDropped) {
+  // No cache, but it goes with the stages.
+  std::shared_ptr<ScanCache> hook(nullptr, [this](ScanCache*) { communicators[1]->close(); });
+  std::vector<std::unique_ptr<Query>> queries;
+  queries.reserve(communicators.size());
+  for (const auto& communicator : communicators) {
+    queries.push_back(start(totals_by_key(), {communicator, 0}, std::exchange(hook, nullptr)));
+  }
+  collect_all(queries);
+  std::atomic<bool> is_woken = false;
+  queries[0]->context().on_failure([&is_woken] { is_woken = true; });
+  queries[0].reset();
+  EXPECT_FALSE(is_woken);
 }
 
 }  // namespace
