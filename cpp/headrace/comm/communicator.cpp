@@ -33,19 +33,26 @@ void close_at_exit(const std::shared_ptr<Courier>& courier) {
   couriers->emplace_back(getpid(), courier);
 }
 
+// A library that takes CUDA's memory does not take the host device's.
+CommunicatorOptions for_library(CommunicatorOptions options, const Device& device) {
+  options.direct = options.direct && !device.is_host();
+  return options;
+}
+
 }  // namespace
 
 std::shared_ptr<Communicator> Communicator::over_ucx(Device& device, CommunicatorOptions options) {
   const CurrentGpuGuard guard(device);
   make_current(device);
-  return std::make_shared<Communicator>(device, ucx_transport(options.loopback_only), options);
+  return std::make_shared<Communicator>(device, ucx_transport(options.loopback_only),
+                                        for_library(options, device));
 }
 
 std::shared_ptr<Communicator> Communicator::over_mpi(Device& device, CommunicatorOptions options,
                                                      std::optional<int> handle) {
   const CurrentGpuGuard guard(device);
   make_current(device);
-  auto communicator = std::make_shared<Communicator>(device, mpi_transport(handle), options);
+  auto communicator = std::make_shared<Communicator>(device, mpi_transport(handle), for_library(options, device));
   at_end_of_mpi([courier = std::weak_ptr(communicator->courier_)] { close_if_alive(courier); });
   return communicator;
 }

@@ -29,7 +29,7 @@ Courier::Courier(Device& device, std::unique_ptr<Transport> transport, Communica
     : device_(device),
       options_(options),
       address_(transport->address()),
-      is_direct_(options.direct && !device.is_host() && transport->takes_device_buffers()),
+      is_direct_(options.direct && transport->takes_device_buffers()),
       name_(transport->name()),
       transport_(std::move(transport)) {
   expect(options.timeout.count() > 0, "a communicator's timeout is positive");

@@ -4,16 +4,17 @@
 #include "headrace/comm/courier/transfers.hpp"
 
 namespace headrace::comm {
+namespace {
+
+bool is_staged(const Payload& target) { return target.place == Place::device; }
+
+}  // namespace
 
 Incoming::Incoming(Route route, Tell tell)
     : route_(std::move(route)),
       tell_(std::move(tell)),
-      slots_(route_.device, Place::host),
+      slots_(route_.device, route_.is_direct ? Place::device : Place::host),
       stream_(route_.device.lease_stream()) {}
-
-bool Incoming::is_staged(const Payload& target) const {
-  return target.place == Place::device && !route_.is_direct;
-}
 
 void Incoming::fetch(u64 query, const Letter& letter, Payload target,
                      std::shared_ptr<Completion> completion) {

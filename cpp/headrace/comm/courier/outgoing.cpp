@@ -18,8 +18,6 @@ void Route::copy(Stream& stream, const Payload& to, const Payload& from,
                             });
 }
 
-// Even a direct piece is first copied to a slot. The pool's pages can be neither shared with
-// another process nor registered with a network card, and slots need that only once.
 Outgoing::Outgoing(Route route, std::atomic<double>& link_rate)
     : route_(std::move(route)),
       slots_(route_.device, route_.is_direct ? Place::device : Place::host),

@@ -1,5 +1,9 @@
 // The buffers that pieces pass through on their way to or from the transport. A slot's number also
 // serves as its piece's tag.
+//
+// Even a direct piece passes through one at each end. The pool's pages can be neither shared with
+// another process nor registered with a network card, and it moves them without telling the
+// transport.
 #pragma once
 
 #include <array>

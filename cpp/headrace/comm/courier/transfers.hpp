@@ -121,7 +121,6 @@ class Incoming {
   void pull(Fetch& fetch);
   void on_piece(Fetch& fetch, u32 slot, Pull piece, const Transport::Outcome& outcome);
   void end_piece(Fetch& fetch, u32 slot, std::exception_ptr error);
-  [[nodiscard]] bool is_staged(const Payload& target) const;
 
   Route route_;
   Tell tell_;
