@@ -1,7 +1,20 @@
 #include "headrace/plan/distribution.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace headrace {
 namespace {
+
+// How many of the first keys of the sort below a collapse are keys of its runs. 0 for other nodes.
+std::size_t sorted_run_keys(const Plan& plan, const PlanNode& node) {
+  const auto* collapse = std::get_if<Collapse>(&node.operation);
+  if (collapse == nullptr) return 0;
+  const auto* sort = std::get_if<Sort>(&plan.nodes[node.inputs.front()].operation);
+  if (sort == nullptr) return 0;
+  const auto is_other = [&](const SortKey& key) { return key.column >= collapse->key_count; };
+  return std::ranges::find_if(sort->keys, is_other) - sort->keys.begin();
+}
 
 bool keeps_rows_in_place(const Operation& operation) {
   const auto* program = std::get_if<Program>(&operation);
@@ -21,7 +34,18 @@ bool works_rank_by_rank(const Operation& operation) {
 bool needs_other_ranks(const Plan& plan, std::size_t node, bool is_ordered) {
   const PlanNode& own = plan.nodes[node];
   if (std::holds_alternative<Concat>(own.operation)) return is_ordered && own.inputs.size() > 1;
-  return !works_rank_by_rank(own.operation);
+  return !works_rank_by_rank(own.operation) && sorted_run_keys(plan, own) == 0;
+}
+
+std::optional<std::size_t> run_keys_of_sort(const Plan& plan, std::size_t node) {
+  std::optional<std::size_t> fewest;
+  for (const PlanNode& reader : plan.nodes) {
+    const std::size_t keys = sorted_run_keys(plan, reader);
+    if (keys > 0 && std::cmp_equal(reader.inputs.front(), node)) {
+      fewest = std::min(keys, fewest.value_or(keys));
+    }
+  }
+  return fewest;
 }
 
 const Operation* whole_scan_below(const Plan& plan, std::size_t node) {

@@ -109,7 +109,8 @@ Task<> Stages::operate_on_ranks(Stage& stage) {
             return group_by_on_ranks(peers, node, input(), placement(0), output);
           },
           [&](const Sort& node) {
-            return sort_on_ranks(peers, node.keys, node.limit, {}, input(), output);
+            const auto run_keys = run_keys_of_sort(plan_, &stage.node - plan_.nodes.data());
+            return sort_on_ranks(peers, node.keys, node.limit, run_keys, input(), output);
           },
           [&](const RowSlice& range) { return slice_on_ranks(peers, range, input(), output); },
           [&](const RowIndex&) { return number_rows_on_ranks(stage); },
