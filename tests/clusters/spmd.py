@@ -19,6 +19,16 @@ def parts(cluster):
     assert cluster.report.operators, "gathering keeps the query's report"
 
 
+def harmless_differences(cluster):
+    """Each process numbers categories as it meets them, and draws its own random numbers."""
+    words = ["north", "south"]
+    met_first = pl.Series(words[cluster.rank % 2 :], dtype=pl.Categorical)
+    nested = pl.LazyFrame({"words": [words] * 9}, schema={"words": pl.List(met_first.dtype)})
+    cluster.assert_matches(nested.with_row_index())
+    shuffled = cluster.collect(sales(100).lazy().select(pl.col("sale").shuffle()))["sale"]
+    assert shuffled.to_list() != sorted(shuffled) == list(range(100))
+
+
 def disagreements(cluster):
     engine, is_odd = cluster.engine, cluster.rank == 1
     with pytest.raises(ComputeError, match="rank 1 runs another query"):

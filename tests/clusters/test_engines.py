@@ -37,7 +37,8 @@ def test_an_engine_agrees_with_polars(pdsh_folder, kind, ranks):
     if (kind, ranks) in _SAMPLE:
         checks += _CALLS
     if kind in SPMD and ranks > 1:
-        checks += ["spmd.parts", "spmd.disagreements", "spmd.rank_leaves"]
+        checks += ["spmd.parts", "spmd.harmless_differences", "spmd.disagreements"]
+        checks += ["spmd.rank_leaves"]
     elif kind not in SPMD:
         checks += ["faults.is_private", "faults.leaves_nothing"]
     run_checks(kind, ranks, *checks, "calls.closed")

@@ -12,8 +12,9 @@ import polars as pl
 from polars.exceptions import ComputeError
 
 from headrace._ranks import tuning
+from headrace._stored import to_stored
 from headrace._translate import Translation
-from headrace._translate.step import Struct
+from headrace._translate.step import SALT, Struct
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,11 @@ def check_agreement(seen: Sequence[Inputs], translation: Translation) -> None:
 
 
 def _digest_frame(frame: pl.DataFrame) -> int:
-    if frame.width == 0:
+    if frame.columns in ([], [SALT]):
         return frame.height
     # A category's code means nothing in another process.
-    coded = [c.cast(pl.String) if c.dtype == pl.Categorical else c for c in frame.get_columns()]
-    hashes = pl.DataFrame(coded).hash_rows().to_frame("row").with_row_index().hash_rows()
+    stored = pl.DataFrame([to_stored(column) for column in frame.get_columns()])
+    hashes = stored.hash_rows().to_frame("row").with_row_index().hash_rows()
     return int(hashes.sum())
 
 

@@ -78,7 +78,7 @@ def _ungrouped(groups: Groups, rows: Rows, leaves: Sequence[Value]) -> Table:
 def _series(groups: Groups, rows: Rows) -> Stream:
     assert rows.series is not None
     step, dtype = groups.root.stream.step, rows.series.dtype
-    last = step.add_frame(rows.series.alias("values").to_frame(), [engine_type(dtype)])
+    last = step.add_frame(rows.series.to_frame(), [engine_type(dtype)])
     series = Stream(step, last, [dtype])
     if not groups.root.keys:
         return series

@@ -17,6 +17,9 @@ Struct = dict[str, Any]
 # The walker raises many types, and may panic, for what it cannot show.
 WALKER_ERRORS = (Exception, pl.exceptions.PanicException)
 
+# Names the column of a one-row frame whose value each translation draws anew.
+SALT = "headrace's salt"
+
 
 class Refusal(Exception):
     """Says why the node being translated must run in Polars."""

@@ -11,7 +11,7 @@ from headrace._translate.formulas import divided, plus, times
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.functions.subsets import slice_of
 from headrace._translate.registry import Site, translates
-from headrace._translate.step import Refusal
+from headrace._translate.step import SALT, Refusal
 from headrace._translate.value import (
     Key,
     Level,
@@ -84,8 +84,8 @@ def _reverse(site: Site, value: Value) -> Value:
 def _shuffle(site: Site, seed: int | None, value: Value) -> Value:
     if seed is not None:
         raise Refusal("a shuffle with a seed would not give Polars' order")
-    # As a Series, the salt keeps the plan from being reused, and is the same on all ranks.
-    salt = pl.Series([secrets.randbits(64)], dtype=UINT64)
+    # As a Series, the salt keeps the plan from being reused, and only one rank's is read.
+    salt = pl.Series(SALT, [secrets.randbits(64)], dtype=UINT64)
     column = leaf("series", UINT64, Rows("series", options=(site.name, site.node), series=salt))
     value = whole(value)
     key = plus(serial_number(value), only_row(column))
