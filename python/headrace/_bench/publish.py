@@ -33,17 +33,17 @@ _GROUP_WIDTH = 0.8
 def markdown(summary: Record) -> str:
     parts = ["\n".join(describe(summary))]
     for codec, results in by_codec(summary).items():
-        table = _table(HEADER, rows(results))
+        table = markdown_table(HEADER, rows(results))
         parts += [f"From {codec.capitalize()} files:", table, *notes(results)]
         if summary.get("warm"):
-            table = _table(WARM_HEADER, warm_rows(results))
+            table = markdown_table(WARM_HEADER, warm_rows(results))
             parts += ["With the device cache warm:", table, *warm_notes(results)]
         if floors := floor_rows(results):
-            parts += ["Beside bare decompression:", _table(FLOOR_HEADER, floors)]
+            parts += ["Beside bare decompression:", markdown_table(FLOOR_HEADER, floors)]
     return "\n\n".join(parts)
 
 
-def _table(header: Sequence[str], body: list[list[str]]) -> str:
+def markdown_table(header: Sequence[str], body: list[list[str]]) -> str:
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *body]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
