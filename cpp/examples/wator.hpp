@@ -146,14 +146,22 @@ class World {
     animals_.parallel_do<Fish>(heap::method<&Fish::plan>(ocean_));
   }
 
-  // It ends with the fish's plans for the next step, which is when the eaten ones go.
-  // Animals wander away from those that they are stored with, and when a population collapses, its
-  // survivors are spread over all its blocks, whatever the allocator does. Sorting mends both.
   void step(bool sorts) {
+    move();
+    prepare(sorts);
+  }
+
+  void move() {
     animals_.parallel_do<Fish>(heap::method<&Fish::swim>(ocean_));
     animals_.parallel_do<Shark>(heap::method<&Shark::plan>(ocean_));
     animals_.parallel_do<Shark>(heap::method<&Shark::hunt>(ocean_));
     ++ocean_.step;
+  }
+
+  // The fish plan the next step, and the eaten ones go.
+  // Animals wander away from those that they are stored with, and when a population collapses, its
+  // survivors are spread over all its blocks, whatever the allocator does. Sorting mends both.
+  void prepare(bool sorts) {
     if (sorts) animals_.sort(headrace::divide_up(ocean_.size(), Stretch::cells), Stretch{ocean_});
     animals_.parallel_do<Fish>(heap::method<&Fish::plan>(ocean_));
   }

@@ -1,6 +1,7 @@
 // Compares three ways to collect each group's values into a list, without a hash table. The heap
 // and the arena keep each value with its group and the place that an atomic gave it, so only the
-// sort keeps a list in the order of its rows.
+// sort keeps a list in the order of its rows. Each is told the total, which spares the heap the
+// copies of growing.
 #pragma once
 
 #include <bit>
@@ -82,11 +83,16 @@ struct KeepForSorting {
 };
 
 struct GatherSorted {
+  const u64* keys;
   const u32* sources;
   const u64* values;
+  u64* starts;
   u64* lists;
 
-  HR_DEVICE void operator()(i64 index) const { lists[index] = values[sources[index]]; }
+  HR_DEVICE void operator()(i64 index) const {
+    if (index == 0 || keys[index] != keys[index - 1]) starts[keys[index]] = index;
+    lists[index] = values[sources[index]];
+  }
 };
 
 // The same for any order within the lists.
@@ -145,14 +151,17 @@ inline Buffer collect_by_sorting(Rig& rig, Workspace& workspace, ListRows rows, 
   }
   sort_pairs(workspace, keys, sources, static_cast<int>(std::bit_width(rows.groups - 1)));
   Buffer lists = workspace.allocate_array<u64>(total);
-  rig.each(total, GatherSorted{sources.as<u32>(), values.as<u64>(), lists.as<u64>()});
+  const Buffer starts = workspace.allocate_zeroed(rows.groups * sizeof(u64));
+  rig.each(total, GatherSorted{keys.as<u64>(), sources.as<u32>(), values.as<u64>(),
+                               starts.as<u64>(), lists.as<u64>()});
   return lists;
 }
 
 inline void measure_lists(Rig& outer) {
   const u32 count = outer.settings.objects / 4;
   Device& device = outer.stream().device();
-  for (const auto& [groups, name] : {std::pair(count, "short lists"), {16U, "16 lists"}}) {
+  for (const auto& [groups, name] :
+       {std::pair(count, "short lists"), {greater(count / 4096, 2U), "long lists"}}) {
     const ListRows rows{0, groups, nullptr};
     const std::string shape = name;
     u64 checksum = 0;
@@ -162,6 +171,8 @@ inline void measure_lists(Rig& outer) {
       account->budget = std::make_shared<Budget>(device.properties().total_bytes);
       Workspace workspace(device, account);
       Rig rig{outer.settings, workspace};
+      // The heap reads its statistics through pinned memory, which is slow to allocate.
+      static_cast<void>(rig.memory.upload(std::vector<u8>(sizeof(heap::detail::Fills))));
       if (heap::targets_gpu) collect(rig, workspace, rows, count);  // Loads the kernels.
       Buffer lists;
       const f64 seconds = rig.seconds([&] { lists = collect(rig, workspace, rows, count); });

@@ -66,14 +66,18 @@ inline void measure_wator(Rig& rig) {
     rig.report(measure, subject, 1e3 * seconds / steps);
   };
   for (const bool sorts : {false, true}) {
-    const char* subject = sorts ? "heap, compacted" : "heap";
+    const char* subject = sorts ? "heap, sorted" : "heap";
     // The first run also loads the kernels.
     wator::World watched(width, height, bytes, rig.memory);
     f64 fragmentation = 0;
+    f64 within_a_step = 0;
     u64 animals = 0;
     for (u32 step = 0; step < steps; ++step) {
-      watched.step(sorts);
+      watched.move();
+      const auto slots = static_cast<f64>(watched.statistics().slots());
+      watched.prepare(sorts);
       const heap::Statistics now = watched.statistics();
+      within_a_step = greater(within_a_step, 1 - (static_cast<f64>(now.objects()) / slots));
       fragmentation = greater(fragmentation, now.fragmentation());
       animals += now.objects();
     }
@@ -84,7 +88,8 @@ inline void measure_wator(Rig& rig) {
     const wator::Census census = world.census();
     rig.check(world.fits() && census.misplaced == 0, "every animal is in its cell");
     report(subject, census.fingerprint, seconds);
-    rig.report("most fragmentation, %", subject, 100 * fragmentation);
+    rig.report("most fragmentation after a step, %", subject, 100 * fragmentation);
+    rig.report("most fragmentation within a step, %", subject, 100 * within_a_step);
     rig.report("animals on average, thousands", subject, static_cast<f64>(animals) / steps / 1e3);
   }
   report("static arrays", arrays.totals.fingerprint, arrays.seconds);

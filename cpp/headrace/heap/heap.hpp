@@ -84,8 +84,8 @@ class Heap : private RawHeap {
   }
 
   // Queues a compaction that also makes neighbours of the objects for which `key` gives the same
-  // number below `keys`, and destroys those for which it gives `discard`. The heap moves to a new
-  // allocation, so views and other handles are void.
+  // number below `keys`, and destroys those for which it gives `discard`, whose references become
+  // null. The heap moves to a new allocation, so views and other handles are void.
   template <class Key>
   void sort(u32 keys, const Key& key, std::initializer_list<Roots> roots = {}) {
     using All = Walk<Object>;
@@ -98,7 +98,7 @@ class Heap : private RawHeap {
         },
         [&](const detail::Sorting& sorting) {
           launch_striding(stream(), pass_threads<Object>(),
-                          detail::CopyInOrder<All, Key>{walk<Object>(), key, sorting});
+                          detail::CopyInOrder<All>{walk<Object>(), sorting});
         });
   }
 

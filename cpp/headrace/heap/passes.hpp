@@ -74,7 +74,7 @@ struct Walk {
   // is done with the object, and the others stay on the agenda.
   template <bool Resumable, class Visit>
   HR_DEVICE void run(Visit visit, Stash* stashes = nullptr) const {
-    const u32 end = *agenda.length << width_shift;
+    const u32 end = agenda.counts->length << width_shift;
     const u32 slot = grid_thread() & ((1U << width_shift) - 1);
     Entry next = entry_at(grid_thread(), slot, end);
     for (u32 index = grid_thread(); index - lane_index() < end; index += grid_threads()) {
@@ -153,7 +153,7 @@ struct DoAll {
     Stash* stashes = shared.stashes[warp_index()];
     if (lane_index() < types) stashes[lane_index()] = {};
     sync_warp();
-    const bool is_roomy = walk.heap.raw.blocks.count / (types * tuning::blocks_per_stash) >=
+    const bool is_roomy = walk.agenda.counts->free_blocks / (types * tuning::blocks_per_stash) >=
                           grid_threads() / warp_lanes;
     const auto visit = [this](const auto& heap, auto& object) {
       if constexpr (std::is_same_v<decltype(apply(work, heap, object)), bool>) {

@@ -82,7 +82,7 @@ class RawHeap {
     carry(&Sections::agenda_slots, kept * sizeof(u64));
     carry(&Sections::agenda_firsts, kept * sizeof(Handle));
     carry(&Sections::tags, kept * sizeof(u16));
-    carry(&Sections::agenda_lengths, 2 * sizeof(u32));
+    carry(&Sections::agenda_counts, 2 * sizeof(detail::AgendaCounts));
 
     view_ = view_of(storage, count);
     storage_ = storage;
@@ -145,7 +145,7 @@ class RawHeap {
  protected:
   // Starts a pass over the types that have a bit in `types`.
   void list_objects(u32 types) {
-    u32* finished = agenda().length;
+    detail::AgendaCounts* finished = agenda().counts;
     passes_ ^= 1;
     resumable_types_ = 0;
     const i64 threads = i64{detail::Bitmap::words_in(view_.blocks.count, 0)} * warp_lanes;
@@ -158,11 +158,12 @@ class RawHeap {
     const auto words = [this](std::size_t offset) {
       return reinterpret_cast<u32*>(storage_.data() + offset);
     };
-    return {words(at.agenda_firsts), words(at.agenda_slots), words(at.agenda_lengths) + passes_};
+    auto* counts = reinterpret_cast<detail::AgendaCounts*>(storage_.data() + at.agenda_counts);
+    return {words(at.agenda_firsts), words(at.agenda_slots), counts + passes_};
   }
 
   // Moves the objects to a new allocation. `count` and `copy` launch the kernels that know their
-  // keys.
+  // classes.
   template <class Count, class Copy>
   void sort(u32 keys, std::initializer_list<Roots> roots, Count count, Copy copy) {
     const auto types = static_cast<u32>(layouts_.size());
@@ -170,6 +171,7 @@ class RawHeap {
       fail(ErrorKind::invalid_operation, "a heap sorts by 1 to ", most_sort_keys, " keys, not ",
            keys);
     }
+    require_disjoint(roots);
     keys = round_up(keys, tuning::pass_threads);
     const u32 blocks = view_.blocks.count;
     const std::size_t slots = std::size_t{blocks} * detail::word_bits;
@@ -177,23 +179,16 @@ class RawHeap {
     const bool forwards = has_references() || roots.size() > 0;
     const Sections at = sections(blocks);
     const Buffer storage = memory_.allocate(at.end);
-    const Buffer words =
-        memory_.allocate((buckets + types + 1 + (forwards ? slots : 0)) * sizeof(u32));
+    const std::size_t counters = buckets + types + 1;
+    const Buffer words = memory_.allocate((counters + slots) * sizeof(u32));
     u32* totals = words.as<u32>() + buckets;
-    detail::Sorting sorting{view_,
-                            view_of(storage, blocks),
-                            field_table(),
-                            types,
-                            keys,
-                            totals,
-                            words.as<u32>(),
-                            forwards ? totals + types + 1 : nullptr,
-                            {}};
+    detail::Sorting sorting{view_,  view_of(storage, blocks), field_table(),      types,    keys,
+                            totals, words.as<u32>(),          totals + types + 1, forwards, {}};
     for (u32 type = 1; type <= types; ++type) {
       sorting.capacities[type] = static_cast<u8>(kind(type - 1).capacity);
     }
 
-    stream().fill(words.data(), 0, words.size());
+    stream().fill(words.data(), 0, forwards ? words.size() : counters * sizeof(u32));
     stream().fill(storage.data() + at.bitmaps, 0, at.agenda_firsts - at.bitmaps);
     count(sorting);
     launch_blocks(stream(), static_cast<i64>(buckets / tuning::pass_threads),
@@ -220,7 +215,7 @@ class RawHeap {
 
  private:
   struct Sections {
-    std::size_t data, slots, agenda_slots, bitmaps, refusals, agenda_lengths, agenda_firsts, tags,
+    std::size_t data, slots, agenda_slots, bitmaps, refusals, agenda_counts, agenda_firsts, tags,
         end;
   };
 
@@ -240,7 +235,7 @@ class RawHeap {
             next(blocks, sizeof(u64)),
             next(std::size_t{bitmap_count()} * bitmap_words(blocks), sizeof(u64)),
             next(1, sizeof(u64)),
-            next(2, sizeof(u32)),
+            next(2, sizeof(detail::AgendaCounts)),
             next(blocks, sizeof(Handle)),
             next(blocks, sizeof(u16)),
             end};
@@ -296,6 +291,18 @@ class RawHeap {
       field_bounds_ = memory_.upload(bounds);
     }
     return {fields_.as<Field>(), field_bounds_.as<u32>()};
+  }
+
+  // A reference that was forwarded twice would end at the wrong object.
+  static void require_disjoint(std::initializer_list<Roots> roots) {
+    for (const Roots* one = roots.begin(); one != roots.end(); ++one) {
+      for (const Roots* other = roots.begin(); other != one; ++other) {
+        if (std::max(one->handles, other->handles) <
+            std::min(one->handles + one->count, other->handles + other->count)) {
+          fail(ErrorKind::invalid_operation, "the arrays of references given to a sort overlap");
+        }
+      }
+    }
   }
 
   template <class Moves>

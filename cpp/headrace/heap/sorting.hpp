@@ -33,18 +33,20 @@ struct Sorting {
   u32 keys;       // A multiple of the threads in a block.
   u32* totals;    // Of each type, from 1.
   u32* buckets;   // For each type and key: first its objects, and then the place of the next one.
-  Handle* moved;  // For each slot of the old heap, or null if nothing holds references.
+  u32* fates;     // For each slot of the old heap: its object's key, and later its new handle.
+  bool forwards;  // Whether anything holds references. If so, the fates start as zeros.
   u8 capacities[most_types + 1];
 
   [[nodiscard]] HR_DEVICE u32* bucket(Handle object, u32 key) const {
     return buckets + (u64{from.type_of(object) - 1} * keys) + lesser(key, keys - 1);
   }
 
-  // A reference to an object that is gone stays as it is.
+  [[nodiscard]] HR_DEVICE u32& fate(Handle object) const { return fates[object >> from.type_bits]; }
+
+  // A reference to an object that is gone becomes null, or it would point at some other one.
   [[nodiscard]] HR_DEVICE Handle forward(Handle object) const {
-    if (object == null_handle || from.block_of(object) >= from.blocks.count) return object;
-    const Handle now = moved[object >> from.type_bits];
-    return now == null_handle ? object : now;
+    if (object == null_handle || from.block_of(object) >= from.blocks.count) return null_handle;
+    return from.type_of(fate(object)) == from.type_of(object) ? fate(object) : null_handle;
   }
 
   // Called by a whole block of threads.
@@ -72,6 +74,7 @@ struct CountKeys {
   HR_DEVICE void operator()(Shared& /*shared*/) const {
     walk.template run<false>([this](const auto& heap, auto& object) {
       const u32 object_key = apply(key, heap, object);
+      sorting.fate(object.handle()) = object_key;
       if (object_key == discard) return true;
       u32* bucket = sorting.bucket(object.handle(), object_key);
       Peers peers(bucket);
@@ -101,11 +104,10 @@ struct PlaceBuckets {
 };
 
 // Threads first take the new heap's blocks, and then the old heap's objects.
-template <class Walker, class Key>
+template <class Walker>
 struct CopyInOrder {
   using Shared = Spread;
   Walker walk;
-  Key key;
   Sorting sorting;
 
   HR_DEVICE void operator()(Shared& spread) const {
@@ -116,9 +118,11 @@ struct CopyInOrder {
     }
     walk.template run<false>([&](const auto& heap, auto& object) {
       using Own = std::remove_cvref_t<decltype(object)>;
-      const u32 object_key = apply(key, heap, object);
-      if (object_key != discard)
-        copy<Own>(object.handle(), heap.template kind<Own>(), object_key, spread);
+      u32& fate = sorting.fate(object.handle());
+      const Handle target =
+          fate == discard ? null_handle
+                          : copy<Own>(object.handle(), heap.template kind<Own>(), fate, spread);
+      if (sorting.forwards) fate = target;
       return true;
     });
   }
@@ -140,13 +144,13 @@ struct CopyInOrder {
   }
 
   template <class Own>
-  HR_DEVICE void copy(Handle object, Kind kind, u32 object_key, const Spread& spread) const {
-    u32* bucket = sorting.bucket(object, object_key);
+  [[nodiscard]] HR_DEVICE Handle copy(Handle object, Kind kind, u32 key,
+                                      const Spread& spread) const {
+    u32* bucket = sorting.bucket(object, key);
     Peers peers(bucket);
     const u32 rank = peers.rank();
     const u32 first = rank == 0 ? atomic_add(bucket, peers.count()) : 0;
     const u32 place = static_cast<u32>(peers.from_first(first)) + rank;
-    if (place >= sorting.totals[kind.type]) return;  // The key is not the one that was counted.
     const u32 part = kind.capacity == word_bits ? place / word_bits : place / kind.capacity;
     const u32 block = spread.block_of(spread.first_part[kind.type] + part);
     const u32 slot = place - (part * kind.capacity);
@@ -154,7 +158,7 @@ struct CopyInOrder {
     instance_at<Own>({sorting.to.block_data(block), kind.capacity, slot, target, nullptr, true,
                       sorting.from.block_data(sorting.from.block_of(object)),
                       sorting.from.slot_of(object)});
-    if (sorting.moved != nullptr) sorting.moved[object >> sorting.from.type_bits] = target;
+    return target;
   }
 };
 

@@ -34,11 +34,16 @@ struct Statistics {
     return static_cast<f64>(filled) / static_cast<f64>(bytes);
   }
 
-  // The share of the allocated blocks' slots that are empty.
+  // Of the allocated blocks.
+  [[nodiscard]] u64 slots() const {
+    u64 total = 0;
+    for (const Type& type : types) total += type.blocks * type.capacity;
+    return total;
+  }
+
+  // The share of those that are empty.
   [[nodiscard]] f64 fragmentation() const {
-    u64 slots = 0;
-    for (const Type& type : types) slots += type.blocks * type.capacity;
-    return slots == 0 ? 0 : static_cast<f64>(slots - objects()) / static_cast<f64>(slots);
+    return slots() == 0 ? 0 : static_cast<f64>(slots() - objects()) / static_cast<f64>(slots());
   }
 };
 

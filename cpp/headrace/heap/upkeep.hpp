@@ -71,11 +71,16 @@ struct CountFills {
   }
 };
 
+struct AgendaCounts {
+  u32 length;
+  u32 free_blocks;  // When the pass began.
+};
+
 // The objects that a pass has yet to visit.
 struct Agenda {
   Handle* firsts;  // Slot 0 of each listed block.
   u32* slots;      // Two words for each, so that a warp's part is a word of its own.
-  u32* length;
+  AgendaCounts* counts;
 };
 
 // Lists the objects of some types. A warp takes a word of their allocated bitmaps at a time, and a
@@ -84,31 +89,38 @@ struct ListObjects {
   static constexpr u32 warps = tuning::pass_threads / warp_lanes;
   struct Shared {
     u32 counts[warps];
+    u32 free_blocks[warps];
     u32 start;
   };
   RawView heap;
   u32 types;  // A bit for each.
   Agenda agenda;
-  u32* next_length;  // Cleared for the next pass, which saves that one a launch.
+  AgendaCounts* next_counts;  // Cleared for the next pass, which saves that one a launch.
 
   HR_DEVICE void operator()(Shared& shared) const {
-    if (grid_thread() == 0) *next_length = 0;
+    if (grid_thread() == 0) *next_counts = {};
     const u32 index = grid_thread() / warp_lanes;
     u64 members = 0;
-    for (u32 rest = types; rest != 0 && index < Bitmap::words_in(heap.blocks.count, 0);
-         rest &= rest - 1) {
+    const bool exists = index < Bitmap::words_in(heap.blocks.count, 0);
+    for (u32 rest = types; rest != 0 && exists; rest &= rest - 1) {
       members |= heap.blocks.allocated(trailing_zeros(rest)).level(0)[index];
     }
-    if (lane_index() == 0) shared.counts[warp_index()] = ones_in(members);
+    if (lane_index() == 0) {
+      shared.counts[warp_index()] = ones_in(members);
+      shared.free_blocks[warp_index()] = exists ? ones_in(heap.blocks.free().level(0)[index]) : 0;
+    }
     sync_block();
     u32 before = 0;
     u32 total = 0;
+    u32 free_blocks = 0;
     for (u32 warp = 0; warp < warps; ++warp) {
       before += warp < warp_index() ? shared.counts[warp] : 0;
       total += shared.counts[warp];
+      free_blocks += shared.free_blocks[warp];
     }
+    if (thread_index() == 0) atomic_add(&agenda.counts->free_blocks, free_blocks);
     if (total == 0) return;
-    if (thread_index() == 0) shared.start = atomic_add(agenda.length, total);
+    if (thread_index() == 0) shared.start = atomic_add(&agenda.counts->length, total);
     sync_block();
     for (u32 i = lane_index(); i < word_bits; i += warp_lanes) {
       if ((members & bit(i)) == 0) continue;

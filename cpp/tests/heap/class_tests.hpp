@@ -216,6 +216,47 @@ HEAP_TEST(SortingGroupsObjectsAndDiscardsSome) {
   EXPECT_EQ(test::error_from([&] { trees.sort(0, ByResidue{}); }), ErrorKind::invalid_operation);
 }
 
+// Leaves go, and a branch's key differs from call to call.
+struct ByVisit {
+  HR_DEVICE u32 operator()(Leaf& /*leaf*/) const { return discard; }
+  HR_DEVICE u32 operator()(Branch& branch) const {
+    return ++branch.visits == 1 ? static_cast<u32>(branch.key % 1000) : discard;
+  }
+  HR_DEVICE u32 operator()(Stranger& /*stranger*/) const { return 0; }
+};
+
+struct HasOnlyItself {
+  HR_DEVICE u32 operator()(const Branch& branch) const {
+    return !branch.children[0] && branch.children[1] == ref_to(branch);
+  }
+};
+
+HEAP_TEST(SortingAsksForEachKeyOnceAndClearsReferencesToTheDiscarded) {
+  constexpr u32 count = 600 * scale;
+  Trees trees(count * 100, memory());
+  const Buffer buffer = zeroed<Ref<Node>>(count);
+  auto* roots = buffer.as<Ref<Node>>();
+  ASSERT_TRUE(trees.create_many<Branch>(count, NumberFrom{0}));
+  trees.parallel_do<Branch>(method<&Branch::sprout>(roots));
+  EXPECT_EQ(test::error_from([&] { trees.sort(1000, ByVisit{}, {{roots, 2}, {roots + 1, 2}}); }),
+            ErrorKind::invalid_operation);
+  trees.sort(1000, ByVisit{});
+  EXPECT_EQ(test::error_from([&] { trees.resume<Branch>(method<&Branch::sprout>(roots)); }),
+            ErrorKind::invalid_operation);
+  EXPECT_TRUE(sorted_keys(trees) == numbers(0, count));
+  EXPECT_EQ(trees.reduce<Branch>(0U, HasOnlyItself{}), count);
+  audit(trees.view().raw, 3);
+}
+
+HEAP_TEST(AFullHeapSorts) {
+  Trees trees(20'000 * scale, memory());
+  const u64 count = trees.statistics().blocks * 64;
+  ASSERT_TRUE(trees.create_many<Leaf>(count, NumberFrom{0}));
+  trees.sort(7, ByResidue{7});
+  EXPECT_TRUE(sorted_keys(trees) == numbers(0, count));
+  audit(trees.view().raw, 3);
+}
+
 // Large enough for stashes, on a GPU too. A slot that one kept would count as an object.
 HEAP_TEST(APassGivesBackTheSlotsThatItHasNotUsed) {
   constexpr u64 first = 40 * scale;
@@ -227,6 +268,23 @@ HEAP_TEST(APassGivesBackTheSlotsThatItHasNotUsed) {
     ASSERT_TRUE(sorted_keys(trees) == numbers(first << round, first << round));
     audit(trees.view().raw, 3);
   }
+}
+
+struct AddBranch {
+  HR_DEVICE void operator()(const Forest& forest, Leaf& leaf) const {
+    if (leaf.key % 64 == 0) static_cast<void>(forest.create<Branch>(leaf.key));
+  }
+};
+
+// If each warp kept the block that it opens, the others would find none.
+HEAP_TEST(APassOverANearlyFullHeapSharesTheLastBlocks) {
+  Trees trees(targets_gpu ? 128 << 20 : 1 << 18, memory());
+  const u64 blocks = trees.statistics().blocks;
+  const u64 leaves = (blocks - (blocks / 16)) * 64;
+  ASSERT_TRUE(trees.create_many<Leaf>(leaves, NumberFrom{0}));
+  trees.parallel_do<Leaf>(AddBranch{});
+  EXPECT_EQ(trees.statistics().objects(), leaves + (leaves / 64));
+  audit(trees.view().raw, 3);
 }
 
 HEAP_TEST(AFieldLeavesAsAnArrowColumn) {

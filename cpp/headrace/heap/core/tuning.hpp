@@ -17,9 +17,9 @@ inline constexpr u32 races_per_request = 1 << 10;
 // A bit that is out of date is usually about to be corrected, so a warp helps only this seldom.
 inline constexpr u32 races_per_repair = 8;
 
-// A pass keeps stashes only if the heap has this many blocks for each, since others cannot use
+// A pass keeps stashes only if the heap has this many free blocks for each, since others cannot use
 // them.
-inline constexpr u32 blocks_per_stash = 3;
+inline constexpr u32 blocks_per_stash = 2;
 
 inline constexpr u32 pass_threads = 256;
 
