@@ -42,7 +42,7 @@ def test_no_query_falls_back(tables):
     assert "cudf_polars" not in sys.modules
 
 
-@pytest.mark.parametrize("name", sample(wheel.NAMES, 3, seed=5))
+@pytest.mark.parametrize("name", sample(wheel.NAMES, 8, seed=5))
 def test_a_query_matches_polars(tables, engine, name):
     query, db = PdsdsQuery(name, WHEEL), tables.database()
     answer = query.build(db).collect()
@@ -84,3 +84,16 @@ def test_only_ties_may_differ():
     for wrong in ([0, 2, 1], [0, 1, 4], [0, 0, 2], [0, 1, 5], [0, 1]):
         assert fault(scores[wrong])
     assert fault(scores[[0, 1, 3]].with_columns(pl.col("x") + 1e-3))
+
+
+class ByFloatAndName(PdsdsQuery):
+    def _described(self, db):
+        return wheel.QueryResult(pl.LazyFrame(), [("x", False), ("name", False)])
+
+
+def test_rounding_may_split_a_tie():
+    scores = pl.DataFrame({"x": [0.5, 0.5, 0.7], "name": list("abc")})
+    swapped = scores[[1, 0, 2]]
+    rounded = swapped.with_columns(x=pl.Series([0.5 - 1e-15, 0.5, 0.7]))
+    assert ByFloatAndName("1").find_fault(None, rounded, scores) is None
+    assert ByFloatAndName("1").find_fault(None, swapped, scores)

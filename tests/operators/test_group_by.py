@@ -56,6 +56,15 @@ def test_float_sums_and_means():
     assert_reductions(frame, reductions, [x.meta.output_name() for x in reductions])
 
 
+def test_equal_means_of_decimals_tie_exactly():
+    cents = [13637, 28610, 44615, 62223, 26465, 27919, 45868, 48833]  # Both halves sum alike.
+    money = (pl.Series(cents, dtype=pl.Decimal(38, 2)) / 100).cast(pl.Decimal(38, 2))
+    rows = pl.LazyFrame({"k": [0] * 4 + [1] * 4, "wide": money, "narrow": money})
+    query = rows.cast({"narrow": pl.Decimal(9, 2)}).group_by("k").mean()
+    means = query.collect(engine=make_engine()).drop("k")
+    assert means.rows() == [(149085 / 4 / 100,) * 2] * 2
+
+
 def test_a_mean_does_not_overflow():
     columns = {"i": [2**63 - 1] * 4, "d": series([10**38 - 1] * 4, pl.Decimal(38, 2))}
     assert_matches(pl.LazyFrame(columns).select(pl.all().mean()), approximate=columns)

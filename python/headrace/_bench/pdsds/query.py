@@ -39,7 +39,13 @@ class PdsdsQuery:
         order = [name for name, _ in query.sort_by or () if name in answer.columns]
         if not order:
             return difference
-        if difference := find_difference(result.select(order), answer.select(order)):
+        # Rounding may split a tie of floats, and then the later keys rank the rows otherwise.
+        floats = [i for i, name in enumerate(order) if answer.schema[name].is_float()]
+        sure = order[: floats[0] + 1] if floats else order
+        if difference := find_difference(result.select(sure), answer.select(sure)):
+            return difference
+        difference = find_difference(result.select(order), answer.select(order))
+        if difference and not _is_sorted(result, query):
             return difference
         difference = find_difference(_in_fixed_order(result), _in_fixed_order(answer))
         if difference is None or result.height != query.limit:
@@ -60,6 +66,12 @@ class PdsdsQuery:
             last = 2 * limit.call_count
             limit.side_effect = lambda rows, n: rows if limit.call_count == last else rows.head(n)
             return self.build(db)
+
+
+def _is_sorted(rows: pl.DataFrame, query: QueryResult) -> bool:
+    keys = {name: descends for name, descends in query.sort_by or () if name in rows.columns}
+    ranks = rows.select(*keys)
+    return ranks.equals(ranks.sort(*keys, descending=[*keys.values()], nulls_last=query.nulls_last))
 
 
 def _in_fixed_order(rows: pl.DataFrame) -> pl.DataFrame:

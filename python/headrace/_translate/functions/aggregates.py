@@ -41,6 +41,7 @@ from headrace._translate.value import (
     only_if,
     predicate,
     require,
+    retype,
     settled,
     where_exists,
 )
@@ -104,6 +105,8 @@ def _mean(site: Site, options: None, value: Value) -> Value:
     site.expect(dtype.is_numeric() or dtype.is_temporal() or dtype == BOOLEAN, value)
     count = cast(reduce_rows("count", INT64, value), FLOAT64)
     mean = call("divide", FLOAT64, _sum_as_float(value), count)
+    if isinstance(dtype, pl.Decimal):
+        mean = call("divide", FLOAT64, mean, literal(10.0 ** scale(dtype), FLOAT64))
     if dtype == DATE:
         mean = call("multiply", FLOAT64, mean, literal(SECONDS_IN_DAY * 1e6, FLOAT64))
     return cast(only_if(mean, _has_values(value)), site.result, WRAPPING)
@@ -230,12 +233,24 @@ def _any_true(value: Value) -> Value:
     return fill_null(reduce_rows("max", BOOLEAN, value), literal(False, BOOLEAN))
 
 
+def _sum_of_units(value: Value, dtype: pl.Decimal) -> Value:
+    """In units of the last digit. Being exact, it keeps equal means equal in any order of rows."""
+    whole = pl.Decimal(MOST_DIGITS, 0)
+    total = reduce_rows("sum", pl.Decimal(MOST_DIGITS, scale(dtype)), value)
+    exact = cast(retype(total, whole), FLOAT64)
+    if precision(dtype) <= NARROW_DIGITS:
+        return exact
+    rough = reduce_rows("sum", FLOAT64, cast(retype(value, whole), FLOAT64))
+    fits = predicate("less", call("absolute", FLOAT64, rough), literal(1e37, FLOAT64))
+    return choose(fits, exact, rough)
+
+
 def _sum_as_float(value: Value) -> Value:
     """Sums exactly where that cannot overflow, which a sum of the same column then shares."""
     dtype = value.dtype
-    if isinstance(dtype, pl.Decimal) and precision(dtype) <= NARROW_DIGITS:
-        total = reduce_rows("sum", pl.Decimal(MOST_DIGITS, scale(dtype)), value)
-    elif is_float(dtype):
+    if isinstance(dtype, pl.Decimal):
+        return _sum_of_units(value, dtype)
+    if is_float(dtype):
         total = reduce_rows("sum", FLOAT64, value)
     elif integer_range(dtype).stop <= 2**16:
         total = reduce_rows("sum", INT64, value)
