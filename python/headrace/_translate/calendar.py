@@ -32,6 +32,7 @@ from headrace._translate.value import (
 from headrace._translate.zones import stepped_to, wall_clock, zone_of
 
 _FIRST_MONDAY = 4  # In days since 1970.
+_MEAN_MONTH_PAST_28_DAYS = 210_546  # In seconds.
 
 
 @dataclass(frozen=True)
@@ -98,17 +99,17 @@ def whole_steps(origin: Value, step: Span, moment: Value) -> Value:
     digits, zone = unit_digits(moment.dtype), zone_of(moment.dtype)
     if step.negative or not step.length(digits) or step.nanoseconds % 10 ** (9 - digits):
         raise Refusal("an interval is not a positive, whole number of time units")
-    if step.months and any(step.parts[1:]):
-        raise Refusal("an interval mixes months with other units")
     if step.is_fixed(zone):
         return divided(retype(minus(moment, origin), INT64), step.length(digits))
     local, local_origin = wall_clock(moment), wall_clock(origin)
-    if step.months:
+    counts_months = not any(step.parts[1:])
+    if counts_months:
         guess = divided(minus(month_number(local), month_number(local_origin)), step.months)
     else:
-        guess = divided(retype(minus(local, local_origin), INT64), step.length(digits))
+        mean = step.length(digits) + step.months * _MEAN_MONTH_PAST_28_DAYS * 10**digits
+        guess = divided(retype(minus(local, local_origin), INT64), min(mean, 2**63 - 1))
     count = minus(guess, cast(above(shifted_by(origin, step, guess), moment), INT64))
-    if zone is None:
+    if zone is None and counts_months:
         return count
     return plus(count, cast(at_most(shifted_by(origin, step, plus(guess, 1)), moment), INT64))
 

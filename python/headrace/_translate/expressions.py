@@ -32,6 +32,7 @@ from headrace._translate.recursion import Recursive, run
 from headrace._translate.registry import REGISTRY, Site, accepts
 from headrace._translate.stand_ins import translated
 from headrace._translate.step import WALKER_ERRORS, Refusal, View, Visitor
+from headrace._translate.timelines import rolling_bounds
 from headrace._translate.validation import Validations
 from headrace._translate.value import (
     Key,
@@ -43,6 +44,7 @@ from headrace._translate.value import (
     literal,
     only_row,
 )
+from headrace._translate.windows import ranged
 
 MAX_EXPRESSION_DEPTH = 1000
 
@@ -101,6 +103,8 @@ class Scope:
             return self.columns[view.name]
         if kind == "Window":
             return (yield from self._window(view))
+        if kind == "Rolling":
+            return (yield from self._rolling(view))
         if kind == "Literal" and type(view.value).__name__ == "PySeries":
             return series_literal(view.value, view.dtype, node)
         if kind == "Literal":
@@ -149,10 +153,22 @@ class Scope:
         site.expect(value.dtype == site.result, *arguments)
         return _with_own_length(name, value, arguments)
 
-    def _window(self, view: View) -> Recursive[Value]:
+    def _in_parts(self) -> Scope:
         inner = copy.copy(self)
         inner._values, inner._is_partitioned, inner.aggregates_whole_frame = {}, True, False
-        body = yield inner._visit(view.function)
+        return inner
+
+    def _rolling(self, view: View) -> Recursive[Value]:
+        body = _as_one_value((yield self._in_parts()._visit(view.function)))
+        index = yield self._visit(view.index_column)
+        if index.level != Level.ROW or index.rows is not None or index.exists is not None:
+            raise Refusal("the index of `rolling` does not have a value for each row")
+        # In groups, Polars does not check the order.
+        unsorted = "invalid_operation" if self.aggregates_whole_frame else "unsupported"
+        return ranged(lambda: body, rolling_bounds(index, view, unsorted))
+
+    def _window(self, view: View) -> Recursive[Value]:
+        body = yield self._in_parts()._visit(view.function)
         keys, order = [], []
         for below in view.partition_by:
             keys.append((yield self._visit(below)))

@@ -61,6 +61,11 @@ def not_negative(a: Value) -> Value:
     return choose(below(a, 0), like(0, a), a)
 
 
+def choose_greater(a: Value, b: Value) -> Value:
+    """`a`, unless `b` is above it."""
+    return choose(below(a, b), b, a)
+
+
 def negated(condition: Value) -> Value:
     return predicate("invert", condition)
 

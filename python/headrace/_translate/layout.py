@@ -8,6 +8,7 @@ computes the rest.
 | an aggregate | its group's | a group-by, joined back |
 | window | a scan or a shift in its group | a sort by the keys, and that operator |
 | over | a value in finer groups | another `Groups` of the same stream |
+| ranged | a value of a range of rows in its group | row_ranges.py |
 | beside | a column of other rows, by position | a horizontal concat, or a join |
 | lookup | a row of its group, by an index | a join |
 | carried, and all others | a part of new `Rows` | derived_rows.py |
@@ -22,6 +23,7 @@ from headrace._translate.aggregation import ORDERLESS, add_aggregates, of_no_row
 from headrace._translate.derived_rows import derived_table
 from headrace._translate.dtypes import INT64
 from headrace._translate.program import program_operation
+from headrace._translate.row_ranges import Ranges, located
 from headrace._translate.step import Refusal
 from headrace._translate.stream import Order, SortKey, Stream
 from headrace._translate.table import Table, batches
@@ -35,10 +37,11 @@ from headrace._translate.value import (
     length_of,
     outermost,
 )
+from headrace._translate.windows import own_row
 
 MAX_WINDOW_DEPTH = 100  # Laying out is recursive.
 _ELEMENT_WISE = ("call", "column", "literal", "list")
-_ATTACHED = ("window", "over", "beside", "lookup")
+_ATTACHED = ("window", "over", "ranged", "beside", "lookup")
 
 
 def is_element_wise(*values: Value) -> bool:
@@ -52,7 +55,7 @@ def _leaves(values: Sequence[Value]) -> list[Value]:
 
 def _own_arguments(value: Value) -> Sequence[Value]:
     """Those that are on the leaf's own rows."""
-    if value.op in ("window", "over"):
+    if value.op in ("window", "over", "ranged"):
         return value.arguments
     return value.arguments[:1] if value.op == "lookup" else ()
 
@@ -72,11 +75,17 @@ def _distinct(values: Sequence[Value]) -> list[Value]:
 
 
 class Groups:
-    def __init__(self, root: Table, depth: int = 0) -> None:
+    def __init__(self, root: Table, depth: int = 0, every: Stream | None = None) -> None:
+        """`every` has the keys of all groups, if some may have no rows."""
         self.root = root
+        self._every = every
         self._depth = depth
         self._tables: dict[Rows, Table] = {}
         self._finer: dict[tuple[Table, tuple[int, ...], Order], Groups] = {}
+
+    def of_table(self, root: Table, every: Stream | None = None) -> Groups:
+        """Other groups, which count as nested in these."""
+        return Groups(root, self._depth, every)
 
     def columns(self, rows: Rows | None, values: Sequence[Value]) -> tuple[Table, list[int]]:
         """A table of these rows, and its columns that hold the values."""
@@ -101,10 +110,15 @@ class Groups:
         Only a root that has never been sorted can give its groups in order.
         """
         leaves = outermost(results, lambda value: value.op == "aggregate")
-        passes = self._passes(_distinct(leaves), maintain_order)
-        table = Table(self._reduce(*passes[0], maintain_order), list(range(len(self.root.keys))))
-        table.note(passes[0][1], range(len(table.keys), len(table.stream.dtypes)))
-        for rows, batch in passes[1:]:
+        keys = list(range(len(self.root.keys)))
+        if self._every is None:
+            first, *passes = self._passes(_distinct(leaves), maintain_order)
+            table = Table(self._reduce(*first, maintain_order), keys)
+            table.note(first[1], range(len(keys), len(table.stream.dtypes)))
+        else:
+            passes = list(batches(_distinct(leaves), lambda each: each.rows).items())
+            table = Table(self._every.fork(), keys)
+        for rows, batch in passes:
             self._add_pass(table, rows, batch)
         outputs = [*table.stream.columns()[: len(table.keys)], *results]
         places = {each: table.place(each) for each in leaves}
@@ -133,7 +147,7 @@ class Groups:
             table.note(leaves, stream.append({"horizontal_concat": {}}, other.dtypes, other.last))
             return
         table.note(leaves, stream.join(table.keys, other, "left"))
-        if length_of(rows) is not None:
+        if length_of(rows) is not None or self._every is not None:
             defaults = {each: fill for each in leaves if (fill := of_no_rows(each)) is not None}
             filled = [fill_null(stream.column(table.place(v)), defaults[v]) for v in defaults]
             table.note(defaults, stream.compute(filled))
@@ -180,6 +194,7 @@ class Groups:
         self._attach_lookups(table, kinds.pop("lookup", []))
         table.add_windows([each for each in kinds.pop("window", []) if not table.has(each)])
         self._attach_overs(table, kinds.pop("over", []))
+        self._attach_ranged(table, kinds.pop("ranged", []))
         if kinds:
             raise Refusal("a column is used beside rows that are not its own")
         self._depth -= 1
@@ -188,6 +203,21 @@ class Groups:
         for finer, batch in batches(leaves, lambda each: self.finer_groups(table, each)).items():
             overs = [each.over for each in batch if each.over is not None]
             table.note(batch, finer.columns(None, [over.body for over in overs])[1])
+
+    def _attach_ranged(self, table: Table, leaves: Sequence[Value]) -> None:
+        alike = batches(leaves, lambda v: (*map(table.place, v.arguments[:3]), *v.parameters))
+        for (*columns, has_lower, has_upper), batch in alike.items():
+            stream, group = table.stream, table.numbered_groups()
+            index, *bounds = ([*group, stream.column(each)] for each in columns)
+            rows, windows, bodies = Table(stream.fork(), []), Table(stream, []), []
+            for each in batch:
+                assert each.over is not None
+                places = [table.place(argument) for argument in each.arguments[3:]]
+                rows.note(each.over.inputs, places)
+                windows.note(map(own_row, each.over.inputs), places)
+                bodies.append(each.over.body)
+            ends = located(rows.stream, index, stream, bounds, (bool(has_lower), bool(has_upper)))
+            table.note(batch, Ranges(rows, windows, *map(stream.column, ends)).add(bodies, self))
 
     def finer_groups(self, table: Table, value: Value) -> Groups:
         """Those of an `over`, whose arguments are columns of the table."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from headrace._translate import joins, merging, rearranging, scans
+from headrace._translate import joins, merging, rearranging, scans, time_groups
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
 from headrace._translate.functions.casts import cast
@@ -94,7 +94,7 @@ def _slice(node: Node) -> Step:
 def _group_by(node: Node) -> Step:
     view = node.view
     if view.options.dynamic is not None or view.options.rolling is not None:
-        raise Refusal("rolling and dynamic groups are not supported")
+        return time_groups.group_by_time(node)
     scope = node.scope(has_groups=True)
     keys = [scope.value(key.node) for key in view.keys]
     if not keys:
@@ -253,7 +253,7 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
     "SimpleProjection": (_projection, "select, drop"),
     "HStack": (_with_columns, "with_columns, cast"),
     "Slice": (_slice, "slice, head, tail"),
-    "GroupBy": (_group_by, "group_by"),
+    "GroupBy": (_group_by, "group_by, group_by_dynamic, rolling"),
     "Sort": (_sort, "sort, top_k, bottom_k"),
     "Join": (joins.join, "join, join_where, join_asof"),
     "MergeSorted": (merging.merge_sorted, "merge_sorted"),

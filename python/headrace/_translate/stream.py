@@ -5,16 +5,17 @@ Columns keep their positions. Those that nothing reads in the end are dropped by
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
 
-from headrace._translate.dtypes import UINT64
+from headrace._translate.dtypes import INT64, UINT64
 from headrace._translate.program import program_operation
+from headrace._translate.reshaping import add_repeats
 from headrace._translate.step import Passing, Step, Struct
-from headrace._translate.value import Value, column
+from headrace._translate.value import Value, call, column
 
 _FIRST_POSITION = -1  # Stands for the column of positions, which is made only for a sort.
 
@@ -71,6 +72,24 @@ class Stream:
     def branch(self, columns: Sequence[int]) -> int:
         """What gives just these columns. The stream itself stays as it is."""
         return self.step.add(program_operation([self.column(i) for i in columns]), self.last)
+
+    def select(self, values: Sequence[Value], condition: Value | None = None) -> Stream:
+        """A new stream of these columns."""
+        last = self.step.add(program_operation(values, condition), self.last)
+        return Stream(self.step, last, [value.dtype for value in values])
+
+    def repeated(
+        self, values: Sequence[Value], count: Value, taken_apart: Collection[int] = ()
+    ) -> Stream:
+        """A new stream, as `add_repeats` makes it."""
+        self.branch(range(len(self.dtypes)))
+        columns = add_repeats(self.step, values, count, taken_apart)
+        return Stream(self.step, self.step.last, [each.dtype for each in columns])
+
+    def number_rows(self) -> int:
+        """Appends each row's position, as Int64."""
+        (index,) = self.append({"row_index": {}}, [UINT64])
+        return self.compute([call("wrap_integer", INT64, self.column(index))])[0]
 
     def join(self, keys: Sequence[int], other: Stream, kind: str = "inner") -> range:
         """Appends the columns of `other` that follow its keys, and keeps the rows' order."""

@@ -8,7 +8,6 @@ from functools import partial, reduce
 from typing import TypeVar
 
 from headrace._translate.dtypes import BOOLEAN, INT64, UINT64, nests_floats
-from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.program import failure_struct, program_operation
 from headrace._translate.step import Struct
 from headrace._translate.stream import FIRST_ORDER, Order, Stream, reversed_order
@@ -90,6 +89,14 @@ class Table:
         stream, columns = stream or self.stream, [*self.keys, *columns]
         return Stream(stream.step, stream.branch(columns), [stream.dtypes[i] for i in columns])
 
+    def numbered_groups(self) -> list[Value]:
+        """Puts each group together and in order. With keys, a new column ascends with them."""
+        stream = self.stream
+        stream.gather_groups(self.keys, self.order)
+        if not self.keys:
+            return []
+        return [stream.column(*self._scanned([("min", stream.number_rows())]))]
+
     def add_windows(self, windows: Sequence[Value]) -> None:
         """Their arguments are columns already. Those that need the same order share a sort."""
         shifts = [window for window in windows if window.function == "shift"]
@@ -151,19 +158,21 @@ class Table:
         if numbering and self.keys:
             scans.append(("sum", stream.compute([literal(1, INT64)])[0]))
         if scans:
-            columns = [{"function": function, "argument": place} for function, place in scans]
-            keys = self.keys
-            if any(nests_floats(stream.dtypes[key]) for key in keys):
-                keys = list(stream.compute([equality_key(stream.column(key)) for key in keys]))
-            operation = {"running": {"keys": keys, "columns": columns}}
-            added = stream.append(operation, [stream.dtypes[place] for _, place in scans])
+            added = self._scanned(scans)
             self.note(windows, added[: len(windows)])
         if numbering and self.keys:
             number = call("subtract", INT64, stream.column(added[-1]), literal(1, INT64))
             self.note(numbering, stream.compute([number]))
         elif numbering:
-            (index,) = stream.append({"row_index": {}}, [UINT64])
-            self.note(numbering, stream.compute([cast(stream.column(index), INT64, WRAPPING)]))
+            self.note(numbering, [stream.number_rows()])
+
+    def _scanned(self, scans: Sequence[tuple[str, int]]) -> range:
+        stream, keys = self.stream, self.keys
+        columns = [{"function": function, "argument": place} for function, place in scans]
+        if any(nests_floats(stream.dtypes[key]) for key in keys):
+            keys = list(stream.compute([equality_key(stream.column(key)) for key in keys]))
+        operation = {"running": {"keys": keys, "columns": columns}}
+        return stream.append(operation, [stream.dtypes[place] for _, place in scans])
 
     def _add_shifts(self, windows: Sequence[Value], offset: int) -> None:
         """The keys are shifted too, and so tell which values have come from another group."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -45,6 +46,18 @@ from headrace._translate.value import (
 )
 
 FURTHEST = 2**62  # No stream is longer.
+
+
+class Bounds(NamedTuple):
+    """A row's window has the rows of its group whose index is between its two bounds.
+
+    All three have one type and no nulls, and ascend in each group.
+    """
+
+    index: Value
+    lower: Value
+    upper: Value
+    closed: tuple[bool, bool] = (True, True)
 
 
 def whole(value: Value) -> Value:
@@ -187,6 +200,23 @@ def value_at(value: Value, index: Value) -> Value:
     return aggregate("max", value.dtype, where_exists(filtered(value, found)))
 
 
+def nth_smallest(value: Value, place: Value) -> Value:
+    """`value_at` of the sorted values, with nulls last."""
+    return value_at(sorted_by(value, Key(value, nulls_last=True)), place)
+
+
+def as_nth_smallest(leaf: Value) -> tuple[Value, Value] | None:
+    """The arguments from which `nth_smallest` makes this aggregate, if it does."""
+    rows = leaf.rows
+    if rows is None or rows.kind != "sorted" or leaf.function != "max":
+        return None
+    found = leaf.arguments[0].arguments[-1:]
+    if not found or found[0].function != "equal" or found[0].arguments[1].level == Level.ROW:
+        return None
+    value, place = rows.arguments[0], found[0].arguments[1]
+    return (value, place) if identity(nth_smallest(value, place)) == identity(leaf) else None
+
+
 def within(
     compute: Callable[..., Value],
     *values: Value,
@@ -198,13 +228,36 @@ def within(
     The result is a column beside the values. `compute` must use no columns but those it is given.
     """
     arguments = _side_by_side([*values, *by, *(key.value for key in order)])
-    inputs = tuple(
-        leaf("outer", each.dtype, None, stored=(identity(each),), bound=each.bound)
-        for each in arguments[: len(values)]
-    )
+    inputs = tuple(map(_standing_for, arguments[: len(values)]))
     over = Over(_on_own_rows(compute(*inputs)), len(by), _directions(order), inputs)
     arguments = [*arguments[len(values) :], *arguments[: len(values)]]
     return leaf("over", over.body.dtype, arguments[0].rows, *arguments, over=over)
+
+
+def ranged(compute: Callable[..., Value], bounds: Bounds, *values: Value) -> Value:
+    """What `compute` makes of the values in each row's window, which is one value.
+
+    It must use no columns but those it is given, unless the bounds are on the input's own rows.
+    """
+    arguments = _side_by_side([bounds.index, bounds.lower, bounds.upper, *values])
+    inputs = tuple(map(_standing_for, arguments[3:]))
+    over = Over(compute(*inputs), 0, (), inputs)
+    rows = arguments[0].rows
+    return leaf("ranged", over.body.dtype, rows, *arguments, over=over, parameters=bounds.closed)
+
+
+def own_row(value: Value) -> Value:
+    """Inside `ranged`: one of its values, in the row whose window it is."""
+    return aggregate("own", value.dtype, value)
+
+
+def count_below(value: Value, bound: Value, or_equal: bool) -> Value:
+    """Inside `ranged`: how many of the window's values are below one, as Int64."""
+    return replace(aggregate("count_below", INT64, value, bound), parameters=(or_equal,))
+
+
+def _standing_for(value: Value) -> Value:
+    return leaf("outer", value.dtype, None, stored=(identity(value),), bound=value.bound)
 
 
 def partitioned(body: Value, by: Sequence[Value], order: Sequence[Key]) -> Value:

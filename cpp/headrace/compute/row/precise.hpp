@@ -40,6 +40,14 @@ HR_DEVICE Value<Pair> precise_product(Value<f64> a, Value<f64> b) {
   return {FloatPair::of_product(a.value, b.value).bits(), a.valid && b.valid};
 }
 
+template <class Pair>
+HR_DEVICE Value<Pair> precise_add(Value<i128> a, Value<i128> b) {
+  const FloatPair x = FloatPair::of_bits(a.value);
+  const FloatPair y = FloatPair::of_bits(b.value);
+  const FloatPair main = FloatPair::of_sum(x.high, y.high);
+  return {FloatPair::of_sum(main.high, main.low + (x.low + y.low)).bits(), a.valid && b.valid};
+}
+
 // Its high part alone, which is NaN or infinite as an ordinary sum would be.
 template <class Float>
 HR_DEVICE Value<Float> rough_sum(Value<i128> sum) {

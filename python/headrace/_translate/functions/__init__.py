@@ -22,6 +22,7 @@ from headrace._translate.functions import (
     ranks,
     replacement,
     rolling,
+    rolling_by,
     rolling_orders,
     rounding,
     searches,
@@ -35,6 +36,7 @@ from headrace._translate.functions import (
     subsets,
     tallies,
     temporal,
+    time_ranges,
 )
 
 __all__ = [
@@ -59,6 +61,7 @@ __all__ = [
     "ranks",
     "replacement",
     "rolling",
+    "rolling_by",
     "rolling_orders",
     "rounding",
     "searches",
@@ -72,4 +75,5 @@ __all__ = [
     "subsets",
     "tallies",
     "temporal",
+    "time_ranges",
 ]

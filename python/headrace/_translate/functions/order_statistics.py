@@ -32,7 +32,6 @@ from headrace._translate.items import list_of
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
-    Key,
     Level,
     Rounding,
     Value,
@@ -46,7 +45,7 @@ from headrace._translate.value import (
     require,
     where_exists,
 )
-from headrace._translate.windows import filtered, position, size, sorted_by, value_at, whole, within
+from headrace._translate.windows import filtered, nth_smallest, position, size, whole, within
 
 _ORDERED = "Boolean, integers, floats, Decimal, temporal types"
 _ROUNDINGS = {
@@ -84,10 +83,9 @@ def quantile(site: Site, method: str, value: Value, share: Value) -> Value:
         return of_nulls(value)
     value = where_exists(as_rows(value))
     count = cast(reduce_rows("count", INT64, value), FLOAT64)
-    ordered = sorted_by(value, Key(value, nulls_last=True))
 
     def at(place: Value, rounding: Rounding) -> Value:
-        return cast(value_at(ordered, cast(_rounded(place, rounding), INT64)), FLOAT64)
+        return cast(nth_smallest(value, cast(_rounded(place, rounding), INT64)), FLOAT64)
 
     place = times(minus(count, 1), share)
     if method in _ROUNDINGS:

@@ -7,19 +7,38 @@ A window of 2n rows is one of n, merged with a shifted copy of itself. So w rows
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 
-from headrace._translate.dtypes import BOOLEAN, FLOAT64, INT64, is_float, is_number
-from headrace._translate.formulas import divided, minus, plus, times
+from headrace._translate.dtypes import (
+    BOOLEAN,
+    DATE,
+    FLOAT64,
+    INT64,
+    SECONDS_IN_DAY,
+    is_float,
+    is_number,
+    physical,
+)
+from headrace._translate.formulas import at_least, divided, minus, plus, times
+from headrace._translate.functions.aggregates import reduce_rows
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
-from headrace._translate.value import Value, call, choose, fill_null, literal, only_if, predicate
-from headrace._translate.windows import insisted, integer, shifted, whole
+from headrace._translate.value import (
+    Value,
+    call,
+    choose,
+    fill_null,
+    literal,
+    only_if,
+    predicate,
+    retype,
+)
+from headrace._translate.windows import Bounds, insisted, integer, position, ranged, shifted, whole
 
 MAX_WINDOW_ROWS = 2**32
-MAX_LISTED_ROWS = 64  # For functions that cannot merge windows.
+MAX_LISTED_ROWS = 64  # Each is a column of its own.
 
 # What is known of some rows. All of it is null for none.
 _State = tuple[Value, ...]
@@ -45,10 +64,21 @@ class Window:
         enough = predicate("less_equal", integer(self.min_samples), merged[0])
         return only_if(merged[0], enough), merged[1:]
 
+    def as_range(self, compute: Callable[[Value], Value], value: Value) -> Value:
+        """An aggregate of each window, or null if that has too few values or none."""
+
+        def if_enough(members: Value) -> Value:
+            count = reduce_rows("count", INT64, members)
+            return only_if(compute(members), at_least(count, max(self.min_samples, 1)))
+
+        row = position(value)
+        bounds = Bounds(row, minus(row, self.behind - 1), plus(row, self.ahead))
+        return ranged(if_enough, bounds, value)
+
     def members(self, value: Value) -> list[Value]:
         """Each row of the window as a column of its own, earliest first."""
         if self.behind + self.ahead > MAX_LISTED_ROWS:
-            raise Refusal(f"this rolling function takes windows of up to {MAX_LISTED_ROWS} rows")
+            raise Refusal(f"a rolling window has more than {MAX_LISTED_ROWS} weights")
         return [shifted(value, offset) for offset in range(self.behind - 1, -self.ahead - 1, -1)]
 
     def count(self, members: Sequence[Value]) -> Value:
@@ -113,13 +143,27 @@ def _moments(a: _State, b: _State) -> _State:
     return count, plus(mean_a, pull), squares
 
 
+def as_floats(site: Site, value: Value) -> Value:
+    """What Polars takes a rolling mean or quantile of."""
+    if not value.dtype.is_temporal():
+        _expect_numbers(site, value)
+    return value if is_float(value.dtype) else cast(retype(value, physical(value.dtype)), FLOAT64)
+
+
+def from_floats(site: Site, result: Value, value: Value) -> Value:
+    if not value.dtype.is_temporal():
+        return cast(result, site.result)
+    units = times(result, SECONDS_IN_DAY * 1e6) if value.dtype == DATE else result
+    return retype(cast(units, INT64), site.result)
+
+
 def _expect_numbers(site: Site, value: Value) -> None:
     site.expect(is_number(value.dtype) or value.dtype == BOOLEAN, value)
 
 
 @translates(
     {"RollingFunction.Sum": "rolling_sum", "RollingFunction.Mean": "rolling_mean"},
-    f"Boolean, integers, floats; with up to {MAX_LISTED_ROWS} weights",
+    f"Boolean, integers, floats, and means of temporal types; with up to {MAX_LISTED_ROWS} weights",
 )
 def _rolling_sum(
     site: Site,
@@ -130,6 +174,10 @@ def _rolling_sum(
     options: None,
     value: Value,
 ) -> Value:
+    if value.dtype.is_temporal() and site.name.endswith("Mean"):
+        of_floats, floats = replace(site, result=FLOAT64), as_floats(site, value)
+        mean = _rolling_sum(of_floats, size, least, weights, center, options, floats)
+        return from_floats(site, mean, value)
     _expect_numbers(site, value)
     value = whole(cast(value, FLOAT64 if is_float(site.result) else site.result))
     if weights is not None:

@@ -1,14 +1,25 @@
-"""Quantiles and ranks in short sliding windows, whose rows a kernel compares as columns."""
+"""Quantiles and ranks in sliding windows. A kernel compares a short one's rows as columns."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
-from headrace._translate.dtypes import FLOAT64, INT64, is_number
-from headrace._translate.formulas import minus, plus, times
+from headrace._translate.dtypes import BOOLEAN, FLOAT64, INT64, is_number
+from headrace._translate.formulas import (
+    at_most,
+    below,
+    equal,
+    minus,
+    not_negative,
+    plus,
+    present,
+    times,
+)
+from headrace._translate.functions.aggregates import reduce_rows
 from headrace._translate.functions.casts import WRAPPING, cast
-from headrace._translate.functions.rolling import MAX_LISTED_ROWS, total_of, window_of
+from headrace._translate.functions.rolling import as_floats, from_floats, total_of, window_of
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
@@ -21,9 +32,10 @@ from headrace._translate.value import (
     only_if,
     predicate,
 )
-from headrace._translate.windows import integer, whole
+from headrace._translate.windows import count_below, nth_smallest, own_row, whole
 
-_TYPES = f"integers, floats; windows of up to {MAX_LISTED_ROWS} rows, without weights"
+RANKS = 'Boolean, integers, floats, temporal types; "min", "max" or "average"'
+_MOST_COMPARED_ROWS = 32
 _ROUNDINGS = {
     "nearest": Rounding.HALF_AWAY_FROM_ZERO,
     "lower": Rounding.DOWNWARD,
@@ -56,13 +68,62 @@ def _rounded(value: Value, mode: Rounding) -> Value:
 
 
 def _pick(values: Sequence[Value], index: Value) -> Value:
-    picked, index = values[0], cast(index, INT64, WRAPPING)
+    picked = values[0]
     for place, value in enumerate(values[1:], 1):
-        picked = choose(predicate("equal", index, integer(place)), value, picked)
+        picked = choose(equal(index, place), value, picked)
     return picked
 
 
-@translates({"RollingFunction.Quantile": "rolling_median, rolling_quantile"}, _TYPES)
+def _interpolated(share: float, method: str, count: Value, pick: Callable[[Value], Value]) -> Value:
+    """`pick` gives the value at a place among the window's `count` sorted ones."""
+    if not 0 <= share <= 1 or method not in (*_ROUNDINGS, "equiprobable", "linear", "midpoint"):
+        raise Refusal(f"the rolling quantile {share} by the method {method} is not supported")
+
+    def at(place: Value) -> Value:
+        return pick(cast(place, INT64, WRAPPING))
+
+    if method == "equiprobable":
+        covered = _rounded(times(cast(count, FLOAT64), share), Rounding.UPWARD)
+        return at(not_negative(minus(covered, 1)))
+    place = times(cast(minus(count, 1), FLOAT64), literal(share, FLOAT64))
+    lower = _rounded(place, _ROUNDINGS.get(method, Rounding.DOWNWARD))
+    low = at(lower)
+    if method in _ROUNDINGS:
+        return low
+    high = at(_rounded(place, Rounding.UPWARD))
+    if method == "midpoint":
+        blend = times(plus(low, high), 0.5)
+    else:
+        blend = plus(times(cast(minus(place, lower), low.dtype), minus(high, low)), low)
+    return choose(equal(place, lower), low, blend)
+
+
+def quantile_of_range(share: float, method: str, floats: Value) -> Value:
+    """Inside `ranged`."""
+    count = reduce_rows("count", INT64, floats)
+    return _interpolated(share, method, count, partial(nth_smallest, floats))
+
+
+def _rank_by_counts(site: Site, method: str, value: Value, count: Callable[[bool], Value]) -> Value:
+    """`count` gives how many of the window's values are below the row's, or not above it."""
+    dtype = value.dtype
+    site.expect(is_number(dtype) or dtype == BOOLEAN or dtype.is_temporal(), value)
+    if method not in ("min", "max", "average"):
+        raise Refusal(f"a rolling rank with the method {method} is not supported")
+    least, most = plus(count(False), 1), count(True)
+    mean = times(cast(plus(least, most), FLOAT64), 0.5)
+    return cast({"min": least, "max": most}.get(method, mean), site.result, WRAPPING)
+
+
+def rank_in_range(site: Site, method: str, value: Value) -> Value:
+    """Inside `ranged`."""
+    return _rank_by_counts(site, method, value, partial(count_below, value, own_row(value)))
+
+
+@translates(
+    {"RollingFunction.Quantile": "rolling_median, rolling_quantile"},
+    "Boolean, integers, floats, temporal types; without weights",
+)
 def _quantile(
     site: Site,
     size: int,
@@ -72,29 +133,18 @@ def _quantile(
     options: tuple[float, str],
     value: Value,
 ) -> Value:
-    site.expect(is_number(value.dtype), value)
-    share, method = options
-    if not 0 <= share <= 1 or method not in (*_ROUNDINGS, "linear", "midpoint"):
-        raise Refusal(f"the rolling quantile {share} by the method {method} is not supported")
-    window, dtype = window_of(size, least, weights, center), site.result
-    members = window.members(whole(cast(value, dtype)))
-    count, ordered = window.count(members), _ascending(members)
-    place = times(cast(minus(count, 1), FLOAT64), literal(share, FLOAT64))
-    lower = _rounded(place, _ROUNDINGS.get(method, Rounding.DOWNWARD))
-    result = low = _pick(ordered, lower)
-    if method not in _ROUNDINGS:
-        high = _pick(ordered, _rounded(place, Rounding.UPWARD))
-        if method == "midpoint":
-            blend = times(plus(low, high), literal(0.5, dtype))
-        else:
-            part = cast(minus(place, lower), dtype)
-            blend = times(part, minus(high, low))
-            blend = plus(blend, low)
-        result = choose(predicate("equal", place, lower), low, blend)
-    return only_if(result, predicate("is_not_null", count))
+    window, floats = window_of(size, least, weights, center), whole(as_floats(site, value))
+    if size > _MOST_COMPARED_ROWS:
+        result = window.as_range(partial(quantile_of_range, *options), floats)
+    else:
+        members = window.members(floats)
+        count = window.count(members)
+        result = _interpolated(*options, count, partial(_pick, _ascending(members)))
+        result = only_if(result, present(count))
+    return from_floats(site, result, value)
 
 
-@translates({"RollingFunction.Rank": "rolling_rank"}, _TYPES + '; "min", "max" or "average"')
+@translates({"RollingFunction.Rank": "rolling_rank"}, RANKS)
 def _rank(
     site: Site,
     size: int,
@@ -104,21 +154,13 @@ def _rank(
     options: tuple[str, int | None],
     value: Value,
 ) -> Value:
-    site.expect(is_number(value.dtype), value)
-    method, value = options[0], whole(value)
-    if method not in ("min", "max", "average"):
-        raise Refusal(f"rolling_rank with the method {method} is not supported")
-    window = window_of(size, least, weights, center)
+    window, method, value = window_of(size, least, weights, center), options[0], whole(value)
+    if size > _MOST_COMPARED_ROWS:
+        return window.as_range(partial(rank_in_range, site, method), value)
     members = window.members(value)
-    below, up_to = (
-        total_of(cast(predicate(test, each, value), INT64) for each in members)
-        for test in ("less", "less_equal")
-    )
-    rank = {"min": plus(below, 1), "max": up_to}.get(method)
-    if rank is None:
-        both = cast(plus(plus(below, 1), up_to), FLOAT64)
-        rank = times(both, literal(0.5, FLOAT64))
-    has_rank = predicate(
-        "is_not_null", only_if(window.count(members), predicate("is_not_null", value))
-    )
-    return only_if(cast(rank, site.result, WRAPPING), has_rank)
+
+    def count(or_equal: bool) -> Value:
+        return total_of(cast((at_most if or_equal else below)(x, value), INT64) for x in members)
+
+    rank = _rank_by_counts(site, method, value, count)
+    return only_if(rank, present(window.count(members), value))
