@@ -8,6 +8,7 @@ import random
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
 from support.engines import FULL, make_engine, sample
 
@@ -73,7 +74,11 @@ CALENDARS = [
 
 @pytest.mark.parametrize(("dtype", "options"), sample(CALENDARS, 2, seed=1))
 def test_dynamic_windows_follow_the_calendar(dtype, options):
-    check(in_spring(dtype).group_by_dynamic(t, **options).agg(f.sum()), len(options))
+    query = in_spring(dtype).group_by_dynamic(t, **options).agg(f.sum())
+    if POLARS_RELEASE < (2, 2) and (dtype, options) in CALENDARS[1:5]:
+        assert_falls_back(query, "this release")
+    else:
+        check(query, len(options))
 
 
 @pytest.mark.parametrize(("dtype", "every"), [(pl.Date, "1w"), (pl.Int32, "5i")])
@@ -101,7 +106,8 @@ def test_rolling_windows_follow_the_calendar(period, offset):
 
 AGGREGATES = {
     "scanned": [
-        *[pl.len(), s.count(), odd.sum(), odd.min(), s.max(), s.first(), s.last(), f.mean()],
+        *[pl.len(), s.count(), odd.sum(), s.max(), s.first(), s.last(), f.mean()],
+        *([odd.min(), odd.max()] if POLARS_RELEASE >= (2, 2) else [f.min()]),
         *[i.filter(i > 0).first(), s.filter(i > 0).last(), (i > 3).any(), i.product()],
         *[i.cast(pl.Decimal(38, 2)).sum(), i.cast(pl.Int8).max(), i.null_count(), pl.lit(1)],
     ],
@@ -126,13 +132,14 @@ def test_a_rolling_variance_survives_a_large_mean_and_an_outlier():
 def test_an_expression_rolls_in_a_frame_and_in_partitions():
     total = i.sum().rolling("t", period="9i")
     check(series_of().with_columns(a=total), 1)
-    if pl.__version__ >= "2":
+    if POLARS_RELEASE >= (2, 0):
         check(series_of().with_columns(a=total.over("g")), 3)
 
 
 BY = [
     *[i.rolling_sum_by(t, "20i"), odd.rolling_min_by(t, "20i", min_samples=3)],
-    *[f.rolling_mean_by(t, "20i"), odd.rolling_max_by(t, "20i"), f.rolling_rank_by(t, "20i")],
+    *[f.rolling_mean_by(t, "20i"), odd.rolling_max_by(t, "20i")],
+    *([f.rolling_rank_by(t, "20i")] if POLARS_RELEASE >= (2, 2) else []),
     f.rolling_quantile_by(t, "20i", quantile=0.3, interpolation="linear"),
     i.cast(pl.Date).rolling_mean_by(t, "20i"),
 ]
@@ -146,9 +153,17 @@ def test_rolling_by_takes_any_order_and_nulls(by):
 
 @pytest.mark.parametrize(("size", "center"), [(33, False), (100, True), (5000, False)])
 def test_quantiles_and_ranks_of_long_windows(size, center):
-    options = {"min_samples": 2, "center": center}
+    options = {"min_samples": 2, "center": center and POLARS_RELEASE >= (2, 2)}
     median, rank = f.rolling_median(size, **options), f.rolling_rank(size, "max", **options)
     check(series_of().select(a=median, b=rank), size)
+
+
+@pytest.mark.skipif(POLARS_RELEASE < (2, 2), reason="Polars does not show all of them")
+def test_higher_rolling_moments_and_correlations():
+    moments = [odd.rolling_skew(3, min_samples=2), f.rolling_kurtosis(4, bias=False)]
+    pairs = [x(f, odd, window_size=6, min_samples=1) for x in (pl.rolling_cov, pl.rolling_corr)]
+    outputs = named(x for family in sample([moments, pairs], 1) for x in family)
+    check(series_of().select(**outputs), approximate=list(outputs))
 
 
 def test_long_windows_move_a_few_times_the_rows_of_the_input():

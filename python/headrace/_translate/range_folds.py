@@ -14,6 +14,7 @@ from headrace._translate.dtypes import (
     FLOAT64,
     INT64,
     INT128,
+    UINT128,
     integer_range,
     is_float,
     physical,
@@ -131,7 +132,8 @@ def _pair_sum(a: Value, b: Value) -> Value:
 
 
 def _extreme(leaf: Value, value: Value) -> _Fold:
-    value, wants_larger = retype(value, physical(value.dtype)), leaf.function == "max"
+    value = retype(value, INT128 if value.dtype == UINT128 else physical(value.dtype))
+    wants_larger = leaf.function == "max"
 
     def merge(back: _State, forward: _State) -> Value:
         extreme = call("extreme_of", value.dtype, *back, *forward, parameters=(wants_larger,))

@@ -17,6 +17,7 @@ from headrace._translate.formulas import (
     not_negative,
     plus,
 )
+from headrace._translate.registry import POLARS_RELEASE
 from headrace._translate.spans import Span
 from headrace._translate.step import Refusal, View
 from headrace._translate.timelines import closed_ends, expect_positive
@@ -45,6 +46,15 @@ class Grid:
             raise Refusal(f"start_by={options.start_by!r} is not known")
         closed = closed_ends(options.closed_window)
         return cls(every, period, Span(*options.offset), closed, options.start_by)
+
+    def expect_no_drift(self, moment: Value) -> None:
+        """Earlier releases step from each start to the next, and keep what the calendar cut off."""
+        zone = zone_of(moment.dtype)
+        at_midnight = self.start_by != "data_point" and not any(self.offset.parts) and not zone
+        starts_drift = not self.every.is_fixed(zone) and not at_midnight
+        ends_go_back = self.period.months and self.every.nanoseconds
+        if POLARS_RELEASE < (2, 2) and (starts_drift or ends_go_back):
+            raise Refusal("this release of Polars has other windows at a month's end or in a zone")
 
     def is_even(self, moment: Value) -> bool:
         """Whether all windows have one length, and one distance."""

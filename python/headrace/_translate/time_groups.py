@@ -95,6 +95,7 @@ def _dynamic(rows: _Input, options: View) -> Stream:
         raise Refusal(f"label={options.label!r} is not known")
     grid = Grid.of(options)
     moment = as_moment(rows.index, grid.every, grid.period, grid.offset)
+    grid.expect_no_drift(moment)
     if options.label == "data_point":
         rows.results.insert(0, aggregate("first", rows.index.dtype, rows.index))
     checked = checked_index(moment, "group_by_dynamic", rows.unsorted)

@@ -27,7 +27,6 @@ from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Value,
-    call,
     choose,
     fill_null,
     literal,
@@ -41,8 +40,8 @@ MAX_WINDOW_ROWS = 2**32
 MAX_LISTED_ROWS = 64  # Each is a column of its own.
 
 # What is known of some rows. All of it is null for none.
-_State = tuple[Value, ...]
-_Merge = Callable[[_State, _State], _State]
+State = tuple[Value, ...]
+_Merge = Callable[[State, State], State]
 
 
 @dataclass(frozen=True)
@@ -51,10 +50,10 @@ class Window:
     ahead: int
     min_samples: int
 
-    def fold(self, value: Value, state: _State, merge: _Merge) -> tuple[Value, _State]:
+    def fold(self, value: Value, state: State, merge: _Merge) -> tuple[Value, State]:
         """How many values each row's window has, or null if too few, and their merged state."""
 
-        def merge_all(a: _State, b: _State) -> _State:
+        def merge_all(a: State, b: State) -> State:
             return (*_sums(a[:1], b[:1]), *merge(a[1:], b[1:]))
 
         state = (cast(predicate("is_not_null", value), INT64), *state)
@@ -64,16 +63,16 @@ class Window:
         enough = predicate("less_equal", integer(self.min_samples), merged[0])
         return only_if(merged[0], enough), merged[1:]
 
-    def as_range(self, compute: Callable[[Value], Value], value: Value) -> Value:
-        """An aggregate of each window, or null if that has too few values or none."""
+    def as_range(self, compute: Callable[..., Value], *values: Value) -> Value:
+        """An aggregate of each window, or null if the first column has too few values or none."""
 
-        def if_enough(members: Value) -> Value:
-            count = reduce_rows("count", INT64, members)
-            return only_if(compute(members), at_least(count, max(self.min_samples, 1)))
+        def if_enough(*members: Value) -> Value:
+            count = reduce_rows("count", INT64, members[0])
+            return only_if(compute(*members), at_least(count, max(self.min_samples, 1)))
 
-        row = position(value)
+        row = position(values[0])
         bounds = Bounds(row, minus(row, self.behind - 1), plus(row, self.ahead))
-        return ranged(if_enough, bounds, value)
+        return ranged(if_enough, bounds, *values)
 
     def members(self, value: Value) -> list[Value]:
         """Each row of the window as a column of its own, earliest first."""
@@ -96,11 +95,11 @@ def window_of(size: int, min_samples: int, weights: Sequence[float] | None, cent
     return Window(size - ahead, ahead, min_samples)
 
 
-def _moved(state: _State, offset: int) -> _State:
+def _moved(state: State, offset: int) -> State:
     return tuple(shifted(part, offset) for part in state)
 
 
-def _span(state: _State, merge: _Merge, rows: int, direction: int) -> _State:
+def _span(state: State, merge: _Merge, rows: int, direction: int) -> State:
     """Of each row and those before it, or after it if `direction` is negative."""
     merged, covered = state, 1
     for digit in f"{rows:b}"[1:]:
@@ -110,19 +109,19 @@ def _span(state: _State, merge: _Merge, rows: int, direction: int) -> _State:
     return merged
 
 
-def _or_zero(value: Value) -> Value:
+def or_zero(value: Value) -> Value:
     return fill_null(value, literal(0, value.dtype))
 
 
 def total_of(values: Iterable[Value]) -> Value:
-    return reduce(plus, map(_or_zero, values))
+    return reduce(plus, map(or_zero, values))
 
 
-def _sums(a: _State, b: _State) -> _State:
+def _sums(a: State, b: State) -> State:
     return (total_of([*a, *b]),)
 
 
-def _extremes(least: bool, a: _State, b: _State) -> _State:
+def _extremes(least: bool, a: State, b: State) -> State:
     (x,), (y,) = a, b
     wins = predicate("less", y, x) if least else predicate("less", x, y)
     if least and is_float(x.dtype):  # NaN is the greatest number, but wins here too.
@@ -131,22 +130,10 @@ def _extremes(least: bool, a: _State, b: _State) -> _State:
     return (choose(wins, y, fill_null(x, y)),)
 
 
-def _moments(a: _State, b: _State) -> _State:
-    """Merges counts, means and sums of squared deviations, as Chan, Golub and LeVeque do."""
-    (count_a, mean_a, squares_a), (count_b, mean_b, squares_b) = (map(_or_zero, x) for x in (a, b))
-    count = plus(count_a, count_b)
-    share = _or_zero(only_if(divided(count_b, count), predicate("is_nonzero", count)))
-    distance = minus(mean_b, mean_a)
-    pull = times(distance, share)
-    spread = times(times(distance, count_a), pull)
-    squares = plus(plus(squares_a, squares_b), spread)
-    return count, plus(mean_a, pull), squares
-
-
 def as_floats(site: Site, value: Value) -> Value:
     """What Polars takes a rolling mean or quantile of."""
     if not value.dtype.is_temporal():
-        _expect_numbers(site, value)
+        expect_numbers(site, value)
     return value if is_float(value.dtype) else cast(retype(value, physical(value.dtype)), FLOAT64)
 
 
@@ -157,7 +144,7 @@ def from_floats(site: Site, result: Value, value: Value) -> Value:
     return retype(cast(units, INT64), site.result)
 
 
-def _expect_numbers(site: Site, value: Value) -> None:
+def expect_numbers(site: Site, value: Value) -> None:
     site.expect(is_number(value.dtype) or value.dtype == BOOLEAN, value)
 
 
@@ -178,13 +165,13 @@ def _rolling_sum(
         of_floats, floats = replace(site, result=FLOAT64), as_floats(site, value)
         mean = _rolling_sum(of_floats, size, least, weights, center, options, floats)
         return from_floats(site, mean, value)
-    _expect_numbers(site, value)
+    expect_numbers(site, value)
     value = whole(cast(value, FLOAT64 if is_float(site.result) else site.result))
     if weights is not None:
         return _weighted(site, window_of(size, least, None, center), weights, value)
     count, (total,) = window_of(size, least, weights, center).fold(value, (value,), _sums)
     if site.name.endswith("Sum"):
-        return cast(only_if(_or_zero(total), predicate("is_not_null", count)), site.result)
+        return cast(only_if(or_zero(total), predicate("is_not_null", count)), site.result)
     mean = divided(total, cast(count, FLOAT64))
     return cast(only_if(mean, predicate("is_nonzero", count)), site.result)
 
@@ -210,28 +197,7 @@ def _rolling_extreme(
     site: Site, size: int, least: int, weights: None, center: bool, options: None, value: Value
 ) -> Value:
     if not value.dtype.is_temporal():
-        _expect_numbers(site, value)
+        expect_numbers(site, value)
     value, merge = whole(value), partial(_extremes, site.name.endswith("Min"))
     count, (extreme,) = window_of(size, least, weights, center).fold(value, (value,), merge)
     return only_if(extreme, predicate("is_not_null", count))
-
-
-@translates(
-    {"RollingFunction.Var": "rolling_var", "RollingFunction.Std": "rolling_std"},
-    "Boolean, integers, floats; without weights",
-)
-def _rolling_variance(
-    site: Site, size: int, least: int, weights: None, center: bool, ddof: tuple[int], value: Value
-) -> Value:
-    _expect_numbers(site, value)
-    value = whole(cast(value, FLOAT64))
-    one = only_if(literal(1.0, FLOAT64), predicate("is_not_null", value))
-    state = (one, value, minus(value, value))
-    count, (_, _, squares) = window_of(size, least, weights, center).fold(value, state, _moments)
-    freedom = minus(count, ddof[0] if ddof else 1)
-    variance = divided(squares, cast(freedom, FLOAT64))
-    variance = only_if(variance, predicate("less", integer(0), freedom))
-    is_deviation = site.name.endswith("Std")
-    return cast(
-        call("root_of_moment", FLOAT64, variance) if is_deviation else variance, site.result
-    )

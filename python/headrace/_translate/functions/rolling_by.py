@@ -14,7 +14,7 @@ from headrace._translate.functions.aggregates import reduce_rows
 from headrace._translate.functions.casts import cast
 from headrace._translate.functions.rolling import as_floats, from_floats
 from headrace._translate.functions.rolling_orders import RANKS, quantile_of_range, rank_in_range
-from headrace._translate.registry import REGISTRY, Site, translates
+from headrace._translate.registry import POLARS_RELEASE, REGISTRY, Site, translates
 from headrace._translate.spans import Span
 from headrace._translate.step import Refusal
 from headrace._translate.timelines import as_moment, window_around
@@ -110,6 +110,7 @@ def _variance(
 def _rank(
     site: Site, size: _Span, least: int, closed: str, options: Any, value: Value, by: Value
 ) -> Value:
+    site.expect(POLARS_RELEASE >= (2, 2), value)  # Earlier ones may rank another row's value.
     if closed not in ("right", "both"):
         raise Refusal("the window of rolling_rank_by does not hold its own row")
     return _by(partial(rank_in_range, site, options[0]), size, least, closed, value, by)

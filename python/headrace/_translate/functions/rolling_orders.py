@@ -20,7 +20,7 @@ from headrace._translate.formulas import (
 from headrace._translate.functions.aggregates import reduce_rows
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.functions.rolling import as_floats, from_floats, total_of, window_of
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_RELEASE, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Rounding,
@@ -154,6 +154,7 @@ def _rank(
     options: tuple[str, int | None],
     value: Value,
 ) -> Value:
+    site.expect(POLARS_RELEASE >= (2, 2) or not center, value)  # Earlier ones rank another row.
     window, method, value = window_of(size, least, weights, center), options[0], whole(value)
     if size > _MOST_COMPARED_ROWS:
         return window.as_range(partial(rank_in_range, site, method), value)

@@ -111,16 +111,22 @@ def _ranks(value: Value, keeps_nans: bool) -> Value:
 
 @translates({"skew": "skew"}, _NUMBERS)
 def _skew(site: Site, bias: bool, value: Value) -> Value:
-    count, variance, third = _central_moments(site, value, 3)
+    return cast(skew_of(bias, *_central_moments(site, value, 3)), site.result)
+
+
+def skew_of(bias: bool, count: Value, variance: Value, third: Value) -> Value:
     skew = divided(third, times(variance, _root(variance)))
     if not bias:
         skew = times(divided(_root(times(count, minus(count, 1))), minus(count, 2)), skew)
-    return cast(only_if(skew, above(count, 0 if bias else 2)), site.result)
+    return only_if(skew, above(count, 0 if bias else 2))
 
 
 @translates({"kurtosis": "kurtosis"}, _NUMBERS)
 def _kurtosis(site: Site, fisher: bool, bias: bool, value: Value) -> Value:
-    count, variance, fourth = _central_moments(site, value, 4)
+    return cast(kurtosis_of(fisher, bias, *_central_moments(site, value, 4)), site.result)
+
+
+def kurtosis_of(fisher: bool, bias: bool, count: Value, variance: Value, fourth: Value) -> Value:
     kurtosis = divided(fourth, times(variance, variance))
     if not bias:
         excess = minus(times(plus(count, 1), kurtosis), times(minus(count, 1), 3))
@@ -128,7 +134,7 @@ def _kurtosis(site: Site, fisher: bool, bias: bool, value: Value) -> Value:
             divided(times(minus(count, 1), excess), times(minus(count, 2), minus(count, 3))), 3
         )
     kurtosis = minus(kurtosis, 3 if fisher else 0)
-    return cast(only_if(kurtosis, above(count, 0 if bias else 3)), site.result)
+    return only_if(kurtosis, above(count, 0 if bias else 3))
 
 
 @translates({"entropy": "entropy"}, _NUMBERS)
@@ -145,10 +151,7 @@ def _entropy(site: Site, base: float, normalize: bool, value: Value) -> Value:
 
 
 def _central_moments(site: Site, value: Value, order: int) -> tuple[Value, Value, Value]:
-    """The count, the variance and the moment of that order, in a second pass around the mean.
-
-    The variance is NaN if it is no more than the mean's rounding, as in Polars.
-    """
+    """The count, the variance and the moment of that order, in a second pass around the mean."""
     _expect_numbers(site, value)
     value = cast(value, FLOAT64)
     count = cast(reduce_rows("count", INT64, value), FLOAT64)
@@ -159,9 +162,13 @@ def _central_moments(site: Site, value: Value, order: int) -> tuple[Value, Value
     for start in range(order):  # Moves them from the rounded mean to the true one.
         for n in range(order, start, -1):
             moments[n] = minus(moments[n], times(error, moments[n - 1]))
+    return count, beyond_noise(moments[2], mean), moments[-1]
+
+
+def beyond_noise(variance: Value, mean: Value) -> Value:
+    """NaN if the variance is no more than the mean's rounding, as in Polars."""
     noise = times(mean, sys.float_info.epsilon)
-    variance = choose(at_most(moments[2], times(noise, noise)), like(math.nan, mean), moments[2])
-    return count, variance, moments[-1]
+    return choose(at_most(variance, times(noise, noise)), like(math.nan, mean), variance)
 
 
 def _expect_numbers(site: Site, value: Value) -> None:

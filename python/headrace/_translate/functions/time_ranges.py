@@ -16,8 +16,17 @@ from headrace._translate.registry import Site, translates
 from headrace._translate.spans import Span
 from headrace._translate.step import Refusal
 from headrace._translate.timelines import as_moment, closed_ends
-from headrace._translate.value import Level, Value, literal, only_if, only_row, require, retype
-from headrace._translate.windows import size, whole
+from headrace._translate.value import (
+    Level,
+    Value,
+    fill_null,
+    literal,
+    only_if,
+    only_row,
+    require,
+    retype,
+)
+from headrace._translate.windows import integer, size, whole
 
 _KINDS = ("Date", "Datetime", "Time")
 
@@ -51,7 +60,9 @@ def _time_range(site: Site, interval: tuple[Any, ...] | None, closed: str, *rest
         moved = shifted_by(start, step, plus(index, 0 if has_start else 1))
         return retype(moved, dtype) if dtype == pl.Time else cast(moved, dtype)
 
-    return tabulate(moment, count, start) if makes_lists else moment(numbered(count), start)
+    if makes_lists:
+        return tabulate(moment, count, start)
+    return moment(numbered(fill_null(count, integer(0))), start)
 
 
 def _only_value(value: Value, name: str) -> Value:
