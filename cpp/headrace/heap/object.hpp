@@ -71,6 +71,21 @@ struct Place {
   u32 source_slot = 0;
 };
 
+// Such a load need not wait for earlier stores, so an object's fields all load at once.
+template <class T>
+HR_HOST_DEVICE std::remove_cv_t<T> read_unchanging(const T* value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == alignof(T) && sizeof(T) <= sizeof(u64)) {
+    using Narrow = std::conditional_t<sizeof(T) == 1, u8, u16>;
+    using Wide = std::conditional_t<sizeof(T) == 4, u32, unsigned long long>;
+    const auto bits =
+        __ldg(reinterpret_cast<const std::conditional_t<(sizeof(T) < 4), Narrow, Wide>*>(value));
+    return __builtin_bit_cast(std::remove_cv_t<T>, bits);
+  }
+#endif
+  return *value;
+}
+
 class FieldCursor {
  public:
   explicit HR_HOST_DEVICE FieldCursor(Place place) : place_(place) {}
@@ -95,7 +110,8 @@ class FieldCursor {
       const T* source = reinterpret_cast<const T*>(
           place_.source_block + field.position(place_.capacity, place_.source_slot));
       for (u32 i = 0; i < count; ++i) {
-        const_cast<std::remove_cv_t<T>*>(first)[i * place_.capacity] = source[i * place_.capacity];
+        const_cast<std::remove_cv_t<T>*>(first)[i * place_.capacity] =
+            read_unchanging(source + (i * place_.capacity));
       }
     }
     return first;

@@ -73,7 +73,7 @@ struct Walk {
   // `visit(heap, object)` sees each object as its own class. If `Resumable`, it returns whether it
   // is done with the object, and the others stay on the agenda.
   template <bool Resumable, class Visit>
-  HR_DEVICE void run(Visit visit, Stash* stashes = nullptr) const {
+  HR_DEVICE void run(Visit visit, Stash* stashes = nullptr, Freed* freed = nullptr) const {
     const u32 end = agenda.counts->length << width_shift;
     const u32 slot = grid_thread() & ((1U << width_shift) - 1);
     Entry next = entry_at(grid_thread(), slot, end);
@@ -85,6 +85,7 @@ struct Walk {
         Heap here = heap;
         here.raw.near = heap.raw.block_of(entry.first);
         here.raw.stashes = stashes;
+        here.raw.freed = freed;
         const Handle object = entry.first | (slot << heap.raw.type_bits);
         done = (visit_as<Types>(here, object, visit) || ...);
       }
@@ -129,8 +130,10 @@ struct Walk {
 template <class Work, class T, class... Types>
 struct DoAll {
   static constexpr u32 types = sizeof...(Types);
+  static constexpr u32 stashes = types * (tuning::pass_threads / warp_lanes);
   struct Shared {
-    Stash stashes[tuning::pass_threads / warp_lanes][types];
+    Stash stashed[stashes];
+    Freed freed;
   };
   Walk<T, Types...> walk;
   Work work;
@@ -150,11 +153,12 @@ struct DoAll {
   HR_DEVICE void operator()(Shared& shared) const {
     constexpr bool is_resumable = (reports<Types>() || ...);
     if (resumes && !is_resumable) return;  // Such work was done with every object.
-    Stash* stashes = shared.stashes[warp_index()];
-    if (lane_index() < types) stashes[lane_index()] = {};
-    sync_warp();
-    const bool is_roomy = walk.agenda.counts->free_blocks / (types * tuning::blocks_per_stash) >=
-                          grid_threads() / warp_lanes;
+    if (thread_index() < stashes) shared.stashed[thread_index()] = {};
+    if (thread_index() == 0) shared.freed.count = 0;
+    sync_block();
+    const bool is_roomy =
+        walk.agenda.counts->free_blocks / (types + tuning::spare_blocks_per_warp) >=
+        grid_threads() / warp_lanes;
     const auto visit = [this](const auto& heap, auto& object) {
       if constexpr (std::is_same_v<decltype(apply(work, heap, object)), bool>) {
         return apply(work, heap, object);
@@ -163,9 +167,13 @@ struct DoAll {
         return true;
       }
     };
-    walk.template run<is_resumable>(visit, is_roomy ? stashes : nullptr);
-    sync_warp();
-    if (lane_index() < types) walk.heap.raw.give_back(stashes[lane_index()]);
+    walk.template run<is_resumable>(visit,
+                                    is_roomy ? shared.stashed + (warp_index() * types) : nullptr,
+                                    is_roomy ? &shared.freed : nullptr);
+    sync_block();
+    for (u32 i = thread_index(); i < stashes + shared.freed.count; i += tuning::pass_threads) {
+      walk.heap.raw.give_back(i < stashes ? shared.stashed[i] : shared.freed.entries[i - stashes]);
+    }
   }
 };
 

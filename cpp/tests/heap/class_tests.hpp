@@ -257,6 +257,19 @@ HEAP_TEST(AFullHeapSorts) {
   audit(trees.view().raw, 3);
 }
 
+// Replaces some leaves, by way of an object of another type.
+struct Replace {
+  u32 seed;
+
+  HR_DEVICE void operator()(const Forest& forest, Leaf& leaf) const {
+    if (detail::scramble(static_cast<u32>(leaf.key) + seed) % 8 > seed % 8) return;
+    const Ref<Branch> between = forest.create<Branch>(leaf.key);
+    forest.destroy(ref_to(leaf));
+    static_cast<void>(forest.create<Leaf>(forest[between].key));
+    forest.destroy(between);
+  }
+};
+
 // Large enough for stashes, on a GPU too. A slot that one kept would count as an object.
 HEAP_TEST(APassGivesBackTheSlotsThatItHasNotUsed) {
   constexpr u64 first = 40 * scale;
@@ -266,6 +279,12 @@ HEAP_TEST(APassGivesBackTheSlotsThatItHasNotUsed) {
     const ThreadSwitching switching(round);
     trees.parallel_do<Leaf>(method<&Leaf::split>());
     ASSERT_TRUE(sorted_keys(trees) == numbers(first << round, first << round));
+    audit(trees.view().raw, 3);
+  }
+  for (u32 seed = 0; seed < 30; ++seed) {
+    const ThreadSwitching switching(seed);
+    trees.parallel_do<Leaf>(Replace{seed});
+    ASSERT_TRUE(sorted_keys(trees) == numbers(first << 5, first << 5));
     audit(trees.view().raw, 3);
   }
 }

@@ -79,11 +79,22 @@ class Bitmap {
     return index;
   }
 
-  // Returns whether this call was the one to change the bit.
-  HR_DEVICE bool assign(u32 index, bool value) const {
-    const u64 old = write(words_, index, value);
-    if (flips_emptiness(old, index, value)) summarise(0, index >> word_shift, value);
-    return ((old & bit(index)) != 0) != value;
+  // For a bit that only the caller may write. It orders nothing.
+  HR_DEVICE void assign(u32 index, bool value) const {
+    u64* word = words_ + (index >> word_shift);
+    follow(value ? or_relaxed(word, bit(index)) : and_relaxed(word, ~bit(index)), index, value);
+  }
+
+  // Hands a member over, with all that the caller has written, to whoever claims it.
+  HR_DEVICE void offer(u32 index) const {
+    follow(or_release(words_ + (index >> word_shift), bit(index)), index, true);
+  }
+
+  // Returns whether this call was the one to remove it.
+  [[nodiscard]] HR_DEVICE bool claim(u32 index) const {
+    const u64 old = and_acquire(words_ + (index >> word_shift), ~bit(index));
+    follow(old, index, false);
+    return (old & bit(index)) != 0;
   }
 
   // Makes a bit restate `truth()`, which the caller has just made `expected`.
@@ -100,6 +111,10 @@ class Bitmap {
 
   static HR_DEVICE bool flips_emptiness(u64 old, u32 index, bool value) {
     return old == (value ? 0 : bit(index));
+  }
+
+  HR_DEVICE void follow(u64 old, u32 index, bool value) const {
+    if (flips_emptiness(old, index, value)) summarise(0, index >> word_shift, value);
   }
 
   // It repeats only if another thread has changed the truth meanwhile. Returns whether the bit's

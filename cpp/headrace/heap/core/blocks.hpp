@@ -56,7 +56,7 @@ struct Blocks {
   HR_DEVICE Grant reserve(Kind kind, u32 wanted, u32 if_new, u32 near) const {
     constexpr u32 searches = tuning::packing_searches;
     const u32 reach =
-        2 * wanted >= kind.capacity ? tuning::large_request_levels : Bitmap::most_levels;
+        2 * if_new >= kind.capacity ? tuning::large_request_levels : Bitmap::most_levels;
     // The likeliest block's word is fetched while the bitmap's is.
     const u64 near_slots = read_relaxed(slots + near);
     bool is_crowded = false;  // The free blocks have run out, so every search must be thorough.
@@ -90,7 +90,7 @@ struct Blocks {
 
   // Makes a free block one of `kind`, in which the caller owns `taken`. Fails if it is not free.
   HR_DEVICE bool open(u32 block, Kind kind, u64 taken) const {
-    if (!free().assign(block, false)) return false;
+    if (!free().claim(block)) return false;
     let_others_run();
     atomic_store(tags + block, kind.tag());
     allocated(kind.type).assign(block, true);
@@ -128,13 +128,13 @@ struct Blocks {
 
   // Frees an empty block, unless someone has just taken a slot of it.
   HR_DEVICE bool close(u32 block) const {
-    if (swap_if_acq_rel(slots + block, 0, all_ones) != 0) return false;
+    if (swap_if_acquire(slots + block, 0, all_ones) != 0) return false;
     const Kind kind = kind_of(block);
     let_others_run();
     atomic_store(tags + block, u16{0});
     restate_room(block, kind, false);
     allocated(kind.type).assign(block, false);
-    free().assign(block, true);
+    free().offer(block);
     return true;
   }
 

@@ -32,6 +32,23 @@ struct Stash {
   u32 in_use;  // Lanes that have diverged can come at once.
 };
 
+// The first slots that a pass's block of threads frees. They go back to the heap when it ends, a
+// thread for each entry, so that a warp's worth of releases shares each fence.
+struct Freed {
+  Stash entries[tuning::freed_entries];
+  u32 count;
+
+  [[nodiscard]] HR_DEVICE bool add(u32 block, u64 slots) {
+    const u32 index = atomic_add(&count, 1U);
+    if (index >= tuning::freed_entries) {
+      atomic_add(&count, ~0U);  // So that it cannot wrap.
+      return false;
+    }
+    entries[index] = {slots, block, 0};
+    return true;
+  }
+};
+
 }  // namespace detail
 
 // Kernels take it by value. It is good until its heap grows.
@@ -45,6 +62,7 @@ struct RawView {
   u32 type_bits;
   u32 near = anywhere;               // The block around which new objects should go.
   detail::Stash* stashes = nullptr;  // This warp's, by type from 1.
+  detail::Freed* freed = nullptr;
 
   [[nodiscard]] HR_HOST_DEVICE Handle handle(u32 type, u32 block, u32 slot) const {
     return (((block << detail::word_shift) | slot) << type_bits) | type;
@@ -91,7 +109,7 @@ struct RawView {
     return object;
   }
 
-  // Once the warp's lanes have all stopped creating.
+  // Once the block's threads have all stopped creating and destroying.
   HR_DEVICE void give_back(const detail::Stash& stash) const {
     if (stash.slots == 0) return;
     release(blocks, stash.block, blocks.kind_of(stash.block), stash.slots);
@@ -102,7 +120,8 @@ struct RawView {
     const u32 block = block_of(object);
     detail::Peers peers(blocks.slots + block);
     const u64 slots = peers.united(detail::bit(slot_of(object)));
-    if (peers.rank() == 0) release(blocks, block, kind, slots);
+    if (peers.rank() != 0) return;
+    if (freed == nullptr || !freed->add(block, slots)) release(blocks, block, kind, slots);
   }
 
  private:

@@ -17,9 +17,10 @@ inline constexpr u32 races_per_request = 1 << 10;
 // A bit that is out of date is usually about to be corrected, so a warp helps only this seldom.
 inline constexpr u32 races_per_repair = 8;
 
-// A pass keeps stashes only if the heap has this many free blocks for each, since others cannot use
-// them.
-inline constexpr u32 blocks_per_stash = 2;
+inline constexpr u32 freed_entries = 32;
+// Others cannot use the slots that a pass holds back. So it holds none unless there is a free block
+// for each warp and type, and this many more for each warp.
+inline constexpr u32 spare_blocks_per_warp = 4;
 
 inline constexpr u32 pass_threads = 256;
 

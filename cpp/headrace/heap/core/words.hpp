@@ -66,9 +66,9 @@ HR_DEVICE void let_others_run() {}
     return old;                                                                                  \
   }
 
-HR_DEVICE u64 swap_if_acq_rel(u64* word, u64 expected, u64 value) {
+HR_DEVICE u64 swap_if_acquire(u64* word, u64 expected, u64 value) {
   u64 old;
-  asm volatile("atom.acq_rel.gpu.cas.b64 %0, [%1], %2, %3;"
+  asm volatile("atom.acquire.gpu.cas.b64 %0, [%1], %2, %3;"
                : "=l"(old)
                : "l"(word), "l"(expected), "l"(value)
                : "memory");
@@ -107,7 +107,7 @@ inline void let_others_run() {
     return swap_word(word, *word operation operand); \
   }
 
-inline u64 swap_if_acq_rel(u64* word, u64 expected, u64 value) {
+inline u64 swap_if_acquire(u64* word, u64 expected, u64 value) {
   let_others_run();
   return atomic_compare_swap(word, expected, value);
 }
@@ -130,6 +130,11 @@ inline void put_back(u32* flag) {
 #endif
 // NOLINTEND(bugprone-macro-parentheses)
 
+// Each release costs a fence, which is most of what the allocator costs.
+HR_HEAP_UPDATE(or_relaxed, "atom.relaxed.gpu.or.b64", |)
+HR_HEAP_UPDATE(and_relaxed, "atom.relaxed.gpu.and.b64", &)
+HR_HEAP_UPDATE(and_acquire, "atom.acquire.gpu.and.b64", &)
+HR_HEAP_UPDATE(or_release, "atom.release.gpu.or.b64", |)
 HR_HEAP_UPDATE(or_acquire, "atom.acquire.gpu.or.b64", |)
 HR_HEAP_UPDATE(and_release, "atom.release.gpu.and.b64", &)
 HR_HEAP_UPDATE(or_acq_rel, "atom.acq_rel.gpu.or.b64", |)
