@@ -1,6 +1,10 @@
+import sys
+
 import pytest
 
+from headrace._bench import on_ranks
 from headrace._bench.scaling import markdown
+from headrace._cli import main
 
 
 def figures(ranks, **queries):
@@ -24,3 +28,9 @@ def test_a_shuffle_divides_among_the_gpus_and_a_broadcast_does_not():
 def test_figures_in_the_wrong_order_are_refused():
     with pytest.raises(ValueError, match="one rank and of several"):
         markdown(figures(4, local=(0, 0)), figures(1, local=(0, 0)), link_rate=1000)
+
+
+def test_a_run_on_ranks_needs_no_duckdb(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    monkeypatch.setattr(on_ranks, "run", lambda *_: None)
+    assert main(["bench", "pdsh", "--launcher", "mpi", "--data", str(tmp_path)]) == 0

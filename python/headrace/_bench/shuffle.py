@@ -21,6 +21,8 @@ _LOOPBACK = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "UCX_NET_DEVICES": "lo",
 }
+# Only the first rank's output is read to its end, so UCX's log must not fill the others' pipes.
+_LOGGING = {"UCX_LOG_FILE": "stderr"}
 
 
 class _BackendError(Exception):
@@ -50,7 +52,7 @@ def _line_after(word: str, output: IO[str] | None) -> str:
     for line in output or ():
         if line.startswith(f"{word} "):
             return line.removeprefix(word).strip()
-        print(line, end="", file=sys.stderr)  # UCX logs to the standard output.
+        print(line, end="", file=sys.stderr)
     raise _BackendError("a rank failed; its message is above")
 
 
@@ -60,7 +62,7 @@ def _start(stack: ExitStack, *command: str) -> subprocess.Popen[str]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | _LOOPBACK,
+        env=_LOGGING | dict(os.environ) | _LOOPBACK,
     )
     stack.enter_context(process)
     stack.push(lambda kind, *_: process.terminate() if kind else None)

@@ -94,7 +94,8 @@ def _add_suite(
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    uses_duckdb = "peers" in arguments.steps and "duckdb" in arguments.peers
+    is_on_ranks = bool(arguments.launcher or arguments.ranks)
+    uses_duckdb = not is_on_ranks and "peers" in arguments.steps and "duckdb" in arguments.peers
     for package in ["tqdm", "pyarrow", *(["duckdb"] if uses_duckdb else [])]:
         if importlib.util.find_spec(package) is None:
             raise missing_package(package)
@@ -122,7 +123,7 @@ def _run(arguments: argparse.Namespace) -> int:
             chunk_size=arguments.chunk_size, cache_size=0, fallback_mode="raise"
         ),
     )
-    if arguments.launcher or arguments.ranks:
+    if is_on_ranks:
         return _run_on_ranks(settings, arguments)
     summary = run(settings)
     print(format_summary(summary))
