@@ -29,7 +29,6 @@ Courier::Courier(Device& device, std::unique_ptr<Transport> transport, Communica
     : device_(device),
       options_(options),
       address_(transport->address()),
-      is_direct_(options.direct && transport->takes_device_buffers()),
       name_(transport->name()),
       transport_(std::move(transport)) {
   expect(options.timeout.count() > 0, "a communicator's timeout is positive");
@@ -61,6 +60,7 @@ void Courier::note_fault(const std::string& what) {
 }
 
 void Courier::start_queries() {
+  is_direct_ = options_.direct && transport_->takes_device_buffers();
   queries_ = std::make_unique<Queries>(device_, *transport_, errands_, options_.timeout, is_direct_,
                                        link_rate_, std::bind_front(&Courier::note_fault, this));
   rank_ = transport_->rank();

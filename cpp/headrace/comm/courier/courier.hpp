@@ -58,7 +58,7 @@ class Courier {
   Device& device_;
   CommunicatorOptions options_;
   Bytes address_;
-  bool is_direct_;
+  std::atomic<bool> is_direct_ = false;
   std::atomic<int> rank_ = 0;
   std::atomic<int> size_ = 0;
   std::atomic<double> link_rate_ = 0;

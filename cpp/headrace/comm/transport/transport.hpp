@@ -34,6 +34,7 @@ class Transport {
   // 0 until it is connected.
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] virtual std::string name() const = 0;
+  // Known once it is connected.
   [[nodiscard]] virtual bool takes_device_buffers() const = 0;
 
   // Of less than 2 GiB, with a tag below 2^15. `progress` calls `done`, exactly once.

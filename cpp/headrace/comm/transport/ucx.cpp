@@ -1,4 +1,5 @@
 // The UCX back end. A message's tag has its source in the upper half.
+#include <algorithm>
 #include <cstdlib>
 #include <set>
 #include <string_view>
@@ -64,11 +65,12 @@ Bytes verified_address(const Bytes& address, int rank) {
 }
 
 // UCX describes each lane of an endpoint on a line such as "lane[0]:  2:posix/memory.0 md[2]".
-void add_lanes(void* endpoint, std::set<std::string>& lanes) {
+std::set<std::string> lanes_of(void* endpoint) {
+  std::set<std::string> lanes;
   char* text = nullptr;
   std::size_t size = 0;
   FILE* stream = open_memstream(&text, &size);
-  if (stream == nullptr) return;
+  if (stream == nullptr) return lanes;
   ucp().ep_print_info(endpoint, stream);
   fclose(stream);
   const std::unique_ptr<char, decltype(&free)> owner(text, &free);
@@ -78,6 +80,12 @@ void add_lanes(void* endpoint, std::set<std::string>& lanes) {
     const std::string_view before = line.substr(0, line.find('/'));
     if (before.size() < line.size()) lanes.emplace(before.substr(before.rfind(':') + 1));
   }
+  return lanes;
+}
+
+// Over any other lane, UCX copies a device buffer to the host in small fragments, one at a time.
+bool reaches_device(const std::string& lane) {
+  return lane == "cuda_ipc" || lane == "srd" || lane.starts_with("rc_") || lane.starts_with("dc_");
 }
 
 class UcxTransport final : public Transport {
@@ -129,7 +137,9 @@ class UcxTransport final : public Transport {
         throw RankLost(
             join_text("UCX cannot reach rank ", peer, ": ", ucp().status_string(status)));
       }
-      add_lanes(peers_[peer].endpoint, lanes_);
+      std::set<std::string> lanes = lanes_of(peers_[peer].endpoint);
+      if (std::ranges::none_of(lanes, reaches_device)) reaches_all_devices_ = false;
+      lanes_.merge(lanes);
     }
   }
 
@@ -142,7 +152,7 @@ class UcxTransport final : public Transport {
   [[nodiscard]] bool takes_device_buffers() const override {
     ucx::ContextAttr attributes{ucx::attr_field_memory_types, 0, 0, 0};
     check_ucx(ucp().context_query(context_.get(), &attributes), "describe itself");
-    return (attributes.memory_types >> ucx::memory_type_cuda & 1) != 0;
+    return reaches_all_devices_ && (attributes.memory_types >> ucx::memory_type_cuda & 1) != 0;
   }
 
   std::optional<Arrival> probe() override {
@@ -231,6 +241,7 @@ class UcxTransport final : public Transport {
 
   std::vector<Peer> peers_;
   std::set<std::string> lanes_;
+  bool reaches_all_devices_ = true;
   Owned context_{nullptr, ucp().cleanup};
   Owned worker_{nullptr, ucp().worker_destroy};
 };
