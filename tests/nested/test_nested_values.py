@@ -9,6 +9,7 @@ import pytest
 from headrace._translate.registry import POLARS_RELEASE
 from support.data import STORAGE_TYPES
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
+from support.engines import make_engine
 from support.nested import nested_frame
 
 row = pl.col("row")
@@ -132,3 +133,10 @@ def test_what_is_left_to_polars(tmp_path):
     assert_falls_back(pl.LazyFrame({"l": [deep], "row": [1]}).filter(row > 0), "nested more than")
     pl.DataFrame({"l": [[1], None]}).write_parquet(tmp_path / "lists")
     assert_falls_back(pl.scan_parquet(tmp_path / "lists"), "nested columns")
+
+
+@pytest.mark.parametrize("dtype", [pl.Array(pl.List(pl.Int64), 1), pl.List(pl.Array(pl.Int64, 1))])
+def test_arithmetic_that_mixes_lists_and_arrays_fails_as_in_polars(dtype):
+    query = pl.LazyFrame({"a": [[[1]]]}, {"a": dtype}).select(pl.col("a") + pl.col("a"))
+    with pytest.raises(pl.exceptions.InvalidOperationError):
+        query.collect(engine=make_engine(fallback_mode="silent"))

@@ -98,3 +98,10 @@ def test_columns_that_changed_are_not_taken_from_the_frame():
         frame.lazy().sort("n", descending=True),
     ]:
         assert_matches(query, configurations=["default"])
+
+
+def test_unread_columns_of_a_shared_frame_stay_on_the_host():
+    shared = pl.LazyFrame({"a": range(1000), "text": ["long enough to count" * 10] * 1000}).cache()
+    engine = make_engine()
+    assert pl.concat([shared, shared]).select(pl.len()).collect(engine=engine).item() == 2000
+    assert engine.last_report.bytes_to_device < 1000

@@ -125,7 +125,8 @@ class Recorder:
             is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("headrace.")
             if record is None or is_ours or named not in CPU_ENGINES:
                 return collect(*arguments, **keywords)
-            if (theirs := _select_engine(named)).name not in CPU_ENGINES:
+            theirs = _select_engine(named)
+            if theirs.name not in CPU_ENGINES or not type(theirs).__module__.startswith("polars."):
                 return collect(*arguments, **keywords)
             record.collects += 1
             signal.alarm(PATIENCE_SECONDS)

@@ -188,7 +188,10 @@ def _add_matches(
     extreme = "min" if forward else "max"
     found = {"match": ("last", "right present"), "match key": ("last", "right key")}
     rows.running(groups, found | {f"most {name}": (extreme, name) for name in numbers})
-    message = "argument in operation 'asof_join' is not sorted"
+    message = (  # In Polars' words, which users' code may look for.
+        "argument in operation 'asof_join' is not sorted, "
+        "please sort the 'expr/series/column' first"
+    )
     is_sorted = _ascends(
         rows, numbers[:2], "invalid_operation" if insists else "unsupported", message
     )

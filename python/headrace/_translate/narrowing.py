@@ -1,4 +1,4 @@
-"""Drops the columns that nothing reads from a plan's joins and programs.
+"""Drops the columns that nothing reads from a plan's joins, programs and frame scans.
 
 A node is translated without knowing its readers, so a join starts out giving every column. Columns
 that can fail are kept, because Polars would compute them.
@@ -41,6 +41,10 @@ def _without_unread(operation: Struct, needed: set[int] | None) -> tuple[Struct,
     if "program" in operation:
         program, columns = _narrowed_program(operation["program"], needed)
         return {"program": program}, _positions(columns)
+    if "frame_scan" in operation:
+        scan, columns = operation["frame_scan"], sorted(needed)
+        types = [scan["types"][index] for index in columns]
+        return {"frame_scan": {**scan, "types": types, "read": columns}}, _positions(columns)
     if "join" not in operation:
         return operation, None
     join = dict(operation["join"])

@@ -55,9 +55,11 @@ def on_elements(
         return operator(a, b, result)
     if any(type(value.dtype) is not type(result) for value in lists):
         raise Refusal(f"arithmetic on {a.dtype} and {b.dtype} is not supported")
+    if len({type(size) for size in _sizes(result)}) > 1:
+        raise Refusal("arithmetic does not mix Lists and Arrays")
     count = item_count(lists[0])
     if len(lists) == 2:
-        if _depth(a.dtype) != _depth(b.dtype):
+        if _sizes(a.dtype) != _sizes(b.dtype):
             raise Refusal("arithmetic needs lists that are nested alike")
         alike = predicate("equal", count, item_count(b))
         count = require(alike, only_if(count, alike), "unsupported", "lists differ in length")
@@ -70,5 +72,6 @@ def on_elements(
     return retype(made, result) if inner_of(made.dtype) == inner_of(result) else made
 
 
-def _depth(dtype: pl.DataType) -> int:
-    return 1 + _depth(inner_of(dtype)) if is_list(dtype) else 0
+def _sizes(dtype: pl.DataType) -> list[int | None]:
+    """At each depth. A List has none."""
+    return [getattr(dtype, "size", None), *_sizes(inner_of(dtype))] if is_list(dtype) else []

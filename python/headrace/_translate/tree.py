@@ -196,5 +196,11 @@ def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translati
 
     visitor.set_node(root)
     schema = pl.Schema(visitor.get_schema())
-    whole = {"nodes": narrowed(plan), "names": schema.names()}
+    plan = narrowed(plan)
+    for scan in (each["operation"].get("frame_scan", {}) for each in plan):
+        if (read := scan.pop("read", None)) is not None:
+            frame = frames[scan["frame"]]
+            names = list(map(frame.columns.__getitem__, read))
+            frames[scan["frame"]] = pl.DataFrame._from_pydf(frame._df.select(names))
+    whole = {"nodes": plan, "names": schema.names()}
     return Translation(whole, frames, schema, nodes[root].pays)

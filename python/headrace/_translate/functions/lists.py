@@ -118,10 +118,8 @@ def _gather_every(site: Site, lists: Value, step: Value, offset: Value) -> Value
 
 def contains(site: Site, nulls_equal: bool, lists: Value, wanted: Value) -> Value:
     site.expect(is_list(lists.dtype), lists, wanted)
-    if wanted.dtype == pl.Null or (wanted.dtype, inner_of(lists.dtype)) == (
-        pl.String,
-        pl.Categorical,
-    ):
+    is_name = wanted.dtype == pl.String and inner_of(lists.dtype) == pl.Categorical
+    if wanted.dtype == pl.Null or is_name:
         wanted = cast(wanted, inner_of(lists.dtype))
     site.expect(inner_of(lists.dtype) == wanted.dtype != pl.Null, lists, wanted)
     found = predicate("has_item", item_keys(lists, equality_key), equality_key(wanted))
