@@ -28,6 +28,7 @@ bool keeps_rows_in_place(const Operation& operation) {
 bool works_rank_by_rank(const Operation& operation) {
   return std::holds_alternative<FrameScan>(operation) ||
          std::holds_alternative<ParquetScanRequest>(operation) ||
+         std::holds_alternative<TextScanRequest>(operation) ||
          std::holds_alternative<Program>(operation) || std::holds_alternative<Repeat>(operation);
 }
 

@@ -57,9 +57,9 @@ constexpr auto names_of(Running::Function /*unused*/) {
 }
 
 // In the order of the variant's alternatives.
-inline constexpr auto operation_names =
-    names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat",
-          "row_index", "horizontal_concat", "join", "running", "shift", "repeat", "collapse");
+inline constexpr auto operation_names = names(
+    "frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat", "row_index",
+    "horizontal_concat", "join", "running", "shift", "repeat", "collapse", "text_scan");
 static_assert(operation_names.size() == std::variant_size_v<Operation>);
 
 template <std::size_t Index = 0>
@@ -140,6 +140,49 @@ void describe(ParquetScanRequest& scan, auto& visit) {
   visit("slice", scan.slice);
   visit("condition", scan.condition);
   visit("condition_hides_no_error", scan.condition_hides_no_error);
+}
+
+void describe(TextColumn& column, auto& visit) {
+  visit("name", column.name);
+  visit("type", column.type);
+  visit("null_values", column.null_values);
+  visit("is_category", column.is_category);
+}
+
+void describe(CsvHeading& heading, auto& visit) {
+  visit("has_header", heading.has_header);
+  visit("skip_lines", heading.skip_lines);
+  visit("skip_rows", heading.skip_rows);
+  visit("skip_rows_after_header", heading.skip_rows_after_header);
+  visit("sampled_rows", heading.sampled_rows);
+  visit("first_column_number", heading.first_column_number);
+  visit("new_names", heading.new_names);
+  visit("expected_names", heading.expected_names);
+  visit("required_names", heading.required_names);
+  visit("allows_missing_columns", heading.allows_missing_columns);
+  visit("allows_extra_columns", heading.allows_extra_columns);
+  visit("allows_empty_files", heading.allows_empty_files);
+}
+
+void describe(CsvOptions& csv, auto& visit) {
+  visit("separator", csv.separator);
+  visit("quote", csv.quote);
+  visit("line_end", csv.line_end);
+  visit("comment_prefix", csv.comment_prefix);
+  visit("heading", csv.heading);
+  visit("truncates_ragged_lines", csv.truncates_ragged_lines);
+  visit("has_decimal_comma", csv.has_decimal_comma);
+  visit("empty_is_null", csv.empty_is_null);
+  visit("replaces_invalid_utf8", csv.replaces_invalid_utf8);
+}
+
+void describe(TextScanRequest& scan, auto& visit) {
+  visit("paths", scan.paths);
+  visit("columns", scan.columns);
+  visit("csv", scan.csv);
+  visit("ignores_errors", scan.ignores_errors);
+  visit("slice", scan.slice);
+  visit("numbers_files", scan.numbers_files);
 }
 
 void describe(FrameScan& scan, auto& visit) {

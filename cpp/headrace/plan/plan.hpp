@@ -14,6 +14,7 @@
 #include "headrace/compute/sort_key.hpp"
 #include "headrace/compute/window.hpp"
 #include "headrace/io/scan_request.hpp"
+#include "headrace/io/text/request.hpp"
 
 namespace headrace {
 
@@ -53,9 +54,9 @@ struct Collapse {
   int key_count = 0;
 };
 
-using Operation =
-    std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice, Concat,
-                 RowIndex, HorizontalConcat, Join, Running, Shift, Repeat, Collapse>;
+using Operation = std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice,
+                               Concat, RowIndex, HorizontalConcat, Join, Running, Shift, Repeat,
+                               Collapse, TextScanRequest>;
 
 struct PlanNode {
   Operation operation;

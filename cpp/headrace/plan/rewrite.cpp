@@ -33,6 +33,7 @@ Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
   };
   return std::visit(
       Overloaded{[](const FrameScan& scan) { return scan.types; },
+                 [](const TextScanRequest& scan) { return scan.types(); },
                  [](const ParquetScanRequest& scan) {
                    Types types;
                    for (const Field& field : scan.schema) types.push_back(field.type);

@@ -81,7 +81,9 @@ int concurrent_scans(const Plan& plan, int ranks) {
   std::vector<bool> starts_at_once;
   int scans_so_far = 0;
   for (const PlanNode& node : plan.nodes) {
-    int count = std::holds_alternative<ParquetScanRequest>(node.operation) ? 1 : 0;
+    const bool reads_files = std::holds_alternative<ParquetScanRequest>(node.operation) ||
+                             std::holds_alternative<TextScanRequest>(node.operation);
+    int count = reads_files ? 1 : 0;
     scans_so_far += count;
     const bool has_started =
         std::ranges::any_of(node.inputs, [&](int input) -> bool { return starts_at_once[input]; });
@@ -280,6 +282,9 @@ Task<> Stages::operate(Stage& stage) {
           },
           [&](const ParquetScanRequest& scan) {
             return scan_through_cache(context_, scan, stage.filters, scan_quota_, cache_, output);
+          },
+          [&](const TextScanRequest&) -> Task<> {
+            fail(ErrorKind::unsupported, "text files are not supported");
           },
           [&](const Program& program) { return transform(context_, program, input(), output); },
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },
