@@ -40,6 +40,33 @@ struct RowSlice {
   i64 length = 0;
 };
 
+// A way in which a file can differ from a scan's schema, and which Polars' options can allow.
+enum class Difference : std::uint8_t {
+  missing_column,
+  extra_column,
+  missing_field,
+  extra_field,
+  integer_upcast,
+  integer_to_float,
+  float_upcast,
+  float_downcast,
+  nanoseconds_downcast,
+  microseconds_downcast,
+  microseconds_upcast,
+  milliseconds_upcast,
+  time_zone,
+};
+
+struct SchemaRules {
+  // Where Polars has the schema from. A file that it has pruned is not among the scan's.
+  enum class Source : std::uint8_t { first_file, any_file, user };
+  Source source = Source::first_file;
+  bool are_known = false;  // Otherwise Polars must judge every difference.
+  std::vector<Difference> allowed{};
+  // Names that are not extra, besides the first file's if the schema is not the user's.
+  std::vector<std::string> columns{};
+};
+
 struct ParquetScanRequest {
   std::vector<std::string> paths;
   Schema schema;  // The columns to read, with the types that Polars gives them. May be empty.
@@ -47,6 +74,11 @@ struct ParquetScanRequest {
   PruningCondition condition{};
   // The plan's filter cannot fail, so the scan may also skip rows that Polars would have tested.
   bool condition_hides_no_error = false;
+  SchemaRules rules{};
+  // Each appends a column: the UInt32 place of a row's file in `paths`, and the UInt64 place of the
+  // row among all the files' rows.
+  bool numbers_files = false;
+  bool numbers_rows = false;
 };
 
 }  // namespace headrace

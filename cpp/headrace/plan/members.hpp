@@ -42,6 +42,16 @@ constexpr auto names_of(PruningCondition::Test /*unused*/) {
                "greater_equal", "is_null", "is_not_null");
 }
 
+constexpr auto names_of(Difference /*unused*/) {
+  return names("missing_column", "extra_column", "missing_field", "extra_field", "integer_upcast",
+               "integer_to_float", "float_upcast", "float_downcast", "nanoseconds_downcast",
+               "microseconds_downcast", "microseconds_upcast", "milliseconds_upcast", "time_zone");
+}
+
+constexpr auto names_of(SchemaRules::Source /*unused*/) {
+  return names("first_file", "any_file", "user");
+}
+
 constexpr auto names_of(Join::Kind /*unused*/) {
   return names("inner", "left", "right", "full", "semi", "anti");
 }
@@ -134,12 +144,22 @@ void describe(RowSlice& slice, auto& visit) {
   visit("length", slice.length);
 }
 
+void describe(SchemaRules& rules, auto& visit) {
+  visit("source", rules.source);
+  visit("are_known", rules.are_known);
+  visit("allowed", rules.allowed);
+  visit("columns", rules.columns);
+}
+
 void describe(ParquetScanRequest& scan, auto& visit) {
   visit("paths", scan.paths);
   visit("schema", scan.schema);
   visit("slice", scan.slice);
   visit("condition", scan.condition);
   visit("condition_hides_no_error", scan.condition_hides_no_error);
+  visit("rules", scan.rules);
+  visit("numbers_files", scan.numbers_files);
+  visit("numbers_rows", scan.numbers_rows);
 }
 
 void describe(TextColumn& column, auto& visit) {

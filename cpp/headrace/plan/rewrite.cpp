@@ -37,6 +37,8 @@ Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
                  [](const ParquetScanRequest& scan) {
                    Types types;
                    for (const Field& field : scan.schema) types.push_back(field.type);
+                   if (scan.numbers_files) types.push_back({TypeId::uint32});
+                   if (scan.numbers_rows) types.push_back({TypeId::uint64});
                    return types;
                  },
                  [&](const Program& program) {
