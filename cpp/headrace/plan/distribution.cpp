@@ -26,6 +26,7 @@ bool keeps_rows_in_place(const Operation& operation) {
 }  // namespace
 
 bool works_rank_by_rank(const Operation& operation) {
+  if (const auto* sink = std::get_if<FileSinkRequest>(&operation)) return !sink->on_first_rank;
   return std::holds_alternative<FrameScan>(operation) ||
          std::holds_alternative<ParquetScanRequest>(operation) ||
          std::holds_alternative<TextScanRequest>(operation) ||

@@ -66,10 +66,23 @@ constexpr auto names_of(Running::Function /*unused*/) {
   return names("sum", "product", "min", "max", "recurrence", "last");
 }
 
+constexpr auto names_of(SinkLeaf::Meaning /*unused*/) {
+  return names("itself", "categorical", "enumeration", "float16", "uint128");
+}
+
+constexpr auto names_of(FileSinkRequest::Format /*unused*/) {
+  return names("parquet", "text", "ipc");
+}
+
+constexpr auto names_of(FileSinkRequest::Compression /*unused*/) {
+  return names("uncompressed", "snappy", "gzip", "zstd", "lz4");
+}
+
 // In the order of the variant's alternatives.
-inline constexpr auto operation_names = names(
-    "frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat", "row_index",
-    "horizontal_concat", "join", "running", "shift", "repeat", "collapse", "text_scan");
+inline constexpr auto operation_names =
+    names("frame_scan", "parquet_scan", "program", "aggregation", "sort", "slice", "concat",
+          "row_index", "horizontal_concat", "join", "running", "shift", "repeat", "collapse",
+          "text_scan", "file_sink");
 static_assert(operation_names.size() == std::variant_size_v<Operation>);
 
 template <std::size_t Index = 0>
@@ -264,6 +277,32 @@ void describe(Join& join, auto& visit) {
   visit("nulls_equal", join.nulls_equal);
   visit("order", join.order);
   visit("second_comparison", join.second_comparison);
+}
+
+void describe(SinkLeaf& leaf, auto& visit) {
+  visit("meaning", leaf.meaning);
+  visit("categories", leaf.categories);
+}
+
+void describe(FileSinkRequest& sink, auto& visit) {
+  visit("format", sink.format);
+  visit("compression", sink.compression);
+  visit("path", sink.path);
+  visit("target", sink.target);
+  visit("is_folder", sink.is_folder);
+  visit("on_first_rank", sink.on_first_rank);
+  visit("key_count", sink.key_count);
+  visit("file_rows", sink.file_rows);
+  visit("file_bytes", sink.file_bytes);
+  visit("group_rows", sink.group_rows);
+  visit("page_bytes", sink.page_bytes);
+  visit("empty_file", sink.empty_file);
+  visit("writer", sink.writer);
+  visit("leaves", sink.leaves);
+  visit("states_min", sink.states_min);
+  visit("states_max", sink.states_max);
+  visit("states_null_count", sink.states_null_count);
+  visit("states_distinct_count", sink.states_distinct_count);
 }
 
 void describe(PlanNode& node, auto& visit) {

@@ -14,6 +14,7 @@
 #include "headrace/compute/sort_key.hpp"
 #include "headrace/compute/window.hpp"
 #include "headrace/io/scan_request.hpp"
+#include "headrace/io/sink_request.hpp"
 #include "headrace/io/text/request.hpp"
 
 namespace headrace {
@@ -56,7 +57,7 @@ struct Collapse {
 
 using Operation = std::variant<FrameScan, ParquetScanRequest, Program, Aggregation, Sort, RowSlice,
                                Concat, RowIndex, HorizontalConcat, Join, Running, Shift, Repeat,
-                               Collapse, TextScanRequest>;
+                               Collapse, TextScanRequest, FileSinkRequest>;
 
 struct PlanNode {
   Operation operation;

@@ -7,6 +7,7 @@
 #include "headrace/compute/prelude.hpp"
 #include "headrace/compute/projection.hpp"
 #include "headrace/operators/collapse.hpp"
+#include "headrace/operators/file_sink.hpp"
 #include "headrace/operators/repeat.hpp"
 #include "headrace/plan/early_aggregation.hpp"
 #include "headrace/plan/join_order.hpp"
@@ -69,6 +70,7 @@ Types types_of(const PlanNode& node, const std::vector<Types>& earlier) {
                  [&](const Collapse& collapse) {
                    return collapsed_types(only_input(), collapse.key_count);
                  },
+                 [&](const FileSinkRequest& sink) { return file_list_types(sink, only_input()); },
                  [&](const HorizontalConcat&) {
                    Types types;
                    for (const int input : node.inputs) {

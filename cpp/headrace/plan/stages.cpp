@@ -6,6 +6,7 @@
 #include "headrace/operators/cached_scan.hpp"
 #include "headrace/operators/collapse.hpp"
 #include "headrace/operators/concat.hpp"
+#include "headrace/operators/file_sink.hpp"
 #include "headrace/operators/frame_scan.hpp"
 #include "headrace/operators/group_by.hpp"
 #include "headrace/operators/horizontal_concat.hpp"
@@ -295,6 +296,9 @@ Task<> Stages::operate(Stage& stage) {
           [&](const Shift& node) { return shift(context_, node, input(), output); },
           [&](const Repeat&) { return repeat_rows(context_, input(), output); },
           [&](const Collapse& node) { return collapse(context_, node.key_count, input(), output); },
+          [&](const FileSinkRequest& sink) {
+            return sink_to_files(context_, sink, input(), output);
+          },
           [&](const HorizontalConcat& node) {
             return horizontal_concat(context_, start_all(stage), node.broadcasts,
                                      node.if_heights_differ, output);

@@ -17,7 +17,11 @@ namespace headrace {
 
 // Sizes shape a plan, and each rank looks at the files for itself.
 Task<> Stages::compare_plans() {
-  std::string decided = serialise(plan_) + std::to_string(context_.settings().hash_mask);
+  Plan shared = plan_;
+  // Each rank may have a target of its own.
+  if (auto* sink = std::get_if<FileSinkRequest>(&shared.nodes.back().operation)) *sink = {};
+  std::string decided =
+      serialise(std::move(shared)) + std::to_string(context_.settings().hash_mask);
   for (const Stage& stage : stages_) {
     for (const Input& input : stage.inputs) decided += input.head_start > 0 ? '1' : '0';
   }
