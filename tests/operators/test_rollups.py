@@ -1,9 +1,11 @@
 """Group-bys of the same rows merge the groups of a finer one, with exactly the same result."""
 
+from decimal import Decimal
+
 import polars as pl
 import pytest
 
-from support.differential import assert_matches, assert_same_frame
+from support.differential import assert_fails_alike, assert_matches, assert_same_frame
 from support.engines import make_engine, sample
 
 ROWS = 2000
@@ -49,6 +51,23 @@ def test_only_the_finest_level_reads_the_rows():
 def test_no_rows_still_have_a_total():
     none = FACTS.filter(pl.col("b") < -1).cache()
     assert assert_matches(rollup(none), ordered=False, configurations=["default"]).height == 1
+
+
+def long_sums(value):
+    rows = FACTS.select("a", "b", long=value.cast(pl.Decimal(38, 0))).cache()
+    levels = [rows.group_by(keys).agg(pl.sum("long")) for keys in (["a", "b"], ["a"])]
+    return stacked(*levels)
+
+
+def test_long_sums_are_merged_if_all_levels_are_read():
+    assert passes_over_the_rows(long_sums(pl.col("b")).sort("long")) == 1
+    assert passes_over_the_rows(long_sums(pl.col("b"))) == 2
+
+
+def test_a_merged_sum_still_overflows():
+    # About a hundred of these are in a fine group, and five hundred in a coarse one.
+    query = long_sums(pl.col("b") * 0 + pl.lit(Decimal(5 * 10**35), pl.Decimal(38, 0)))
+    assert_fails_alike(query.sort("long"), configurations=["default"])
 
 
 def two_levels(fine, coarse, keys="a"):

@@ -73,6 +73,25 @@ def test_random_damage_to_pages(intact, engine):
     assert pl.scan_parquet(intact).collect(engine=engine).equals(pl.read_parquet(intact))
 
 
+def test_random_damage_to_short_runs(tmp_path, engine):
+    generator = random.Random(0)
+    row = pl.int_range(6000)
+    frame = pl.select(x=pl.when(row.hash(1) % 20 > 0).then(row // 10 % 50))
+    intact = write(tmp_path / "intact.parquet", frame, compression="none")
+    chunk = pq.read_metadata(intact).row_group(0).column(0)
+    end = chunk.dictionary_page_offset + chunk.total_compressed_size
+    errors = []
+    for _ in range(300 if FULL else 20):
+        content = bytearray(intact.read_bytes())
+        content[generator.randrange(chunk.data_page_offset + 100, end)] = generator.randrange(256)
+        try:
+            assert scan_after(intact, content).collect(engine=engine).height == 12_000
+        except pl.exceptions.ComputeError as error:
+            errors.append(str(error))
+    assert errors
+    assert [error for error in errors if "damaged.parquet" not in error] == []
+
+
 def test_an_encrypted_footer_is_unsupported(intact, engine):
     with pytest.raises(hr.UnsupportedError, match="encrypted"):
         scan_after(intact, intact.read_bytes()[:-4] + b"PARE").collect(engine=engine)

@@ -97,6 +97,30 @@ def test_pages_of_the_usual_size(tmp_path, codec):
     checked_report(pl.scan_parquet(tmp_path / "pyarrow.parquet"), frame)
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_pages_of_many_short_runs(tmp_path, version):
+    rng = random.Random(version)
+
+    def runs(values, lengths):
+        repeats = ([rng.choice(values)] * rng.choice(lengths) for _ in itertools.count())
+        return list(itertools.islice(itertools.chain.from_iterable(repeats), 30_000))
+
+    usual, with_long_ones = [1, 1, 9, 12, 16, 70], [1, 9, 9] * 60 + [9000]
+    frame = pl.DataFrame(
+        {
+            "scattered nulls": runs([*range(20), None], [1]),
+            "narrow": runs([1, 2, 3, None], usual),
+            "wide": runs(range(5000), [1, 1, 1, 8, 9]),
+            "long runs between": runs([*range(300), None], with_long_ones),
+            "text": runs(["a", "long enough for a heap", None], usual),
+            "flag": runs([True, False, None], usual),
+        }
+    )
+    path = write(tmp_path / "file.parquet", frame, data_page_version=version)
+    checked_report(pl.scan_parquet(path), frame)
+    checked_report(pl.scan_parquet(path).slice(4321, 11_111), frame.slice(4321, 11_111))
+
+
 def test_a_codec_for_each_column(tmp_path):
     frame = pl.select(**{codec: pl.int_range(3000) % 700 for codec in CODECS})
     path = write(tmp_path / "file.parquet", frame, compression={codec: codec for codec in CODECS})

@@ -9,6 +9,7 @@
 #include "headrace/plan/plan_copy.hpp"
 #include "headrace/plan/programs.hpp"
 #include "headrace/plan/rewrite.hpp"
+#include "headrace/plan/row_order.hpp"
 
 namespace headrace {
 namespace {
@@ -27,13 +28,14 @@ struct Level {
       values{};  // For each output of its program; equal where they are computed alike.
 };
 
-// Float32 sums would be rounded at each level.
-bool may_merge(const Aggregation& aggregation) {
+// Float32 sums would be rounded at each level. One that can fail must not run for another's sake.
+bool may_merge(const Aggregation& aggregation, bool runs_anyway) {
   const auto rounds = [](const Aggregate& each) {
     return each.function == Function::sum && each.type.id == TypeId::float32;
   };
   return !depends_on_order(aggregation) && !aggregation.program.filters() &&
-         !can_fail(aggregation) && std::ranges::none_of(aggregation.aggregates, rounds);
+         !can_fail(aggregation.program) && (runs_anyway || !can_fail(aggregation)) &&
+         std::ranges::none_of(aggregation.aggregates, rounds);
 }
 
 void number_values(std::vector<Level>& levels) {
@@ -67,6 +69,7 @@ std::optional<int> find_aggregate(const Level& coarse, const Aggregate& wanted, 
   int column = fine.aggregation.key_count;
   for (const Aggregate& each : fine.aggregation.aggregates) {
     if (each.function == wanted.function && each.type == wanted.type &&
+        each.failure.has_value() == wanted.failure.has_value() &&
         (each.function == Function::len ||
          fine.values[each.argument] == coarse.values[wanted.argument])) {
       return column;
@@ -95,7 +98,7 @@ std::optional<Aggregation> merging(const Level& coarse, const Level& fine) {
     const bool counts =
         aggregate.function == Function::len || aggregate.function == Function::count;
     merge.aggregates.push_back({counts ? Function::sum : aggregate.function,
-                                add_output(program, *column), aggregate.type});
+                                add_output(program, *column), aggregate.type, aggregate.failure});
   }
   Program needed;
   copy_outputs(program, first_numbers(program.outputs.size()), needed, std::identity{});
@@ -113,10 +116,12 @@ int varying_keys(const Level& level) {
 // By the node whose rows they read, the finest first.
 std::map<int, std::vector<Level>> find_levels(const Plan& plan) {
   const std::vector<std::size_t> readers = count_readers(plan);
+  const std::vector<bool> is_read = wholly_read_nodes(plan);
   std::map<int, std::vector<Level>> found;
   for (std::size_t node = 0; node < plan.nodes.size(); ++node) {
     const auto* aggregation = std::get_if<Aggregation>(&plan.nodes[node].operation);
-    if (aggregation == nullptr || readers[node] == 0 || !may_merge(*aggregation)) continue;
+    if (aggregation == nullptr || readers[node] == 0 || !may_merge(*aggregation, is_read[node]))
+      continue;
     Level level{node, *aggregation};
     int source = plan.nodes[node].inputs.front();
     for (;; source = plan.nodes[source].inputs.front()) {

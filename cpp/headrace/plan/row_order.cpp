@@ -82,6 +82,19 @@ Program without_filters(const Program& program) {
 
 std::vector<bool> ordered_nodes(const Plan& plan) { return ordered_nodes(plan, false); }
 
+std::vector<bool> wholly_read_nodes(const Plan& plan) {
+  std::vector<bool> is_read(plan.nodes.size());
+  for (std::size_t i = plan.nodes.size(); i-- > 0;) {
+    const bool reads_all = std::visit(Overloaded{[](const Aggregation&) { return true; },
+                                                 [](const Sort& sort) { return sort.limit != 0; },
+                                                 [](const RowSlice&) { return false; },
+                                                 [&](const auto&) -> bool { return is_read[i]; }},
+                                      plan.nodes[i].operation);
+    for (const int input : plan.nodes[i].inputs) is_read[input] = is_read[input] || reads_all;
+  }
+  return is_read;
+}
+
 std::optional<Plan> without_needless_sorts(const Plan& plan, const Types& types) {
   const std::vector<bool> ordered = ordered_nodes(plan, true);
   std::optional<Plan> changed;

@@ -35,20 +35,6 @@ constexpr std::size_t most_inputs_at_once = 16;
 constexpr double at_once_divisor = 4;
 constexpr double usual_row_bytes = 64;
 
-// For each node, whether a group-by or a sort waits for all of its rows.
-std::vector<bool> wholly_read_nodes(const Plan& plan) {
-  std::vector<bool> is_read(plan.nodes.size());
-  for (std::size_t i = plan.nodes.size(); i-- > 0;) {
-    const bool reads_all = std::visit(Overloaded{[](const Aggregation&) { return true; },
-                                                 [](const Sort& sort) { return sort.limit != 0; },
-                                                 [](const RowSlice&) { return false; },
-                                                 [&](const auto&) -> bool { return is_read[i]; }},
-                                      plan.nodes[i].operation);
-    for (const int input : plan.nodes[i].inputs) is_read[input] = is_read[input] || reads_all;
-  }
-  return is_read;
-}
-
 struct StopMeter {
   void operator()(Meter* meter) const { meter->stop(); }
 };
@@ -149,10 +135,17 @@ void Stages::choose_concurrent_inputs(const std::vector<SizeEstimate>& sizes) {
   if (context_.settings().ranks > 1 || budget.relief()->obstacle()) return;
   const double most_rows = static_cast<double>(budget.limit()) / at_once_divisor / usual_row_bytes;
   const std::vector<bool> is_read = wholly_read_nodes(plan_);
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    stages_[i].starts_inputs_at_once = is_read[i] && sizes[i].source > 0 &&
-                                       sizes[i].source <= most_rows &&
-                                       stages_[i].inputs.size() <= most_inputs_at_once;
+  std::vector<double> rows;  // Of a node's largest table, or of all those that a concat stacks.
+  for (Stage& stage : stages_) {
+    const std::size_t i = rows.size();
+    const bool stacks = std::holds_alternative<Concat>(stage.node.operation);
+    double own = stage.inputs.empty() ? sizes[i].source : 0;
+    for (const int input : stage.node.inputs) {
+      own = stacks ? own + rows[input] : std::max(own, rows[input]);
+    }
+    rows.push_back(own);
+    stage.starts_inputs_at_once =
+        is_read[i] && own > 0 && own <= most_rows && stage.inputs.size() <= most_inputs_at_once;
   }
 }
 

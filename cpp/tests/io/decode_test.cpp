@@ -66,13 +66,16 @@ TEST_P(Decode, GivesAllRowsOrNamesTheDamagedFile) {
 INSTANTIATE_TEST_SUITE_P(Encodings, Decode, testing::ValuesIn(kinds),
                          [](const auto& test) { return test.param.name; });
 
-TEST(DecodeRuns, ListsMoreSpansThanFitAtOnce) {
-  Rows rows;
-  for (u64 run = 0; run < 1100; ++run) {
-    rows.insert(rows.end(), 8 + run % 3,
-                run % 3 == 0 ? std::nullopt : std::optional(little_endian(run % 5, 8)));
+// One thread lists the long runs, and the whole block the short ones.
+TEST(DecodeRuns, ListsMoreRunsThanFitAtOnce) {
+  for (const u64 length : {8, 80}) {
+    Rows rows;
+    for (u64 run = 0; run < 1100; ++run) {
+      rows.insert(rows.end(), length + run % 3,
+                  run % 3 == 0 ? std::nullopt : std::optional(little_endian(run % 5, 8)));
+    }
+    EXPECT_EQ(scan(file_of(kinds[4], rows, rows.size()), {TypeId::int64}).rows, rows);
   }
-  EXPECT_EQ(scan(file_of(kinds[4], rows, rows.size()), {TypeId::int64}).rows, rows);
 }
 
 TEST(DecodeRuns, TakesEveryBitWidth) {

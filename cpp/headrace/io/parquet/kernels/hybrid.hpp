@@ -2,10 +2,12 @@
 //
 // Only the run headers must be read in order. One thread walks them and lists spans of values in
 // shared memory, cutting long runs up; each warp then expands a span at a time, a value a lane.
+// Where the runs turn out to be short, the whole block lists them instead (short_runs.hpp).
 #pragma once
 
 #include "headrace/device/simt.hpp"
 #include "headrace/io/parquet/kernels/output.hpp"
+#include "headrace/io/parquet/kernels/short_runs.hpp"
 
 namespace headrace::parquet {
 
@@ -24,8 +26,11 @@ struct HybridShared {
   HybridSpan spans[max_spans];
   u32 span_count;
   u32 next_offset;
+  u32 next_index;
   u32 skipped_ones;  // With a width of 1, the number of ones among the skipped values.
   bool is_malformed;
+  bool has_short_runs;  // The spans stop early, at a header.
+  RunWindow::Shared window;
 };
 
 struct HybridRuns {
@@ -52,11 +57,40 @@ class RunWalker {
 
   // Lists no spans once it has reached the end.
   HR_DEVICE void list_spans(HybridShared& shared) {
+    constexpr u32 sampled_spans = 16;
+    constexpr u32 least_window_values = 512;
+    const u32 first_offset = cursor_.offset;
+    const u32 first_position = greater(position_, skip_);
     u32 spans = 0;
+    HR_NO_UNROLL
+    for (u32 most = sampled_spans;; most = HybridShared::max_spans) {
+      const bool is_well_formed = list_spans_up_to(shared, spans, most);
+      const RunCounts listed{spans, cursor_.offset - first_offset, position_ - first_position};
+      const bool are_short = spans == sampled_spans && used_ == length_ &&
+                             end_ - position_ >= least_window_values && listed.are_short();
+      shared.is_malformed = !is_well_formed;
+      shared.has_short_runs = are_short;
+      if (!is_well_formed || are_short || most == HybridShared::max_spans) break;
+    }
+    shared.span_count = spans;
+    shared.next_offset = cursor_.offset;
+    shared.next_index = position_ - skip_;
+    shared.skipped_ones = skipped_ones_;
+  }
+
+  // From one header to a later one.
+  HR_DEVICE void move_to(u32 offset, u32 index) {
+    cursor_.offset = offset;
+    position_ = skip_ + index;
+  }
+
+ private:
+  // Says whether the runs were well formed.
+  HR_DEVICE bool list_spans_up_to(HybridShared& shared, u32& spans, u32 most) {
     bool is_well_formed = true;
-    while (position_ < end_ && spans < HybridShared::max_spans && is_well_formed) {
+    while (position_ < end_ && spans < most && is_well_formed) {
       if (used_ == length_) {
-        if (position_ >= skip_ && list_short_runs(shared, spans)) continue;
+        if (position_ >= skip_ && list_plain_runs(shared, spans, most)) continue;
         is_well_formed = start_run();
         continue;
       }
@@ -73,23 +107,19 @@ class RunWalker {
       used_ += count;
       position_ += count;
     }
-    shared.span_count = spans;
-    shared.next_offset = cursor_.offset;
-    shared.skipped_ones = skipped_ones_;
-    shared.is_malformed = !is_well_formed;
+    return is_well_formed;
   }
 
- private:
   // Most runs have a one-byte header. This loop is the block's critical path, so it handles only
   // those, and only far enough from the ends to need no other check. Says whether it listed any.
-  HR_DEVICE bool list_short_runs(HybridShared& shared, u32& spans) {
+  HR_DEVICE bool list_plain_runs(HybridShared& shared, u32& spans, u32 most) {
     constexpr u32 most_groups = 63;
     const u32 most_bytes = 1 + most_groups * width_;
     if (cursor_.size < most_bytes) return false;
     const u32 last_offset = cursor_.size - most_bytes;
     const u32 value_bytes = divide_up(width_, 8U);
     const u32 first = spans;
-    while (spans < HybridShared::max_spans && cursor_.offset <= last_offset) {
+    while (spans < most && cursor_.offset <= last_offset) {
       const u32 header = cursor_.bytes[cursor_.offset];
       const bool is_packed = (header & 1) != 0;
       const u32 count = is_packed ? header / 2 * 8 : header / 2;
@@ -168,6 +198,20 @@ HR_DEVICE void expand_span(const HybridRuns& runs, const HybridSpan span, Sink& 
   }
 }
 
+// Goes on from a header for as long as the runs are short.
+template <class Sink>
+HR_DEVICE void decode_short_runs(const HybridRuns& runs, RunWindow::Shared& shared, Sink& sink,
+                                 u32& offset, u32& index) {
+  for (bool are_short = true; are_short && index < runs.take;) {
+    const RunWindow window(runs.bytes + offset, runs.size - offset, runs.width, shared);
+    const RunCounts listed = window.list();
+    window.expand(lesser(listed.values, runs.take - index), index, sink);
+    offset += listed.bytes;
+    index += listed.values;
+    are_short = listed.are_short();
+  }
+}
+
 // Calls `sink.put(index, sink.fetch(value))` for each value taken. The whole block calls it, and
 // all its threads get the same answer: whether the runs were well formed.
 template <class Sink>
@@ -186,7 +230,14 @@ HR_DEVICE bool decode_hybrid(const HybridRuns& runs, HybridShared& shared, Sink&
     for (u32 span = warp_index(); span < spans; span += page_warps) {
       expand_span(runs, shared.spans[span], sink);
     }
-    if (spans < HybridShared::max_spans) return true;
+    if (shared.has_short_runs) {
+      u32 index = shared.next_index;
+      decode_short_runs(runs, shared.window, sink, offset, index);
+      if (index >= runs.take) return true;
+      walker.move_to(offset, index);
+    } else if (spans < HybridShared::max_spans) {
+      return true;
+    }
     sync_block();
   }
 }
