@@ -20,6 +20,7 @@
 #include "python/bindings.hpp"
 #include "python/plan_from_python.hpp"
 #include "python/plan_to_python.hpp"
+#include "python/sources.hpp"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -49,14 +50,8 @@ Plan plan_of(const nb::bytes& bytes) { return deserialise({bytes.c_str(), bytes.
 std::vector<HostFrame> frames_of(nb::handle given, bool lends) {
   std::vector<HostFrame> frames;
   for (const nb::handle capsules : given) {
-    std::vector<HostColumn> columns;
-    for (const nb::handle capsule : capsules) {
-      void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
-      if (stream == nullptr) throw nb::python_error();
-      columns.emplace_back(ArrowOwner(*static_cast<ArrowArrayStream*>(stream)));
-    }
     const auto number = static_cast<int>(frames.size());
-    frames.emplace_back(std::move(columns), lends ? std::optional(number) : std::nullopt);
+    frames.push_back(frame_from_python(capsules, lends ? std::optional(number) : std::nullopt));
   }
   return frames;
 }
@@ -85,8 +80,10 @@ struct QueryHandle {
               const ResourceHandle& resource, const BudgetHandle& budget, std::size_t chunk_size,
               int rank, int ranks, u64 hash_mask, std::size_t partition_bytes, bool force_spill,
               std::size_t timeline_entries, const CacheHandle* cache, bool lends_frames,
-              const CommunicatorHandle* communicator, u64 query_number, bool frames_are_shares) {
-    const Plan decoded = plan_of(plan);
+              const CommunicatorHandle* communicator, u64 query_number, bool frames_are_shares,
+              const nb::dict& streams, nb::handle remote) {
+    Plan decoded = plan_of(plan);
+    attach_sources(decoded, streams, remote);
     std::vector<HostFrame> inputs = frames_of(frames, lends_frames);
     const Team team{communicator != nullptr ? communicator->communicator : nullptr, query_number,
                     frames_are_shares};
@@ -96,6 +93,8 @@ struct QueryHandle {
                                     QuerySettings{chunk_size, rank, ranks, partition_bytes, 1,
                                                   hash_mask, force_spill, timeline_entries},
                                     cache != nullptr ? cache->cache : nullptr, team);
+    stop_sources_on_failure(decoded, query->context());
+    attached = std::move(decoded);
   }
 
   QueryHandle(const QueryHandle&) = delete;
@@ -109,6 +108,7 @@ struct QueryHandle {
     query->context().join();
   }
 
+  Plan attached;  // Keeps the sources alive, even one whose scan is rewritten away.
   std::unique_ptr<Query> query;
 };
 
@@ -248,13 +248,14 @@ void bind_query(nb::module_& module) {
   nb::class_<QueryHandle>(module, "Query")
       .def(nb::init<const nb::bytes&, nb::handle, Device&, const ResourceHandle&,
                     const BudgetHandle&, std::size_t, int, int, u64, std::size_t, bool, std::size_t,
-                    const CacheHandle*, bool, const CommunicatorHandle*, u64, bool>(),
+                    const CacheHandle*, bool, const CommunicatorHandle*, u64, bool, const nb::dict&,
+                    nb::handle>(),
            "plan"_a, "frames"_a, nb::kw_only(), "device"_a, "resource"_a, "budget"_a,
            "chunk_size"_a, "rank"_a = 0, "ranks"_a = 1, "hash_mask"_a = ~u64{0},
            "partition_bytes"_a = ~std::size_t{0}, "force_spill"_a = false, "timeline_entries"_a = 0,
            "cache"_a.none() = nb::none(), "lends_frames"_a = false,
            "communicator"_a.none() = nb::none(), "query_number"_a = 0,
-           "frames_are_shares"_a = false)
+           "frames_are_shares"_a = false, "streams"_a = nb::dict(), "remote"_a.none() = nb::none())
       .def(
           "wait",
           [](QueryHandle& handle, double seconds) {

@@ -16,6 +16,7 @@
 #include "headrace/memory/pool.hpp"
 #include "headrace/plan/members.hpp"
 #include "python/bindings.hpp"
+#include "python/sources.hpp"
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
@@ -145,6 +146,7 @@ NB_MODULE(_core, module) {
   headrace::bind_budget(module);
   headrace::bind_measurements(module);
   headrace::bind_communicator(module);
+  headrace::bind_sources(module);
   headrace::bind_query(module);
   headrace::bind_arrow_stream(module);
   headrace::bind_device_queue(module);

@@ -11,6 +11,7 @@
 
 #include "headrace/device/error.hpp"
 #include "headrace/flow/meter.hpp"
+#include "headrace/io/remote_files.hpp"
 
 namespace headrace {
 namespace {
@@ -56,7 +57,14 @@ FileVersion version_of(const std::string& path) {
           status.stx_ctime.tv_nsec};
 }
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
+InputFile::InputFile(std::string path, const std::shared_ptr<RemoteFiles>& remote)
+    : path_(std::move(path)) {
+  if (const auto number = remote ? remote->find(path_) : std::nullopt) {
+    remote_ = remote;
+    remote_number_ = *number;
+    version_ = remote->version(*number);
+    return;
+  }
   // Without O_NONBLOCK, opening a named pipe would wait for its writer.
   descriptor_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor_ < 0) fail_on(path_, errno);
@@ -70,10 +78,16 @@ InputFile::InputFile(std::string path) : path_(std::move(path)) {
               status.st_ctim.tv_nsec};
 }
 
-InputFile::~InputFile() { ::close(descriptor_); }
+InputFile::~InputFile() {
+  if (!remote_) ::close(descriptor_);
+}
 
 void InputFile::read(u64 offset, std::span<u8> target) const {
   const Span span("read");
+  if (remote_) {
+    remote_->read(remote_number_, offset, target);
+    return;
+  }
   while (!target.empty()) {
     const ssize_t count =
         ::pread(descriptor_, target.data(), target.size(), static_cast<off_t>(offset));
@@ -85,8 +99,14 @@ void InputFile::read(u64 offset, std::span<u8> target) const {
   }
 }
 
-FileSet::FileSet(std::vector<std::string> paths)
-    : paths_(std::move(paths)), versions_(paths_.size()) {}
+FileSet::FileSet(std::vector<std::string> paths, std::shared_ptr<RemoteFiles> remote)
+    : paths_(std::move(paths)), remote_(std::move(remote)), versions_(paths_.size()) {}
+
+void FileSet::announce(std::size_t file, u64 offset, u64 size) const {
+  if (const auto number = remote_ ? remote_->find(paths_[file]) : std::nullopt) {
+    remote_->prefetch(*number, offset, size);
+  }
+}
 
 std::shared_ptr<const InputFile> FileSet::open(std::size_t file) {
   Slot& slot = slots_[file % slots_.size()];
@@ -94,7 +114,7 @@ std::shared_ptr<const InputFile> FileSet::open(std::size_t file) {
     const std::lock_guard lock(mutex_);
     if (slot.input && slot.file == file) return slot.input;
   }
-  auto input = std::make_shared<const InputFile>(paths_[file]);
+  auto input = std::make_shared<const InputFile>(paths_[file], remote_);
   Slot evicted{file, input};  // Closed after the lock is released.
   const std::lock_guard lock(mutex_);
   if (!versions_[file]) versions_[file] = input->version();

@@ -15,6 +15,8 @@
 
 namespace headrace {
 
+class RemoteFiles;
+
 using FileTime = std::chrono::system_clock::time_point;
 
 // Tells whether a path still holds the bytes that it held before.
@@ -36,10 +38,11 @@ struct FileVersion {
 // All zeros if the path names no regular file.
 FileVersion version_of(const std::string& path);
 
-// An open regular file, which any number of threads may read.
+// An open regular file, or the one of `remote` that has this name, which any number of threads may
+// read.
 class InputFile {
  public:
-  explicit InputFile(std::string path);
+  explicit InputFile(std::string path, const std::shared_ptr<RemoteFiles>& remote = nullptr);
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
@@ -54,6 +57,8 @@ class InputFile {
  private:
   std::string path_;
   int descriptor_ = -1;
+  std::shared_ptr<RemoteFiles> remote_;
+  std::size_t remote_number_ = 0;
   FileVersion version_;
 };
 
@@ -62,10 +67,14 @@ class FileSet {
  public:
   static constexpr std::size_t most_open = 64;
 
-  explicit FileSet(std::vector<std::string> paths);
+  explicit FileSet(std::vector<std::string> paths, std::shared_ptr<RemoteFiles> remote = nullptr);
 
   [[nodiscard]] std::size_t size() const { return paths_.size(); }
   [[nodiscard]] const std::string& path(std::size_t file) const { return paths_[file]; }
+
+  [[nodiscard]] bool may_be_remote() const { return remote_ != nullptr; }
+  // Says that a range will be read soon. Only remote files take note.
+  void announce(std::size_t file, u64 offset, u64 size) const;
 
   // Throws if the file has changed since it was first opened.
   std::shared_ptr<const InputFile> open(std::size_t file);
@@ -81,6 +90,7 @@ class FileSet {
   };
 
   std::vector<std::string> paths_;
+  std::shared_ptr<RemoteFiles> remote_;
   std::mutex mutex_;
   std::vector<std::optional<FileVersion>> versions_;
   std::array<Slot, most_open> slots_;

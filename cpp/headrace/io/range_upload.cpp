@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "headrace/io/remote_files.hpp"
+
 namespace headrace {
 namespace {
 
@@ -21,8 +23,29 @@ void for_each_part(std::span<const FileRange> ranges, Position from, std::span<u
   }
 }
 
+// A remote file's next ranges are fetched side by side, and near neighbours together.
+void announce(const FileSet& files, std::span<const FileRange> ranges, Position from) {
+  FileRange pending;
+  for (u64 left = RemoteFiles::ahead_bytes; left > 0 && from.range < ranges.size();
+       from = {from.range + 1, 0}) {
+    const FileRange& range = ranges[from.range];
+    const u64 offset = range.offset + from.offset;
+    const u64 end = pending.offset + pending.size;
+    if (pending.size == 0 || range.file != pending.file || offset < end ||
+        offset - end > RemoteFiles::bridged_bytes) {
+      files.announce(pending.file, pending.offset, pending.size);
+      pending = {range.file, offset, 0};
+    }
+    const u64 size = std::min(left, range.size - from.offset);
+    left -= std::min(left, offset + size - pending.offset - pending.size);
+    pending.size = offset + size - pending.offset;
+  }
+  files.announce(pending.file, pending.offset, pending.size);
+}
+
 void read_piece(FileSet& files, std::span<const FileRange> ranges, Position from,
                 std::span<u8> piece) {
+  if (files.may_be_remote()) announce(files, ranges, from);
   FileRange pending;
   u8* target = piece.data();
   const auto flush = [&] {

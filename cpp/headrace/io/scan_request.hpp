@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,8 @@
 #include "headrace/column/type.hpp"
 
 namespace headrace {
+
+class RemoteFiles;
 
 // A condition that every wanted row meets. A scan may skip rows that statistics prove to fail it,
 // and the plan still filters the rest. Comparisons are Polars': NaN is equal to itself and greater
@@ -79,6 +82,8 @@ struct ParquetScanRequest {
   // row among all the files' rows.
   bool numbers_files = false;
   bool numbers_rows = false;
+  // Has those of the paths that are not local. It is not serialised: each rank attaches its own.
+  std::shared_ptr<RemoteFiles> remote{};
 };
 
 }  // namespace headrace

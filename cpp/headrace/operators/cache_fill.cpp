@@ -27,6 +27,7 @@ class Filler {
   // The claims are of the same columns. False if it gave up.
   Task<bool> fill(std::span<const Claim> claims) {
     ParquetScanRequest request{scan_.request.paths, {}};
+    request.remote = scan_.request.remote;
     for (const std::size_t column : claims.front().columns) {
       request.schema.push_back(scan_.request.schema[column]);
     }

@@ -159,7 +159,8 @@ Task<std::shared_ptr<const parquet::Catalog>> cheaper_catalog(
       context.settings().ranks > 1) {
     co_return pruned;
   }
-  const ParquetScanRequest unpruned{request.paths, request.schema, request.slice};
+  ParquetScanRequest unpruned = request;
+  unpruned.condition = {};
   const std::shared_ptr<const parquet::Catalog> whole = co_await cache.find_catalog(unpruned);
   const i64 more_rows = GroupSpan{whole.get(), 0, whole->groups.size()}.rows() - kept.rows();
   if (more_rows > gaps * cache_tuning::rows_worth_a_chunk ||

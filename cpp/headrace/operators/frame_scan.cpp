@@ -6,6 +6,7 @@
 #include "headrace/column/host_buffer.hpp"
 #include "headrace/column/origin.hpp"
 #include "headrace/column/string_view.hpp"
+#include "headrace/operators/frame_stream.hpp"
 #include "headrace/operators/steps.hpp"
 #include "headrace/operators/tuning.hpp"
 
@@ -157,15 +158,24 @@ class FrameScanner {
     }
   }
 
-  Task<> send_chunks() {
-    Workspace workspace = context_.workspace();
-    for (u64 next = next_++; next < chunks_.size() && !output_.abandoned(); next = next_++) {
-      Chunk chunk = co_await load(workspace, chunks_[next]);
-      co_await output_.send(next, std::move(chunk));
-    }
+  // Returns the number for the chunk after its own.
+  Task<u64> send_all(u64 first_number) {
+    const std::function<Task<>()> worker = [this, first_number] {
+      return send_chunks(first_number);
+    };
+    co_await run_workers(context_, workers, worker);
+    co_return first_number + chunks_.size();
   }
 
  private:
+  Task<> send_chunks(u64 first_number) {
+    Workspace workspace = context_.workspace();
+    for (u64 next = next_++; next < chunks_.size() && !output_.abandoned(); next = next_++) {
+      Chunk chunk = co_await load(workspace, chunks_[next]);
+      co_await output_.send(first_number + next, std::move(chunk));
+    }
+  }
+
   [[nodiscard]] const HostColumn& source(std::size_t column) const {
     return frame_->columns()[column];
   }
@@ -288,8 +298,22 @@ Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<Da
   FrameScanner scanner(context, frame, types, output);
   co_await scanner.share_heaps(share);
   co_await scanner.plan(share);
-  const std::function<Task<>()> worker = [&scanner] { return scanner.send_chunks(); };
-  co_await run_workers(context, workers, worker);
+  co_await scanner.send_all(0);
+}
+
+// No heaps are shared, since each frame's would stay on the device for as long as any of its rows.
+Task<> scan_frames(Context& context, FrameStream& stream, const std::vector<DataType>& types,
+                   Channel& output) {
+  for (u64 number = 0; !output.abandoned();) {
+    const FrameStream::Batch* batch = co_await stream.next(context);
+    if (batch == nullptr) break;
+    batch->frame.expect_types(types);
+    FrameScanner scanner(context, &batch->frame, types, output);
+    const RowRange rows{0, batch->rows};
+    co_await scanner.plan(rows);
+    number = co_await scanner.send_all(number);
+  }
+  stream.close();
 }
 
 }  // namespace headrace

@@ -6,6 +6,8 @@
 
 namespace headrace {
 
+class FrameStream;
+
 // How many of `rows` rows are this rank's share.
 i64 rows_in_share(const QuerySettings& settings, i64 rows);
 
@@ -13,5 +15,9 @@ i64 rows_in_share(const QuerySettings& settings, i64 rows);
 // Without columns, `frame` is not used.
 Task<> scan_frame(Context& context, const HostFrame* frame, const std::vector<DataType>& types,
                   i64 rows, Channel& output, bool is_share = false);
+
+// Sends the rows of each of a stream's frames in turn.
+Task<> scan_frames(Context& context, FrameStream& stream, const std::vector<DataType>& types,
+                   Channel& output);
 
 }  // namespace headrace

@@ -57,7 +57,8 @@ const Operation* whole_scan_below(const Plan& plan, std::size_t node) {
   const bool skips_none = scan != nullptr &&
                           scan->condition.test == PruningCondition::Test::all_of &&
                           scan->condition.children.empty();
-  return skips_none || std::holds_alternative<FrameScan>(source) ? &source : nullptr;
+  const auto* frame = std::get_if<FrameScan>(&source);
+  return skips_none || (frame != nullptr && !frame->stream) ? &source : nullptr;
 }
 
 }  // namespace headrace

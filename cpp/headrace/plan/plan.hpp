@@ -2,6 +2,7 @@
 // Columns are known by position. A node's inputs come before it, and the last node is the root.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -19,12 +20,16 @@
 
 namespace headrace {
 
+class FrameStream;
+
 // Reads one of the in-memory frames that are passed beside the plan, and which has just these
 // columns. Without columns it makes `rows` empty rows and needs no frame.
 struct FrameScan {
   int frame = 0;
   std::vector<DataType> types;
   i64 rows = 0;
+  // If set, this gives the rank's rows instead, and `rows` is a guess. It is not serialised.
+  std::shared_ptr<FrameStream> stream{};
 };
 
 // Always stable. With a limit, only that many rows from the front are wanted.

@@ -56,8 +56,8 @@ SizeEstimate size_of(const PlanNode& node, const std::vector<SizeEstimate>& earl
   return std::visit(
       Overloaded{
           [&](const FrameScan& scan) {
-            const bool is_given =
-                !scan.types.empty() && scan.frame >= 0 && std::cmp_less(scan.frame, frames.size());
+            const bool is_given = !scan.stream && !scan.types.empty() && scan.frame >= 0 &&
+                                  std::cmp_less(scan.frame, frames.size());
             return SizeEstimate{
                 static_cast<double>(is_given ? frames[scan.frame].rows() : scan.rows)};
           },

@@ -269,6 +269,7 @@ Task<> Stages::operate(Stage& stage) {
   return std::visit(
       Overloaded{
           [&](const FrameScan& scan) {
+            if (scan.stream) return scan_frames(context_, *scan.stream, scan.types, output);
             const HostFrame* frame = frame_of(scan, frames_);
             return scan_frame(context_, frame, scan.types,
                               frame != nullptr ? frame->rows() : scan.rows, output,

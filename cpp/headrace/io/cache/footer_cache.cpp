@@ -45,8 +45,9 @@ Task<std::shared_ptr<const Catalog>> find_catalog(Context& context,
   const auto key_with = [&](const std::vector<FileVersion>& versions) {
     return key_of(versions, request.schema, request.condition, settings.rank, settings.ranks);
   };
-  // A slice looks only at the files that it reaches.
-  const bool is_remembered = memory.cache != nullptr && !request.slice;
+  // A slice looks only at the files that it reaches, and a remote file's version comes with its
+  // footer.
+  const bool is_remembered = memory.cache != nullptr && !request.slice && !request.remote;
   std::shared_ptr<const Catalog> catalog;
   if (is_remembered) {
     const std::vector<FileVersion> versions = co_await versions_of(context, request.paths);
@@ -56,7 +57,7 @@ Task<std::shared_ptr<const Catalog>> find_catalog(Context& context,
     context.counters().row_groups_pruned += catalog->pruned_groups;
     co_return catalog;
   }
-  FileSet files(request.paths);
+  FileSet files(request.paths, request.remote);
   Catalog read = co_await read_catalog(context, files, request, memory);
   catalog = std::make_shared<const Catalog>(std::move(read));
   const auto is_settled = [&](const FileVersion& file) { return file.is_before(memory.settled); };

@@ -228,7 +228,7 @@ Task<bool> narrows_to_little(Context& context, const ParquetScanRequest& request
   for (std::size_t i = 0; i < catalog.groups.size(); i += stride)
     sample.groups.push_back(catalog.groups[i]);
   const u64 rows = rows_of(sample);
-  FileSet files(request.paths);
+  FileSet files(request.paths, request.remote);
   files.expect_versions(catalog.versions);
   QueryCounters uncounted;
   Narrower narrower(context, files, request, sample, uncounted);

@@ -31,7 +31,10 @@ class Reader {
  public:
   // `request` and `filters` must outlive the reader.
   Reader(Context& context, const ParquetScanRequest& request, const ScanFilters& filters)
-      : context_(context), request_(request), filters_(filters), files_(request.paths) {}
+      : context_(context),
+        request_(request),
+        filters_(filters),
+        files_(request.paths, request.remote) {}
 
   // Reads the footers, and throws if they show a file to be damaged or unsupported.
   Task<> plan();

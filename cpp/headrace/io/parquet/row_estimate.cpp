@@ -32,10 +32,10 @@ std::optional<i64> stated_rows(const InputFile& file) {
   return reader.find_count(num_rows_field);
 }
 
-double rows_of(const std::string& path) {
+double rows_of(const std::string& path, const std::shared_ptr<RemoteFiles>& remote) {
   double by_size = 0;
   try {
-    const InputFile file(path);
+    const InputFile file(path, remote);
     by_size = static_cast<double>(file.size()) / usual_row_bytes;
     const std::optional<i64> rows = stated_rows(file);
     return rows ? static_cast<double>(*rows) : by_size;
@@ -51,8 +51,8 @@ double estimate_rows(const ParquetScanRequest& request) {
   const std::size_t samples = std::min(files, sampled_files);
   double rows = 0;
   for (std::size_t i = 0; i < samples; ++i) {
-    rows += rows_of(request.paths[i * files / samples]) * static_cast<double>(files) /
-            static_cast<double>(samples);
+    rows += rows_of(request.paths[i * files / samples], request.remote) *
+            static_cast<double>(files) / static_cast<double>(samples);
   }
   return request.slice ? std::min(rows, static_cast<double>(request.slice->length)) : rows;
 }
