@@ -99,26 +99,9 @@ class Tables:
             write_atomically(self._folder(table) / _MANIFEST, manifest)
 
     def _generate(self, parts: int, tables: list[str]) -> None:
-        name, *subcommand = self.GENERATOR
-        program = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
-        if program is None:
-            raise missing_package(name)
-        command = [
-            program,
-            *subcommand,
-            "parquet",
-            "--quiet",
-            f"--scale-factor={self._scale_factor}",
-            f"--tables={','.join(tables)}",
-            f"--parts={parts}",
-            f"--num-threads={_GENERATOR_THREADS_PER_CORE * _cores()}",
-            f"--output-dir={self._root / self.name}",
-        ]
         with self._making(tables):
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-            if done.returncode != 0:
-                names = ", ".join(tables)
-                raise RuntimeError(f"{name} failed to make {names}: {done.stderr.strip()}")
+            folder = self._root / self.name
+            generate(self.GENERATOR, "parquet", self._scale_factor, tables, parts, folder)
             for table in tables:
                 self._amend(table)
 
@@ -137,15 +120,44 @@ class Tables:
             for part in originals.files(source)
         }
         largest_first = sorted(copies, key=lambda part: -part.stat().st_size)
-        with self._making(sources), ThreadPoolExecutor(min(_cores(), _MAX_WRITERS)) as pool:
+        with self._making(sources), ThreadPoolExecutor(min(cores(), _MAX_WRITERS)) as pool:
             list(pool.map(write, largest_first, map(copies.__getitem__, largest_first)))
+
+
+def generate(
+    generator: tuple[str, ...],
+    file_format: str,
+    scale_factor: float,
+    tables: list[str],
+    parts: int,
+    folder: Path,
+) -> None:
+    """Writes each table's parts to a folder of its name, in `folder`."""
+    name, *subcommand = generator
+    program = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+    if program is None:
+        raise missing_package(name)
+    command = [
+        program,
+        *subcommand,
+        file_format,
+        "--quiet",
+        f"--scale-factor={scale_factor}",
+        f"--tables={','.join(tables)}",
+        f"--parts={parts}",
+        f"--num-threads={_GENERATOR_THREADS_PER_CORE * cores()}",
+        f"--output-dir={folder}",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        raise RuntimeError(f"{name} failed to make {', '.join(tables)}: {done.stderr.strip()}")
 
 
 def missing_package(name: str) -> RuntimeError:
     return RuntimeError(f"the benchmark needs {name}; install Headrace with its bench extra")
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 

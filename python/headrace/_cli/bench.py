@@ -18,6 +18,7 @@ from headrace._bench.summary import ENGINES, format_summary, problem
 from headrace._cli import (
     bench_codecs,
     bench_heap,
+    bench_io,
     bench_latency,
     bench_memory,
     bench_operators,
@@ -38,6 +39,7 @@ def add_command(add_parser: AddParser) -> None:
     bench_latency.add_command(suites.add_parser)
     bench_memory.add_command(suites.add_parser)
     bench_heap.add_command(suites.add_parser)
+    bench_io.add_command(suites.add_parser)
     bench_operators.add_command(suites.add_parser)
     bench_shuffle.add_command(suites.add_parser)
 

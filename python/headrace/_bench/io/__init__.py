@@ -1,0 +1,1 @@
+"""The benchmark of reading and writing files."""
