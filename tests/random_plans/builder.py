@@ -11,7 +11,6 @@ import polars as pl
 
 from random_plans import tables
 from random_plans.themes import theme_of
-from support.data import ALL_TYPES
 
 MOST_ROWS = 2500
 MOST_COLUMNS = 8
@@ -74,7 +73,7 @@ class Builder:
         self.theme = theme_of(seed)
         self._folder = folder
         # The first two columns of a table are computed with. The others only join, sort and ride.
-        self._types = [self.theme.key, self.theme.value, *rng.sample(ALL_TYPES, 2)]
+        self._types = [self.theme.key, self.theme.value, *rng.sample(tables.TYPES, 2)]
         self._domains = {
             dtype: (rng.choice(tables.DOMAIN_SIZES), rng.choice(tables.DOMAIN_STYLES))
             for dtype in self._types
@@ -187,7 +186,7 @@ class Builder:
             columns[name], how = tables.random_column(rng, values, height)
             notes.append(f"{name}: {dtype} of {self._domains[dtype]}, {how}")
         frame = pl.DataFrame(columns)
-        if self.chance(0.6) or pl.Int128 in self._types:  # Parquet has no such type.
+        if self.chance(0.6) or not all(map(tables.is_scanned, self._types)):
             pieces = tables.split(rng, frame, 4)
             query, source = pl.concat(pieces, rechunk=False).lazy(), "frame"
         else:
@@ -225,6 +224,8 @@ def _show(value):
         return f"[{', '.join(map(_show, value))}]"
     if isinstance(value, Node):
         return value.name
+    if isinstance(value, pl.LazyFrame):
+        return f"pl.LazyFrame({value.collect().to_dict(as_series=False)})"
     if callable(value) and not isinstance(value, pl.Expr):
         return value.__name__
     return " ".join(str(value).split()) if isinstance(value, pl.Expr) else repr(value)

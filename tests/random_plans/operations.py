@@ -137,6 +137,25 @@ def concat_rows(b, node):
     return b.call(inputs, "concat", ordered=frozenset.intersection(*(x.ordered for x in inputs)))
 
 
+@operation(1, family="row by row")
+def unpivot(b, node):
+    dtype = node.schema[b.rng.choice(node.columns)]
+    on = b.some([name for name in node.columns if node.schema[name] == dtype], 3)
+    index = [name for name in node.columns if name not in on and b.chance(0.5)]
+    names = {"variable_name": b.new_name("c"), "value_name": b.new_name("c")}
+    return b.call(node, "unpivot", on, index=index, **names)
+
+
+@operation(1, family="row by row")
+def gather(b, node):
+    if not hasattr(pl.LazyFrame, "gather"):
+        raise Unsuitable
+    beyond = node.height + 2 * b.chance(0.5)
+    rows = b.rng.choices([None, *range(-beyond, beyond)], k=_length(b, node))
+    wanted = pl.LazyFrame({"rows": rows}, schema={"rows": pl.Int64})
+    return b.call(b.in_order(node), "gather", wanted, null_on_oob=b.chance(0.7), ordered=ALL)
+
+
 @operation(3)
 def concat_columns(b, node):
     other = b.in_order(b.other_input())

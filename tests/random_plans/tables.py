@@ -10,7 +10,7 @@ import math
 import numpy as np
 import polars as pl
 
-from support.data import edge_values
+from support.data import ALL_TYPES, edge_values
 
 # Around the sizes of a word of validity bits, a warp, a block and a tiny chunk.
 EDGE_HEIGHTS = [0, 1, 2, 31, 32, 33, 63, 64, 65, 255, 256, 257, 511, 512, 513, 1024, 1025]
@@ -18,9 +18,38 @@ DOMAIN_SIZES = [1, 3, 3, 20, 20, 20, 100, 100, 1000]
 # Dense numbers and short strings; sparse numbers and long strings; dense ones and the edge values.
 DOMAIN_STYLES = ["dense", "sparse", "edges"]
 
+ENUM = pl.Enum([str(number) for number in reversed(range(max(DOMAIN_SIZES)))])
+ZONED = pl.Datetime("ms", "Australia/Lord_Howe")
+_RECORD = pl.Struct({"n": pl.Float64, "s": pl.String})
+_NESTED = [pl.List(pl.String), pl.Array(pl.Int16, 2), _RECORD]
+TYPES = [*ALL_TYPES, pl.Null(), pl.Categorical(), ENUM, ZONED, *_NESTED]
+
+
+def is_scanned(dtype):
+    """Whether Headrace reads it from Parquet."""
+    return dtype not in (pl.Int128, pl.Null) and not dtype.is_nested()
+
+
+def _nested_domain(dtype, size, style):
+    def items(inner):
+        values = domain(inner, size, style).head(size)
+        return values.set(pl.int_range(size, eager=True) % 5 == 3, None)
+
+    if dtype == _RECORD:
+        return pl.DataFrame({"n": items(pl.Float64()).abs(), "s": items(pl.String())}).to_struct()
+    pairs = pl.concat_list(items(dtype.inner), items(dtype.inner).reverse())
+    lists = pairs.list.head(pl.int_range(size) % 3) if dtype == pl.List else pairs
+    return pl.select(lists).to_series().cast(dtype)
+
 
 @functools.cache
 def domain(dtype, size, style):
+    if dtype.is_nested():
+        return _nested_domain(dtype, size, style)
+    if dtype == pl.Null:
+        return pl.Series([None] * size)
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        return domain(pl.String(), size, "dense" if dtype == ENUM else style).cast(dtype)
     if style == "edges":
         special = pl.Series([-0.0, math.nan, math.inf, -math.inf])
         edges = special.cast(dtype) if dtype.is_float() else edge_values(dtype).drop_nulls()

@@ -13,13 +13,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from random_plans.tables import ENUM, ZONED
+
 THEME_COUNT = 30
+SEEDS_IN_A_ROUND = 1500  # Each further round of seeds has themes of its own.
 SEEDS_IN_A_ROW = 25  # Neighbouring seeds share a theme, so that a short run compiles little.
 
 _KEY_TYPES = [
-    *[pl.Int64(), pl.String(), pl.Int32(), pl.Float64(), pl.Decimal(15, 2), pl.Date(), pl.UInt8()],
+    *[pl.Int64(), pl.String(), pl.Int32(), pl.Float64(), pl.Decimal(15, 2), pl.Categorical(), ENUM],
     *[pl.Binary(), pl.UInt64(), pl.Boolean(), pl.Int128(), pl.Datetime("us"), pl.Int16()],
-    *[pl.Float32(), pl.Decimal(38, 20)],
+    *[pl.Float32(), pl.Decimal(38, 20), pl.Date(), pl.UInt8(), ZONED, pl.Time()],
 ]
 _VALUE_TYPES = [pl.Int32(), pl.Int64(), pl.Float64(), pl.Decimal(15, 2), pl.Int16()]
 
@@ -42,6 +45,11 @@ _PROJECTIONS = [
     lambda x, literal: x + literal(),
     lambda x, literal: x.abs(),
     lambda x, literal: pl.coalesce(-x, literal()),
+    lambda x, literal: (
+        (x.cast(pl.Float32).sqrt() * 4).floor().clip(0, 99).cast(pl.Int8, strict=False)
+    ),
+    lambda x, literal: pl.max_horizontal(x.sign(), x.round(0), literal()),
+    lambda x, literal: x.cast(pl.Float64).log1p() > 1.2345,
 ]
 # Each with whether it depends on the order of rows.
 _AGGREGATES = [
@@ -73,7 +81,7 @@ class Theme:
 
 
 def theme_of(seed):
-    index = seed // SEEDS_IN_A_ROW % THEME_COUNT
+    index = seed // SEEDS_IN_A_ROW % THEME_COUNT + seed // SEEDS_IN_A_ROUND * THEME_COUNT
     rng = random.Random(index)
     key = _KEY_TYPES[index % len(_KEY_TYPES)]
     return Theme(

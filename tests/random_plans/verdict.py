@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from random_plans import joins, nesting, operations, strings, windows  # noqa: F401  They register themselves.
+from random_plans import joins, nesting, operations, strings, times, windows  # noqa: F401  They register themselves.
 from random_plans.builder import Builder
 from support.differential import assert_same_frame
 from support.engines import CONFIGURATIONS, make_engine
