@@ -10,6 +10,7 @@ import row_functions
 from headrace import _core
 from headrace._devices import find_nvrtc_wheel
 from headrace._translate import manual, translate
+from headrace._translate.registry import REGISTRY
 from support.data import frame_of
 from support.engines import POLARS_2
 
@@ -18,6 +19,11 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_page_of_supported_queries_is_current():
     assert (ROOT / "docs/supported.md").read_text() == manual.page()
+
+
+def test_the_page_sets_only_names_as_code():
+    names = [name for entry in REGISTRY.values() for name in entry.api.split(", ")]
+    assert [name for name in names if re.search(r"[`\s]", name.partition("(")[0])] == []
 
 
 def calendars_and_statistics():

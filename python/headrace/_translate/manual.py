@@ -13,6 +13,30 @@ from headrace._translate.registry import REGISTRY
 from headrace._translate.tree import MAX_PLAN_DEPTH
 from headrace._translate.validation import MAX_SERIALISED_BYTES
 
+# The heading that each module's functions come under, if it is not the module's name.
+_HEADINGS = {
+    module: heading
+    for heading, modules in {
+        "Aggregates": "order_statistics statistics",
+        "Arithmetic and maths": "arithmetic maths rounding",
+        "Across columns": "horizontal",
+        "Comparisons and logic": "comparisons logic",
+        "Dates and times": "calendars temporal",
+        "Lists and arrays": "list_making lists",
+        "Operators of SQL": "sql_operators",
+        "Order and position": "orders searches",
+        "Parsing and formatting": "formats",
+        "Ranges": "spaces time_ranges",
+        "Ranks and frequencies": "ranks tallies",
+        "Replacing and binning": "replacement",
+        "Rolling and smoothing": "rolling rolling_by rolling_moments rolling_orders smoothing",
+        "Running totals, shifts and fills": "cumulative fills shifts",
+        "Strings": "patterns",
+        "Subsets of rows": "subsets",
+    }.items()
+    for module in modules.split()
+}
+
 _PAGE = """\
 # Supported queries
 
@@ -24,6 +48,10 @@ Polars runs everything else, and `engine.last_report.fallbacks` names the node a
 ## Types
 
 {types}. All may hold nulls.
+
+A Categorical is stored as its string, so it costs what a String does and its codes never leave
+Polars: `to_physical` of one falls back. An Enum is stored as its place among the categories, in
+1, 2 or 4 bytes. [nested.md](nested.md) describes List, Array and Struct.
 
 Float16 and UInt128 work wherever a table below says "all", and as keys. They also have arithmetic,
 casts to and from other numbers, sums, moments, quantiles and extremes; Float16 has rounding and
@@ -38,6 +66,7 @@ cast to String to a UInt128 of 2 ** 127 or more. Parquet scans of either type fa
 
 Aggregates, [windows](windows.md) and expressions that change length or order can be nested and
 mixed in `select`, `with_columns`, `filter`, `agg`, `over`, and the keys of sorts and group-bys.
+`Expr.rolling` runs too, and [windows in time](time-windows.md) take the same aggregates.
 
 `scan_parquet` reads local files, with projection, slices, predicates, `row_index_name` and
 `use_statistics`. It falls back for `include_file_paths`, `schema`, Hive partitions and table
@@ -51,7 +80,12 @@ parts would share one, Headrace runs the shared subplan and Polars runs what rea
 `join` runs as an inner, left, right, full, semi, anti or cross join, on any number of columns or
 expressions of any type above, with `nulls_equal`, `coalesce`, `suffix`, `maintain_order` and
 `validate`. Headrace chooses the build side itself. `join_where` runs as an inner join with any
-supported conditions; with another `how` it falls back, and so does `join_asof`.
+supported conditions; with another `how` it falls back.
+
+`join_asof` takes every strategy, `by` and `tolerance`, and `merge_sorted` any keys that are not
+nested. Both sort their inputs together, and find out on the way if one was not sorted. Polars then
+reruns the query, unless it would raise an error itself. It also does for a NaN key of
+`merge_sorted` or of the strategy "nearest".
 
 Polars' plan does not show `validate`, so Headrace reads it from the serialised query:
 
@@ -125,7 +159,7 @@ Past any of these, the node falls back.
 
 Polars hands some literals over inexactly, and these fall back too: dates outside the years 1 to
 9999, different Time or Datetime literals within one microsecond, Python lists of a type that counts
-nanoseconds, and times before 1970 or after 2037 in a zone other than UTC.
+nanoseconds, and times in a zone on whose offset Polars and Python's `zoneinfo` disagree.
 
 So does an expression whose result in Polars is not of the type that Polars' plan states, such as a
 float literal divided by a Float32 or, in Polars 1, a Decimal divided by an integer literal, or
@@ -148,11 +182,12 @@ def _expression_tables() -> str:
     for entry in REGISTRY.values():
         if entry.api:
             module = entry.translator.__module__.rpartition(".")[2]
-            sections[module][entry.types].append(_code(entry.api))
+            heading = _HEADINGS.get(module, module.replace("_", " ").capitalize())
+            sections[heading][entry.types].append(_code(entry.api))
     return "\n\n".join(
-        f"### {module.capitalize()}\n\n| Expression | On |\n|---|---|\n"
+        f"### {heading}\n\n| Expression | On |\n|---|---|\n"
         + "\n".join(f"| {', '.join(names)} | {types} |" for types, names in rows.items())
-        for module, rows in sorted(sections.items())
+        for heading, rows in sorted(sections.items())
     )
 
 

@@ -42,7 +42,7 @@ _MATCHES, _GAPS = 1, 2  # Mirrors `row::Pieces`.
 _WITH_A_PATTERN = "String, with a literal pattern"
 
 
-@translates({"Agg.implode": "implode, and a column in `agg`"}, "all")
+@translates({"Agg.implode": "implode"}, "all; a column in `agg` becomes a list too")
 def _implode(site: Site, maintain_order: bool, value: Value) -> Value:
     return _collected("implode", value) if value.level == Level.ROW else list_of(value)
 

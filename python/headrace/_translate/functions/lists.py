@@ -49,7 +49,9 @@ def _both(**names: str) -> dict[str, str]:
     """For functions that Lists and Arrays share."""
     spaces = {"ListFunction": "list", "ArrayFunction": "arr"}
     return {
-        f"{kind}.{name}": f"{spaces[kind]}.{api}" for name, api in names.items() for kind in spaces
+        f"{kind}.{name}": ", ".join(f"{spaces[kind]}.{each}" for each in api.split(", "))
+        for name, api in names.items()
+        for kind in spaces
     }
 
 
@@ -236,7 +238,7 @@ def _without_nulls(lists: Value) -> Value:
     return call("drop_null_items", lists.dtype, lists, no_item(lists))
 
 
-@translates({"ListFunction.Slice": "list.slice, head, tail"}, "all")
+@translates({"ListFunction.Slice": "list.slice, list.head, list.tail"}, "all")
 def _slice(site: Site, lists: Value, offset: Value, length: Value) -> Value:
     _inner(site, lists)
     offset, length = _index(site, offset), _index(site, length)
@@ -246,7 +248,7 @@ def _slice(site: Site, lists: Value, offset: Value, length: Value) -> Value:
     return call("slice_items", lists.dtype, lists, no_item(lists), offset, length)
 
 
-@translates({"ArrayFunction.Slice": "arr.slice, head, tail"}, "all")
+@translates({"ArrayFunction.Slice": "arr.slice, arr.head, arr.tail"}, "all")
 def _slice_array(site: Site, offset: int, length: int, arrays: Value) -> Value:
     assert isinstance(arrays.dtype, pl.Array)
     size = arrays.dtype.size

@@ -49,7 +49,7 @@ def _replace_strict(
     return constant_at(new, require(value, place, "invalid_operation", message))
 
 
-@translates({"cut": "cut, without include_breaks"}, "Boolean, integers, floats, Decimal")
+@translates({"cut": "cut"}, "Boolean, integers, floats, Decimal; without `include_breaks`")
 def _cut(
     site: Site,
     breaks: list[float],
@@ -71,8 +71,8 @@ def _cut(
 
 
 @translates(
-    {"bin_intervals": "bin_intervals, with given breaks and without include_intervals"},
-    "numbers, temporal types, String",
+    {"bin_intervals": "bin_intervals"},
+    "numbers, temporal types, String; with given breaks, and without `include_intervals`",
 )
 def _bin_intervals(
     site: Site,

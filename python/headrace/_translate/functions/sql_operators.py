@@ -27,7 +27,7 @@ def _divide(site: Site, a: Value, b: Value) -> Value:
     return REGISTRY[name].translator(replace(site, name=name), a, b)
 
 
-@translates({"trunc_int_div": "// in SQL", "trunc_rem": "% in SQL"}, "integers, floats")
+@translates({"trunc_int_div": "//", "trunc_rem": "%"}, "integers, floats")
 def _truncating(site: Site, a: Value, b: Value) -> Value:
     dtype = a.dtype
     site.expect(dtype == b.dtype and is_number(dtype), a, b)
@@ -47,7 +47,7 @@ def _truncating(site: Site, a: Value, b: Value) -> Value:
     return require(quotient, fitting, "compute", "overflow in integer division")
 
 
-@translates({"decimal_mul": "* in SQL", "decimal_div": "/ in SQL"}, "Decimal")
+@translates({"decimal_mul": "*", "decimal_div": "/"}, "Decimal")
 def _to_scale(site: Site, digits: int, a: Value, b: Value) -> Value:
     a, b = (cast(x, pl.Decimal(MOST_DIGITS), STRICT) if is_integer(x.dtype) else x for x in (a, b))
     site.expect(a.dtype.is_decimal() and b.dtype.is_decimal(), a, b)
