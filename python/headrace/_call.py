@@ -96,6 +96,7 @@ class Call:
             known = plans.find(lf, self.optimizations)
         if known is not None:
             self._report.plans_reused += 1
+            _warn_as_polars(known)
             return Placement(whole=known)
         with self._planning("optimise"):
             visitor = optimised(lf, self.optimizations)
@@ -104,6 +105,7 @@ class Call:
         if whole is None:
             return Placement(partly=bool(subtrees))
         self._unlearnt.append((lf, whole))
+        _warn_as_polars(whole)
         return Placement(whole=whole)
 
     def collect(self, lf: pl.LazyFrame, placement: Placement) -> pl.DataFrame:
@@ -282,6 +284,7 @@ class Call:
         else:
             if frame is None:
                 return
+            _warn_as_polars(translation)
             function = lambda *_: frame.clone()  # noqa: E731
         visitor.set_node(node)
         visitor.set_udf(function)
@@ -315,6 +318,11 @@ def _ends_in_sink(lf: pl.LazyFrame, visitor: Visitor) -> bool:
         return type(visitor.view_current_node()).__name__ == "Sink"
     except Exception:  # The walker hides multiple sinks, and any with a Python object in it.
         return lf._ldf.describe_plan().startswith("SINK")
+
+
+def _warn_as_polars(translation: Translation) -> None:
+    for message in translation.warnings:
+        warnings.warn(message, UserWarning, stacklevel=_users_stack_level())
 
 
 def _users_stack_level() -> int:

@@ -55,6 +55,15 @@ def test_asof_keys_of_other_types(dtype, tolerance):
     assert_matches(query.slice(3, 80))
 
 
+def test_an_asof_join_in_groups_warns_as_polars_does():
+    query = table(1, 9).join_asof(table(2, 9), on="key", by="group")
+    in_parts = query.with_columns(pl.col("value").map_batches(lambda x: x, pl.Int64))
+    for each, mode in [(query, "raise"), (in_parts, "silent")]:
+        with pytest.warns(UserWarning, match="Sortedness of columns cannot be checked") as given:
+            each.collect(engine=make_engine(fallback_mode=mode))
+        assert [warning.filename for warning in given] == [__file__]
+
+
 def test_unsorted_inputs_never_give_an_answer_of_our_own():
     unsorted = pl.LazyFrame({"key": [3, 1, 2], "group": "a", "value": [0, 1, 2]})
     for left, right in [(unsorted, table(1, 9)), (table(1, 9), unsorted)]:

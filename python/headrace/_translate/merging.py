@@ -123,6 +123,8 @@ def asof_join(node: Node) -> Step:
         raise Refusal("the keys' types differ")
 
     step = Step(input_count=2)
+    if options.left_by and options.checks_order:
+        step.warning = "Sortedness of columns cannot be checked when 'by' groups provided"
     numbered = _add_matches(step, [len(columns) for columns in sides], inputs, options)
     left, right = sides
     dropped = set(options.right_by or ())

@@ -46,6 +46,7 @@ class Step:
     computes: bool = True  # False if rows are only picked or passed on.
     single_row: bool = False  # True if there cannot be more than one row.
     input_count: int = 1
+    warning: str | None = None  # What Polars warns of when it runs the node.
     inputs: list[list[int]] = field(init=False)  # Of each operation.
     frames: dict[int, pl.DataFrame] = field(init=False)  # Of each frame_scan among the operations.
 

@@ -33,6 +33,7 @@ class Translation:
     frames: list[pl.DataFrame]  # Already projected. A frame_scan's `frame` indexes this list.
     schema: pl.Schema
     pays: bool  # False if the rows would only be copied to the device and straight back.
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def encoded(self) -> bytes:
@@ -203,4 +204,5 @@ def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translati
             names = list(map(frame.columns.__getitem__, read))
             frames[scan["frame"]] = pl.DataFrame._from_pydf(frame._df.select(names))
     whole = {"nodes": plan, "names": schema.names()}
-    return Translation(whole, frames, schema, nodes[root].pays)
+    warnings = [step.warning for n in results if (step := nodes[n].step) and step.warning]
+    return Translation(whole, frames, schema, nodes[root].pays, tuple(warnings))
