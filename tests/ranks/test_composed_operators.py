@@ -8,9 +8,9 @@ from support.on_ranks import SHUFFLING, collect_on_ranks, table
 ROW, KEY, TEXT = pl.col("row"), pl.col("key"), pl.col("text")
 
 
-@pytest.mark.parametrize("keys", [2, 300])
-def test_each_rank_collects_the_lists_of_its_own_groups(keys):
-    query = table(1500, keys).group_by("key").agg("row", "text")
+@pytest.mark.parametrize(("keys", "key"), [(2, KEY), (300, KEY), (300, pl.struct(KEY))])
+def test_each_rank_collects_the_lists_of_its_own_groups(keys, key):
+    query = table(1500, keys).group_by(key).agg("row", "text")
     engine = collect_on_ranks(query, ordered=False, **SHUFFLING)
     assert engine.distributions("sort") == ["ranges"]
     assert engine.distributions("collapse") == [""]

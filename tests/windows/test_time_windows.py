@@ -112,7 +112,7 @@ AGGREGATES = {
         *[i.cast(pl.Decimal(38, 2)).sum(), i.cast(pl.Int8).max(), i.null_count(), pl.lit(1)],
     ],
     "ordered": [odd.median(), i.quantile(0.3)],
-    "copied": [s, s.n_unique(), (i - i.min()).sum()],
+    "copied": [s.unique(), s.n_unique(), (i - i.min()).sum()],
 }
 
 

@@ -7,7 +7,15 @@ from functools import partial, reduce
 
 import polars as pl
 
-from headrace._translate.dtypes import BINARY, BOOLEAN, INT64, holds_bytes, is_list
+from headrace._translate.dtypes import (
+    BINARY,
+    BOOLEAN,
+    INT64,
+    holds_bytes,
+    is_list,
+    is_nested,
+    nests_floats,
+)
 from headrace._translate.items import item_at, item_count
 from headrace._translate.program import program_operation
 from headrace._translate.step import Refusal, Step
@@ -16,13 +24,13 @@ from headrace._translate.value import (
     call,
     choose,
     column,
-    equality_key,
     fill_null,
     literal,
     only_if,
     predicate,
     require,
     retype,
+    sort_key,
 )
 
 
@@ -87,18 +95,18 @@ def add_lists(
 
     With `ascend`, the lists are in the order of the first value instead. No rows make no group.
     """
-    compared = [equality_key(key) for key in keys]
-    hidden = [key for key, each in zip(keys, compared, strict=True) if each is not key]
-    step.add(program_operation([*compared, *values, *hidden]), source)
-    if sorted_columns := len(keys) + ascend:
-        step.then({"sort": {"keys": [{"column": index} for index in range(sorted_columns)]}})
-    step.then({"collapse": {"key_count": len(keys)}})
-    if hidden:
-        lists = [column(i, pl.List(v.dtype)) for i, v in enumerate([*values, *hidden], len(keys))]
-        firsts = {
-            key: item_at(each, literal(0, INT64))
-            for key, each in zip(hidden, lists[len(values) :], strict=True)
-        }
-        shown = [firsts.get(key) or column(index, key.dtype) for index, key in enumerate(keys)]
-        step.then(program_operation([*shown, *lists[: len(values)]]))
+    # Only a sort by plain keys can leave each run on one rank. Equal floats can differ.
+    hidden = [key for key in keys if nests_floats(key.dtype)]
+    nested = [key for key in keys if is_nested(key.dtype) and key not in hidden]
+    step.add(program_operation([*map(sort_key, keys), *nested, *values, *hidden]), source)
+    key_count = len(keys) + len(nested)
+    if sorted_columns := [*range(len(keys)), *[key_count] * ascend]:
+        step.then({"sort": {"keys": [{"column": index} for index in sorted_columns]}})
+    step.then({"collapse": {"key_count": key_count}})
+    if hidden or nested:
+        shown = {key: column(i, key.dtype) for i, key in enumerate([*keys, *nested])}
+        lists = [column(i, pl.List(v.dtype)) for i, v in enumerate([*values, *hidden], key_count)]
+        firsts = (item_at(each, literal(0, INT64)) for each in lists[len(values) :])
+        shown.update(zip(hidden, firsts, strict=True))
+        step.then(program_operation([*(shown[key] for key in keys), *lists[: len(values)]]))
     return step.last

@@ -179,7 +179,8 @@ def is_folded(leaf: Value) -> bool:
 def _as_question(leaf: Value) -> range_orders.Question | None:
     asked = None
     if leaf.function == "count_below":
-        asked = range_orders.Question(*leaf.arguments, bool(leaf.parameters[0]))
+        value, bound = leaf.arguments
+        asked = range_orders.Question(value, bound, bool(leaf.parameters[0]))
     elif parts := as_nth_smallest(leaf):
         asked = range_orders.Question(*parts, None)
     return asked if asked and _are_of_one_row([asked.value]) else None

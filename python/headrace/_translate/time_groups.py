@@ -82,7 +82,7 @@ def _grouped(stream: Stream, keys: Sequence[Value]) -> tuple[Groups, list[Value]
 def _rolling(rows: _Input, options: View) -> Stream:
     bounds = rolling_bounds(rows.index, options, rows.unsorted)
     values = [ranged(lambda result=result: result, bounds) for result in rows.results]
-    index = from_moment(bounds.index, rows.index.dtype)
+    index = from_moment(bounds.along, rows.index.dtype)
     table, columns = rows.groups.columns(None, [index, *values])
     table.stream.gather_groups(table.keys, table.order)
     return table.stream.select([*rows.keys, *map(table.stream.column, columns)])

@@ -49,12 +49,12 @@ FURTHEST = 2**62  # No stream is longer.
 
 
 class Bounds(NamedTuple):
-    """A row's window has the rows of its group whose index is between its two bounds.
+    """A row's window has the rows of its group whose `along` is between its two bounds.
 
     All three have one type and no nulls, and ascend in each group.
     """
 
-    index: Value
+    along: Value
     lower: Value
     upper: Value
     closed: tuple[bool, bool] = (True, True)
@@ -239,7 +239,7 @@ def ranged(compute: Callable[..., Value], bounds: Bounds, *values: Value) -> Val
 
     It must use no columns but those it is given, unless the bounds are on the input's own rows.
     """
-    arguments = _side_by_side([bounds.index, bounds.lower, bounds.upper, *values])
+    arguments = _side_by_side([bounds.along, bounds.lower, bounds.upper, *values])
     inputs = tuple(map(_standing_for, arguments[3:]))
     over = Over(compute(*inputs), 0, (), inputs)
     rows = arguments[0].rows

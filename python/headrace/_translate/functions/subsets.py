@@ -54,6 +54,8 @@ def _arg_where(site: Site, condition: Value) -> Value:
 
 @translates({"unique": "unique"}, "all")
 def _unique(site: Site, maintain_order: bool, value: Value) -> Value:
+    maintain_order |= site.in_groups  # Polars keeps it there, and its users count on that.
+
     def lay_out(step: Step, dtypes: list[pl.DataType]) -> None:
         columns = [column(index, dtype) for index, dtype in enumerate(dtypes)]
         add_unique(step, columns, columns, "first", maintain_order)
