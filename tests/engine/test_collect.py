@@ -92,7 +92,7 @@ def test_collect_all_keeps_the_order_of_its_queries(make_engine, totals, large_s
     engine = make_engine(fallback_mode="silent")
     for result, query in zip(pl.collect_all(queries, engine=engine), queries, strict=True):
         assert_frame_equal(result, query.collect())
-    assert engine.last_report.row_groups_read == 3 * 12
+    assert engine.last_report.row_groups_read == 2 * 12  # The whole queries share their scan.
     assert pl.collect_all([], engine=engine) == []
 
 

@@ -100,7 +100,7 @@ def test_a_strict_cast_fails_only_for_rows_that_reach_it():
 
 def test_a_failed_cast_names_its_types_and_column(engine):
     query = pl.LazyFrame({"size": [700]}).select((pl.col("size") + 1).cast(pl.Int8))
-    with pytest.raises(pl.exceptions.InvalidOperationError, match="Int64 to Int8.*'size'"):
+    with pytest.raises(pl.exceptions.InvalidOperationError, match="`i64` to `i8`.*'size'"):
         query.collect(engine=engine)
 
 

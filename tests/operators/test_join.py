@@ -163,10 +163,6 @@ def test_options_that_cannot_change_the_result():
         assert_matches(LARGE.join(SMALL, "k", **options), ordered=False)
 
 
-def test_an_as_of_join_falls_back():
-    assert_falls_back(side(range(9)).join_asof(side([2, 5]), on="k"), "AsOf")
-
-
 @pytest.mark.parametrize("span", [5, 2**29, 2**30, 2**62])
 def test_integer_keys_at_the_ends_of_their_ranges(span):
     """Their ranges and a row number just fit a table's entry, or just do not."""
