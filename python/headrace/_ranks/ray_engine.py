@@ -21,6 +21,7 @@ from headrace._ranks.worker import Worker
 # Only queries and results pass through it. Ray's default is a third of the machine's memory.
 _OBJECT_STORE_BYTES = 1 << 30
 _PRIVATE_CLUSTER = {
+    "RAY_worker_niceness": "0",  # By default any busy process would starve the ranks.
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     # Older versions hide all GPUs from an actor that claims none, as one with an ordinal does.
