@@ -49,7 +49,7 @@ def test_only_the_finest_level_reads_the_rows():
 
 
 def test_no_rows_still_have_a_total():
-    none = FACTS.filter(pl.col("b") < -1).cache()
+    none = FACTS.collect().lazy().filter(pl.col("b") < -1).cache()
     assert assert_matches(rollup(none), ordered=False, configurations=["default"]).height == 1
 
 
