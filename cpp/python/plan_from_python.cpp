@@ -59,6 +59,7 @@ struct Converter {
 
   template <class T>
   static void read(nb::handle source, std::optional<T>& item) {
+    item.reset();
     if (!source.is_none()) read(source, item.emplace());
   }
 

@@ -34,7 +34,7 @@ POLARS_STREAMING = _engine_from_name("streaming")
 PostOptCallback = Callable[..., None]
 
 # Operations whose rows are certain to come in the same order from Headrace and from Polars.
-_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "program", "slice"}
+_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "text_scan", "program", "slice"}
 
 
 @dataclass(frozen=True)
@@ -61,12 +61,16 @@ class Call:
         self._engine = engine
         self._report = Report()
         self._trace = engine._trace
+        self._cause_of_rerun: str | None = None
         self._unlearnt: list[tuple[pl.LazyFrame, Translation]] = []
 
     def __enter__(self) -> Call:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: object, _traceback: object) -> None:
+        # Polars' own error about a file often says neither which nor where.
+        if self._cause_of_rerun is not None and isinstance(error, PolarsError | OSError):
+            error.add_note(f"Headrace had left this query to Polars: {self._cause_of_rerun}")
         self.publish()
 
     def publish(self) -> None:
@@ -199,6 +203,7 @@ class Call:
         if isinstance(error, DeviceFullError) and is_strict:
             raise error
         self.fall_back("Plan", str(error))
+        self._cause_of_rerun = str(error)
 
     def _fall_back(self, fallbacks: Iterable[Fallback], *, warn: bool = True) -> None:
         known = set(self._report.fallbacks)

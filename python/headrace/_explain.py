@@ -77,6 +77,8 @@ class _Describer:
                 return [f"{members['rows']:,} rows", _listed("columns", names)], names
             case "parquet_scan":
                 return _parquet_scan(members)
+            case "text_scan":
+                return _file_scan(members["paths"], members["columns"])
             case "program":
                 details, names = self._program(members, inputs[0])
                 return [*details, _listed("columns", names)], names
@@ -131,11 +133,15 @@ class _Describer:
         return details, names
 
 
-def _parquet_scan(scan: Struct) -> tuple[list[str], list[str]]:
-    first, *others = scan["paths"]
-    names = [field["name"].decode() for field in scan["schema"]]
+def _file_scan(paths: list[bytes], fields: list[Struct]) -> tuple[list[str], list[str]]:
+    first, *others = paths
+    names = [field["name"].decode() for field in fields]
     files = os.fsdecode(first) + (f" and {len(others):,} more" if others else "")
-    details = [f"read {files}", _listed("columns", names)]
+    return [f"read {files}", _listed("columns", names)], names
+
+
+def _parquet_scan(scan: Struct) -> tuple[list[str], list[str]]:
+    details, names = _file_scan(scan["paths"], scan["schema"])
     if scan["slice"] is not None:
         details.append(_slice(scan["slice"]))
     tested = set()

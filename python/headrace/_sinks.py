@@ -86,5 +86,6 @@ def _reads(translation: Translation, target: object) -> bool:
     return os.path.exists(target) and any(
         os.path.samefile(path, target)
         for node in translation.plan["nodes"]
-        for path in node["operation"].get("parquet_scan", {}).get("paths", ())
+        for members in node["operation"].values()
+        for path in members.get("paths", ())
     )

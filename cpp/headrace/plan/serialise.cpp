@@ -87,6 +87,7 @@ class Reader {
 
   template <class T>
   void read(std::optional<T>& item) {
+    item.reset();
     if (read_below(2) == 1) read(item.emplace());
   }
 

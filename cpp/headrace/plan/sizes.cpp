@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/io/parquet/row_estimate.hpp"
+#include "headrace/io/text/source.hpp"
 #include "headrace/operators/tuning.hpp"
 #include "headrace/plan/rewrite.hpp"
 
@@ -63,6 +64,9 @@ SizeEstimate size_of(const PlanNode& node, const std::vector<SizeEstimate>& earl
           },
           [](const ParquetScanRequest& scan) {
             return SizeEstimate{std::min(parquet::estimate_rows(scan), most_rows)};
+          },
+          [](const TextScanRequest& scan) {
+            return SizeEstimate{std::min(text::estimate_rows(scan), most_rows)};
           },
           [&](const Program& program) { return after(program, input()); },
           [&](const Aggregation& groups) {

@@ -17,6 +17,7 @@
 #include "headrace/operators/shift.hpp"
 #include "headrace/operators/slice.hpp"
 #include "headrace/operators/sort.hpp"
+#include "headrace/operators/text_scan.hpp"
 #include "headrace/operators/transform.hpp"
 #include "headrace/plan/distribution.hpp"
 #include "headrace/plan/filter_routes.hpp"
@@ -278,8 +279,8 @@ Task<> Stages::operate(Stage& stage) {
           [&](const ParquetScanRequest& scan) {
             return scan_through_cache(context_, scan, stage.filters, scan_quota_, cache_, output);
           },
-          [&](const TextScanRequest&) -> Task<> {
-            fail(ErrorKind::unsupported, "text files are not supported");
+          [&](const TextScanRequest& scan) {
+            return scan_text(context_, scan, scan_quota_, output);
           },
           [&](const Program& program) { return transform(context_, program, input(), output); },
           [&](const Aggregation& node) { return group_by(context_, node, input(), output); },

@@ -27,19 +27,19 @@ class Inputs:
 
 
 def paths_of(translation: Translation) -> list[str]:
-    scans = (node["operation"].get("parquet_scan") for node in translation.plan["nodes"])
-    return list(dict.fromkeys(path for scan in scans if scan for path in scan["paths"]))
+    operations = (each for node in translation.plan["nodes"] for each in node["operation"].values())
+    return list(dict.fromkeys(path for each in operations for path in each.get("paths", ())))
 
 
 def with_absolute_paths(translation: Translation) -> Translation:
     """For ranks that have working directories of their own."""
 
     def moved(node: Struct) -> Struct:
-        scan = node["operation"].get("parquet_scan")
-        if scan is None:
+        ((name, scan),) = node["operation"].items()
+        if "paths" not in scan:
             return node
         paths = [p if os.path.isabs(p) else os.path.join(os.getcwd(), p) for p in scan["paths"]]
-        return {**node, "operation": {"parquet_scan": {**scan, "paths": paths}}}
+        return {**node, "operation": {name: {**scan, "paths": paths}}}
 
     nodes = [moved(node) for node in translation.plan["nodes"]]
     return replace(translation, plan={**translation.plan, "nodes": nodes})

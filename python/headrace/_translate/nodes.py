@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from headrace._translate import joins, merging, rearranging, scans, time_groups
+from headrace._translate import joins, merging, rearranging, scans, text_scans, time_groups
 from headrace._translate.dtypes import BOOLEAN, engine_type
 from headrace._translate.expressions import Query
 from headrace._translate.functions.casts import cast
@@ -239,6 +239,8 @@ def _map_function(node: Node) -> Step:
         return _explode(node, *node.view.function[1:])
     if name == "unnest":
         return _unnest(node, *node.view.function[1:])
+    if name == "fast_count":
+        return text_scans.row_count(*node.view.function[1:3], *node.schema.values())
     if name not in ("rechunk", "hint_sorted"):
         raise Refusal(f"{name} is not supported")
     return _pass_on(node)
@@ -246,7 +248,10 @@ def _map_function(node: Node) -> Step:
 
 # Each node's translator, and what users write to get it.
 NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
-    "Scan": (lambda node: scans.file_scan(node.query, node.view), "scan_parquet"),
+    "Scan": (
+        lambda node: scans.file_scan(node.query, node.view),
+        "scan_parquet, scan_csv, scan_ndjson",
+    ),
     "DataFrameScan": (lambda node: scans.frame_scan(node.query, node.view), "DataFrame.lazy"),
     "Filter": (_filter, "filter, remove, drop_nulls"),
     "Select": (_select, "select, rename"),

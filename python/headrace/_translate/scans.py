@@ -17,6 +17,7 @@ from headrace._translate.pruning import pruning_condition
 from headrace._translate.registry import POLARS_2
 from headrace._translate.row_numbers import row_number
 from headrace._translate.step import WALKER_ERRORS, Refusal, Step, Struct, View, row_slice
+from headrace._translate.text_scans import TEXT_FORMATS, text_scan
 from headrace._translate.value import Value, require
 
 # Options that we honour, or that cannot change a result. The three policies only say what to do
@@ -52,6 +53,9 @@ def frame_scan(query: Query, view: View) -> Step:
 
 def file_scan(query: Query, view: View) -> Step:
     file_format, *settings = view.scan_type
+    if file_format in TEXT_FORMATS:
+        _check_options(view, {})
+        return text_scan(query, view)
     if file_format != "parquet":
         raise Refusal(f"{file_format} files are not supported")
     parquet_options = json.loads(settings[0])
@@ -124,6 +128,8 @@ def _check_options(view: View, parquet_options: dict[str, Any]) -> None:
     options = view.file_options
     kind: type = type(options)
     for name in _other_options(kind):
+        if name == "include_file_paths" and view.scan_type[0] in TEXT_FORMATS:
+            continue
         try:
             is_set = getattr(options, name) is not None
         except WALKER_ERRORS:

@@ -137,12 +137,10 @@ struct DigitReader {
   }
 };
 
-// Rounds half to even.
-template <class Decimal, int precision, int scale>
-HR_DEVICE Value<Decimal> parse_decimal(Value<Text> a) {
-  const Numeral numeral = read_numeral(a.value);
-  if (!a.valid || !numeral.valid || numeral.exponent != static_cast<i32>(numeral.exponent))
-    return {};
+// Rounds half to even. `limit` is ten to the precision.
+HR_DEVICE Value<i128> read_decimal(Text text, int precision, int scale, u128 limit) {
+  const Numeral numeral = read_numeral(text);
+  if (!numeral.valid || numeral.exponent != static_cast<i32>(numeral.exponent)) return {};
   const i64 count = numeral.places + scale;
   if (numeral.digits.size == 0 || count < 0) return {0, true};
   if (count > precision) return {};
@@ -152,7 +150,13 @@ HR_DEVICE Value<Decimal> parse_decimal(Value<Text> a) {
   for (i64 i = 0; i < count; ++i) size = (10 * size) + reader.next();
   const u32 next = reader.next();
   size += u32{next > 5 || (next == 5 && (size % 2 == 1 || !reader.has_only_zeros_left()))};
-  return {with_sign(size, numeral.negative), size < ten_to<precision>};
+  return {with_sign(size, numeral.negative), size < limit};
+}
+
+template <class Decimal, int precision, int scale>
+HR_DEVICE Value<Decimal> parse_decimal(Value<Text> a) {
+  if (!a.valid) return {};
+  return read_decimal(a.value, precision, scale, ten_to<precision>);
 }
 
 }  // namespace headrace::row
