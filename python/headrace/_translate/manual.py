@@ -143,6 +143,7 @@ strings are slow. A result of 2 GiB or more is a `ComputeError`.
 - `validate` always checks. Polars skips it in an inner join on several keys if an input is empty.
 - Where Polars promises no order, as after a join or `unique` without `maintain_order`, the order
   differs, and with it the rows that a slice takes.
+- Of equal extremes, `arg_min`, `arg_max`, `min_by` and `max_by` take the first. Polars takes any.
 - The sign and payload of a NaN are unspecified. So is which of 0.0 and -0.0 stands for both as a
   group key, a minimum or a maximum.
 
