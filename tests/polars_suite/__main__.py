@@ -34,7 +34,7 @@ def main() -> int:
     folder = arguments.state / arguments.name
     if not arguments.resume and not arguments.summary and folder.exists():
         shutil.rmtree(folder)
-    tests = [r for r in baseline.values() if r.outcome == "passed" and r.collects]
+    tests = [r for r in baseline.values() if r.outcome == "passed" and r.runs_a_query]
     if arguments.summary:
         ours = records.finished(folder)
     else:

@@ -1,4 +1,4 @@
-"""A pytest plugin that sends every LazyFrame that a test collects to Headrace, and keeps records.
+"""A pytest plugin that sends every LazyFrame that a test collects or sinks to Headrace.
 
 Eager DataFrame methods stay in Polars, as they do for any engine.
 """
@@ -75,9 +75,9 @@ class Recorder:
             self._engine = hr.Engine(int(device) if device.isdecimal() else device, options=options)
         for owner, name in COLLECTORS:
             if hasattr(owner, name):
-                setattr(owner, name, self._redirected(getattr(owner, name)))
+                setattr(owner, name, self._redirected(getattr(owner, name), is_sink=False))
         for name in SINKS:
-            setattr(pl.LazyFrame, name, self._noted_as_sink(getattr(pl.LazyFrame, name)))
+            setattr(pl.LazyFrame, name, self._redirected(getattr(pl.LazyFrame, name), is_sink=True))
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
@@ -118,17 +118,21 @@ class Recorder:
             self.record.why = " ".join(why.split())[:300]
         return report
 
-    def _redirected(self, collect: Callable[..., Any]) -> Callable[..., Any]:
+    def _redirected(self, collect: Callable[..., Any], is_sink: bool) -> Callable[..., Any]:
         @functools.wraps(collect)
         def redirected(*arguments: Any, **keywords: Any) -> Any:
             record, engine, named = self.record, self._engine, keywords.get("engine", "auto")
-            is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("headrace.")
-            if record is None or is_ours or named not in CPU_ENGINES:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if record is None or caller.startswith("headrace."):
+                return collect(*arguments, **keywords)
+            record.sinks |= is_sink
+            is_eager_write = is_sink and caller.startswith("polars.dataframe.")
+            if is_eager_write or keywords.get("lazy") or named not in CPU_ENGINES:
                 return collect(*arguments, **keywords)
             theirs = _select_engine(named)
             if theirs.name not in CPU_ENGINES or not type(theirs).__module__.startswith("polars."):
                 return collect(*arguments, **keywords)
-            record.collects += 1
+            record.collects += not is_sink
             signal.alarm(PATIENCE_SECONDS)
             if engine is None:
                 return collect(*arguments, **keywords)
@@ -143,15 +147,6 @@ class Recorder:
                     record.fallbacks = list(dict.fromkeys(reasons))
 
         return redirected
-
-    def _noted_as_sink(self, sink: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(sink)
-        def noted(*arguments: Any, **keywords: Any) -> Any:
-            if self.record is not None:
-                self.record.sinks = True
-            return sink(*arguments, **keywords)
-
-        return noted
 
 
 @functools.cache

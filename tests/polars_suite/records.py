@@ -24,6 +24,10 @@ class Record:
     def function(self) -> str:
         return self.test.partition("[")[0]
 
+    @property
+    def runs_a_query(self) -> bool:
+        return self.collects > 0 or self.sinks
+
     def append_to(self, path: Path) -> None:
         with path.open("a") as lines:
             lines.write(json.dumps(asdict(self)) + "\n")

@@ -1,4 +1,4 @@
-"""Runs the tests in Polars alone, and then those that collect a LazyFrame in Headrace."""
+"""Runs the tests in Polars alone, and then those that run a query in Headrace."""
 
 from __future__ import annotations
 
@@ -58,7 +58,10 @@ class Suite:
         left = {record.test: record for record in tests if record.test not in done}
         cases = Counter(record.function for record in left.values())
         # The cases of one function share many kernels, and so do the queries of one case.
-        costs = {t: r.collects**0.5 * (1 + 4 / cases[r.function] ** 0.5) for t, r in left.items()}
+        costs = {
+            test: (1 + record.collects) ** 0.5 * (1 + 4 / cases[record.function] ** 0.5)
+            for test, record in left.items()
+        }
         shares = [(sorted({left[t].file for t in only}), only) for only in self._shares(costs)]
         self._run(folder, shares, set(), [f"--headrace-device={device}"])
         return records.finished(folder)

@@ -23,10 +23,11 @@ def general(reason: str) -> str:
 
 
 def summarise(baseline: dict[str, Record], ours: dict[str, Record], most_reasons: int) -> str:
-    """A test that collects nothing never meets Headrace, so its first outcome stands."""
+    """A test that runs no query never meets Headrace, so its first outcome stands."""
     passing = [record for record in baseline.values() if record.outcome == "passed"]
-    tests = [ours[r.test] if r.collects else r for r in passing if r.test in ours or not r.collects]
-    core = [r for r in tests if not r.file.startswith("tests/unit/io/") and not r.sinks]
+    tests = [ours.get(r.test, r) for r in passing if r.test in ours or not r.runs_a_query]
+    core = [r for r in tests if not _is_io(r)]
+    io = [r for r in tests if _is_io(r)]
     collecting = [r for r in core if baseline[r.test].collects]
     shown = [r for r in collecting if not any(map(is_hidden, r.fallbacks))]
     unloaded = sorted(r.test for r in baseline.values() if "::" not in r.test)
@@ -43,12 +44,18 @@ def summarise(baseline: dict[str, Record], ours: dict[str, Record], most_reasons
         _share("... without tests/unit/io and sinks", core, _is_clean),
         _share("... of those that collect a LazyFrame", collecting, _is_clean),
         _share("... and use nothing that Polars hides", shown, _is_clean),
+        _share("... in tests/unit/io and sinks", io, _is_clean),
     ]
-    for title, hidden in (("Fallbacks", False), ("Hidden by Polars", True)):
-        lines += ["", f"{title}, by tests, without tests/unit/io and sinks"]
-        lines += _reasons(core, hidden, most_reasons)
+    for where, part in (("without", core), ("in", io)):
+        for title, hidden in (("Fallbacks", False), ("Hidden by Polars", True)):
+            lines += ["", f"{title}, by tests, {where} tests/unit/io and sinks"]
+            lines += _reasons(part, hidden, most_reasons)
     failures = [f"{r.test}: {r.why}" for r in tests if r.outcome != "passed"]
     return "\n".join([*lines, "", f"{len(failures)} failures", *failures])
+
+
+def _is_io(record: Record) -> bool:
+    return record.file.startswith("tests/unit/io/") or record.sinks
 
 
 def _is_clean(record: Record) -> bool:

@@ -38,6 +38,9 @@ def test_supported():
 def test_hidden():
     assert rows.map_batches(lambda frame: frame).collect().height == 2
 
+def test_sinks(tmp_path):
+    rows.map_batches(lambda frame: frame).sink_parquet(tmp_path / "rows")
+
 def test_of_a_cloud():
     assert "s3://bucket"
 """
@@ -67,11 +70,12 @@ def test_outcomes_are_counted(tmp_path):
     status, summary = run_suite(tmp_path, tmp_path / "state")
     assert status == 1
     for line in [
-        "4 of 5 tests pass on Polars alone.",
-        "pass 75.00% 3 of 4",
-        "pass with no fallback 50.00% 2 of 4",
+        "5 of 6 tests pass on Polars alone.",
+        "pass 80.00% 4 of 5",
+        "pass with no fallback 40.00% 2 of 5",
         "that collect a LazyFrame 33.33% 1 of 3",
         "that Polars hides 50.00% 1 of 2",
+        "... in tests/unit/io and sinks 0.00% 0 of 1",
         "[test_rows.py::test_hidden]",
         "1 failures\ntests/unit/test_rows.py::test_dies: its process ended with status 9",
     ]:
