@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 import warnings
@@ -55,6 +56,8 @@ class Call:
     Engines with several ranks have subclasses, which run the translated plans elsewhere.
     """
 
+    runs_elsewhere = False  # Whether other processes make all the rows.
+
     def __init__(self, engine: Engine, optimizations: pl.QueryOptFlags) -> None:
         self.optimizations = optimizations
         self.cancelled = threading.Event()
@@ -86,6 +89,14 @@ class Call:
     def check_target(self, target: object) -> None:
         """Raises unless this process may write its rows there."""
 
+    @property
+    def spill_directory(self) -> str | os.PathLike[str] | None:
+        return self._engine.options.spill_directory
+
+    def first_refusal(self, own: str | None) -> str | None:
+        """Why any of the processes that make this call cannot write its rows on the device."""
+        return own
+
     def can_resume(self, translation: Translation, rows_out: int) -> bool:
         """Whether Polars could go on with a stream that failed after so many rows."""
         nodes = translation.plan["nodes"]
@@ -116,7 +127,7 @@ class Call:
         if placement.partly:
             return self.collect_in_parts(lf)
         if placement.whole is not None:
-            frame = self._try_collect(placement.whole)
+            frame = self.try_collect(placement.whole)
             if frame is not None:
                 return frame
         return self._collect_in_polars(lf, None)
@@ -139,10 +150,10 @@ class Call:
         """The results of those that share work."""
         with self._planning("find shared work"):
             stack = stack_of_sharers(queries, lambda lf: optimised(lf, self.optimizations))
-            whole = stack and self._whole_plan(stack.query)
+            whole = stack and self.whole_plan(stack.query)
         if not stack or not whole:
             return {}
-        if (rows := self._try_collect(whole)) is not None:
+        if (rows := self.try_collect(whole)) is not None:
             return stack.results(rows)
         theirs = [self.for_polars(queries[index][0]) for index in stack.members]
         frames = POLARS.collect_all(theirs, optimizations=self.optimizations)
@@ -187,7 +198,7 @@ class Call:
             while self._unlearnt:
                 lf, whole = self._unlearnt.pop()
                 with self._planning("keep plan"):
-                    self._engine._plans.learn(lf, self.optimizations, whole, self._whole_plan)
+                    self._engine._plans.learn(lf, self.optimizations, whole, self.whole_plan)
         except BaseException:
             query.close()
             raise
@@ -240,7 +251,7 @@ class Call:
 
     def _collect_subtree(self, translation: Translation) -> pl.DataFrame | None:
         """All of its rows, for Polars to go on with."""
-        return self._try_collect(translation)
+        return self.try_collect(translation)
 
     def _has_device(self) -> bool:
         try:
@@ -257,7 +268,7 @@ class Call:
     def _planning(self, name: str) -> AbstractContextManager[None]:
         return nullcontext() if self._trace is None else self._trace.planning(name)
 
-    def _whole_plan(self, lf: pl.LazyFrame) -> Translation | None:
+    def whole_plan(self, lf: pl.LazyFrame) -> Translation | None:
         visitor = optimised(lf, self.optimizations)
         return divide(lf, visitor, self.optimizations).subtrees.get(visitor.get_node())
 
@@ -267,7 +278,7 @@ class Call:
         self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
         return parts.subtrees
 
-    def _try_collect(self, translation: Translation) -> pl.DataFrame | None:
+    def try_collect(self, translation: Translation) -> pl.DataFrame | None:
         """None if the data turned out to need Polars, or the device to be full."""
         try:
             return self._engine._turns.run(

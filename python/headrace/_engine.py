@@ -24,7 +24,7 @@ from headrace._native import Runtime, make_runtime
 from headrace._options import StreamingOptions
 from headrace._plan_cache import PlanCache
 from headrace._report import Report
-from headrace._sinks import sink_to_file
+from headrace._sinks import Sink, sink_to_file
 from headrace._trace import Trace
 from headrace._turns import Turns
 from headrace.mr import _MemoryResource
@@ -206,24 +206,22 @@ class Engine(pl.Engine):
         return None
 
     def sink_parquet(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
-        return self._sink(POLARS.sink_parquet, lf, path, keywords)
+        return self._sink(lf, Sink("parquet", path, keywords))
 
     def sink_ipc(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
-        return self._sink(POLARS.sink_ipc, lf, path, keywords)
+        return self._sink(lf, Sink("ipc", path, keywords))
 
     def sink_csv(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
-        return self._sink(POLARS.sink_csv, lf, path, keywords)
+        return self._sink(lf, Sink("csv", path, keywords))
 
     def sink_ndjson(self, lf: pl.LazyFrame, path: Any, **keywords: Any) -> Any:
-        return self._sink(POLARS.sink_ndjson, lf, path, keywords)
+        return self._sink(lf, Sink("ndjson", path, keywords))
 
-    def _sink(
-        self, sink: Callable[..., Any], lf: pl.LazyFrame, path: Any, keywords: dict[str, Any]
-    ) -> Any:
-        if keywords.get("lazy"):  # Polars 1 asks the engine to build the plan of a lazy sink.
-            return sink(lf, path, **keywords)
-        with self._call(keywords["optimizations"]) as call:
-            sink_to_file(call, lf, path, lambda rows: sink(rows, path, **keywords))
+    def _sink(self, lf: pl.LazyFrame, sink: Sink) -> Any:
+        if sink.keywords.get("lazy"):  # Polars 1 asks the engine to build the plan of a lazy sink.
+            return sink.by_polars(lf, sink.target)
+        with self._call(sink.keywords["optimizations"]) as call:
+            sink_to_file(call, lf, sink)
         return None
 
     def _call(self, optimizations: pl.QueryOptFlags) -> Call:

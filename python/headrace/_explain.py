@@ -95,6 +95,8 @@ class _Describer:
                 return [_listed("by", keys), *limit], inputs[0]
             case "slice":
                 return [_slice(members)], inputs[0]
+            case "file_sink":
+                return [f"write {os.fsdecode(members['target'])}"], []
             case "concat":
                 return [], inputs[0]
             case _:

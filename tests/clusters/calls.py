@@ -89,6 +89,11 @@ def sinks(cluster):
     for query in (large(sales()), sales().lazy(), _unsupported(large(sales()))):
         query.sink_parquet("out.parquet", engine=cluster.engine)
         assert_frame_equal(cluster.whole(pl.read_parquet("out.parquet")), query.collect())
+    large(sales()).sink_parquet(
+        pl.PartitionBy("parts", max_rows_per_file=999), engine=cluster.engine
+    )
+    assert not cluster.engine.last_report.fallbacks
+    assert_frame_equal(cluster.whole(pl.read_parquet("parts")), large(sales()).collect())
 
 
 def concurrency(cluster):

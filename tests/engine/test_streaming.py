@@ -100,14 +100,9 @@ def test_batches_are_an_arrow_stream(make_engine, large_sales, sales):
 @pytest.mark.parametrize("kind", ["parquet", "ipc", "csv", "ndjson"])
 def test_file_sinks(make_engine, large_sales, tmp_path, kind):
     sink, read = getattr(large_sales, f"sink_{kind}"), getattr(pl, f"read_{kind}")
-    with pytest.raises(hr.UnsupportedError, match="Polars writes files"):
-        sink(tmp_path / "refused", engine=make_engine())
-    assert not list(tmp_path.iterdir())
-
-    engine = make_engine(fallback_mode="silent")
+    engine = make_engine()
     sink(tmp_path / "new" / "out", engine=engine, mkdir=True)
     assert_frame_equal(read(tmp_path / "new" / "out"), large_sales.collect())
-    assert [fallback.node for fallback in engine.last_report.fallbacks] == ["Sink"]
     assert engine.last_report.row_groups_read == 12
 
 
@@ -176,7 +171,7 @@ def test_polars_resumes_after_the_rows_handed_out(make_engine, large_sales):
     assert_frame_equal(pl.concat(large_sales.collect_batches(engine=engine)), large_sales.collect())
     assert engine.last_report.fallbacks[0].reason == "a later page needs Polars"
 
-    text = io.StringIO()
+    text = type("CustomWriter", (io.StringIO,), {})()
     large_sales.sink_csv(text, engine=engine)
     assert text.getvalue() == large_sales.collect().write_csv()
 

@@ -90,6 +90,8 @@ class ThreadRanks(hr.Engine):
 
 
 class _RanksCall(Call):
+    runs_elsewhere = True
+
     def _launch(self, translation):
         engine = self._engine
         engine.parts = engine.run_ranks([translation] * engine.count)

@@ -53,6 +53,9 @@ def with_share_of_frames(translation: Translation, rank: int, ranks: int) -> Tra
 
 
 def digest(translation: Translation, *, of_frames: bool) -> Inputs:
+    *nodes, root = translation.plan["nodes"]
+    if "file_sink" in root["operation"]:  # Each rank may have a target of its own.
+        translation = replace(translation, plan={**translation.plan, "nodes": nodes})
     return Inputs(
         hashlib.blake2b(translation.encoded + repr(translation.schema).encode()).digest(),
         [_digest_frame(frame) for frame in translation.frames] if of_frames else [],

@@ -29,6 +29,7 @@ _END = "ends a call"
 
 class SpmdCall(RankCall):
     _engine: SPMDEngine
+    runs_elsewhere = False
 
     def __init__(self, engine: SPMDEngine, optimizations: pl.QueryOptFlags) -> None:
         super().__init__(engine, optimizations)
@@ -69,6 +70,9 @@ class SpmdCall(RankCall):
                 f"each rank writes its own part, so they cannot share {shared}. Put engine.rank in"
                 " the path"
             )
+
+    def first_refusal(self, own: str | None) -> str | None:
+        return next(filter(None, self._exchange("chooses a writer", [own])), None)
 
     def can_resume(self, translation: Translation, rows_out: int) -> bool:
         return not self._has_made_rows

@@ -15,7 +15,7 @@ struct ShortestDigits {
 // span from one to ten units, so they hold at most one multiple of ten. Values are in quarter
 // units, and odd if inexact.
 template <class Float>
-HR_DEVICE ShortestDigits shortest_digits(u64 bits) {
+HR_DEVICE ShortestDigits shortest_digits(u64 bits, bool ties_to_even = true) {
   using Layout = FloatLayout<Float>;
   constexpr u64 hidden_bit = u64{1} << Layout::fraction_bits;
   const auto biased = static_cast<int>(bits >> Layout::fraction_bits);
@@ -42,7 +42,7 @@ HR_DEVICE ShortestDigits shortest_digits(u64 bits) {
     return {tens + u64{next_ten_fits}, power + 1};
   const bool next_fits = 4 * (units + 1) <= highest;
   if ((4 * units >= lowest) != next_fits) return {units + u64{next_fits}, power};
-  return {units + u64{(value % 4) + (units % 2) > 2}, power};
+  return {units + u64{(value % 4) + (ties_to_even ? units % 2 : 1) > 2}, power};
 }
 
 // `count` digits, with a point after the first `whole` if any follow.

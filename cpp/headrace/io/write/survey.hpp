@@ -1,0 +1,39 @@
+// Learns all that the host needs to lay out a batch's pages, with a single wait for the device.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "headrace/io/sink_request.hpp"
+#include "headrace/io/write/kernels/survey.hpp"
+#include "headrace/io/write/nesting.hpp"
+
+namespace headrace::writing {
+
+// How a plain column's values are read. Its `plain_width` is that of the stored values.
+Leaf leaf_of(const Column& column, SinkLeaf::Meaning meaning = SinkLeaf::Meaning::itself);
+
+struct LeafSurvey {
+  // What to look at, and for.
+  LevelledColumn source;
+  Leaf leaf;
+  std::span<const std::string> categories{};
+  bool wants_dictionary = false;
+  bool wants_bounds = false;
+
+  // What is found. Row groups number their distinct values one after another.
+  ValueList all{};
+  ValueList distinct{};
+  const u32* codes = nullptr;
+  std::span<const Mark> marks{};
+  std::span<const Bound> bounds{};  // The least and the greatest of each row group in turn.
+  std::vector<Buffer> buffers{};    // Whatever those point into.
+};
+
+// Marks the start of each row group, every `step`th row in it, and the end. Returns the marks at
+// which the row groups start, and the last.
+Task<std::vector<u32>> survey(Context& context, Workspace& workspace,
+                              std::vector<LeafSurvey>& leaves, const std::vector<i64>& group_rows,
+                              i64 step);
+
+}  // namespace headrace::writing
