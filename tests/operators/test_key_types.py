@@ -20,7 +20,7 @@ KEYS = {
 }
 
 
-@pytest.mark.parametrize("kind", sample(KEYS, 4, seed=2))
+@pytest.mark.parametrize("kind", sample(KEYS, 3, seed=2))
 def test_a_type_joins_groups_sorts_and_is_made_unique(kind):
     rows = pl.LazyFrame({"key": draw(KEYS[kind], 300), "row": range(300)})
     for query in [

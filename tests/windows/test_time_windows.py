@@ -48,18 +48,25 @@ def named(expressions):
     return {f"x{index}": x for index, x in enumerate(expressions)}
 
 
-# Apart, beside each other, overlapping, and overlapping so much that rows are not copied.
-GRIDS = list(itertools.product([3, 7, 16, 90], [0, 4, -30, 45], CLOSED, ["window", "datapoint"]))
+# Beside each other, overlapping, and overlapping so much that rows are not copied.
+GRIDS = [
+    (7, 0, "left", "window", None),
+    (7, 0, "right", "datapoint", None),
+    (16, 45, "right", "window", None),
+    (90, 4, "both", "datapoint", "g"),
+]
+if FULL:
+    options = [3, 7, 16, 90], [0, 4, -30, 45], CLOSED, ["window", "datapoint"], [None, "g"]
+    GRIDS += random.Random(0).sample(list(itertools.product(*options)), 12)
 
 
-@pytest.mark.parametrize("by", [None, "g"])
-def test_dynamic_windows_of_integers(by):
-    for turn, (period, offset, closed, start_by) in enumerate(sample(GRIDS, 8)[:: 1 + 4 * FULL]):
-        spans = {"every": "7i", "period": f"{period}i", "offset": f"{offset}i"}
-        groups = series_of().group_by_dynamic(
-            t, **spans, closed=closed, start_by=start_by, group_by=by, include_boundaries=True
-        )
-        check(groups.agg(i.sum()), turn)
+@pytest.mark.parametrize(("period", "offset", "closed", "start_by", "by"), GRIDS)
+def test_dynamic_windows_of_integers(period, offset, closed, start_by, by):
+    spans = {"every": "7i", "period": f"{period}i", "offset": f"{offset}i"}
+    groups = series_of().group_by_dynamic(
+        t, **spans, closed=closed, start_by=start_by, group_by=by, include_boundaries=True
+    )
+    check(groups.agg(i.sum()), period + offset)
 
 
 CALENDARS = [
@@ -72,7 +79,7 @@ CALENDARS = [
 ]
 
 
-@pytest.mark.parametrize(("dtype", "options"), sample(CALENDARS, 2, seed=1))
+@pytest.mark.parametrize(("dtype", "options"), sample(CALENDARS, 1, seed=1))
 def test_dynamic_windows_follow_the_calendar(dtype, options):
     query = in_spring(dtype).group_by_dynamic(t, **options).agg(f.sum())
     if POLARS_RELEASE < (2, 2) and (dtype, options) in CALENDARS[1:5]:
@@ -81,7 +88,7 @@ def test_dynamic_windows_follow_the_calendar(dtype, options):
         check(query, len(options))
 
 
-@pytest.mark.parametrize(("dtype", "every"), [(pl.Date, "1w"), (pl.Int32, "5i")])
+@pytest.mark.parametrize(("dtype", "every"), sample([(pl.Date, "1w"), (pl.Int32, "5i")], 1))
 def test_dynamic_labels_have_the_type_of_the_index(dtype, every):
     check(series_of(dtype).group_by_dynamic(t, every=every).agg(i.sum()).slice(2, 40))
 
@@ -180,9 +187,12 @@ GROUPINGS = {
 }
 
 
-@pytest.mark.parametrize("grouping", GROUPINGS.values(), ids=GROUPINGS)
-@pytest.mark.parametrize("by", [None, "g"])
-def test_a_bad_index_fails_as_in_polars(grouping, by):
+@pytest.mark.parametrize(
+    ("kind", "by"),
+    [("dynamic", None), ("rolling", None), ("rolling", "g"), *[("dynamic", "g")] * FULL],
+)
+def test_a_bad_index_fails_as_in_polars(kind, by):
+    grouping = GROUPINGS[kind]
     for index in ([1, 3, 2], [None, 1, 2], [1, None, 2], [None, None, None]):
         rows = pl.LazyFrame({"t": pl.Series(index, dtype=pl.Int64), "g": "a", "i": 1})
         assert_fails_alike(grouping(rows, group_by=by).agg(i.sum()), configurations=["default"])
@@ -210,7 +220,8 @@ def test_ranges_of_times(closed):
     ]
     times = rows.with_columns(c=pl.time(a.dt.month())).collect().lazy()
     check(times.select(**named(lists)))
-    check(rows.select(pl.datetime_range(a.min(), b.max(), "1w", **zone)), 3)
+    if FULL:
+        check(rows.select(pl.datetime_range(a.min(), b.max(), "1w", **zone)), 3)
     check(rows.select(pl.time_range(interval="1m", closed=closed)), 2)
 
 

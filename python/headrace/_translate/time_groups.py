@@ -127,6 +127,8 @@ def _add_copies(rows: _Input, grid: Grid, moment: Value, origin: Value) -> Strea
         stream = stream.repeated([*kept, moment, origin, first], count)
         *kept, moment, origin, first, turn = stream.columns()
         number = plus(first, turn)
+    elif grid.start_by == "data_point":  # If that is not in the first window, it is in none.
+        number = not_negative(number)
     start = grid.start(origin, number)
     stream = stream.select([*kept, start], grid.holds(start, moment))
     keys = stream.columns()[rows.width :]
