@@ -1,6 +1,7 @@
 #include "fuzz/parquet_columns.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "headrace/io/parquet/arrow_schema.hpp"
 #include "headrace/io/parquet/column_type.hpp"
@@ -8,13 +9,41 @@
 namespace headrace::fuzz {
 namespace {
 
+using Note = parquet::Annotation::Kind;
+
 constexpr std::size_t most_columns = 4;
 
+DataType guess_leaf(const parquet::SchemaColumn& column) {
+  constexpr std::array ids{TypeId::boolean, TypeId::int32,   TypeId::int64,
+                           TypeId::int64,   TypeId::float32, TypeId::float64};
+  if (column.annotation.kind == Note::string) return {TypeId::string};
+  const auto physical = static_cast<std::size_t>(column.physical);
+  return {physical < ids.size() ? ids[physical] : TypeId::binary};
+}
+
+// It is right for the standard layouts, whose repeated groups are lists of their children.
+DataType guess_type(const parquet::FileSchema& schema, const parquet::SchemaColumn& column,
+                    u32 depth) {
+  if (depth > 2 * parquet::most_nesting) return {};
+  DataType type = column.is_group ? DataType{TypeId::structure} : guess_leaf(column);
+  for (const parquet::SchemaColumn* child : schema.children_of(column)) {
+    type.children.push_back(guess_type(schema, *child, depth + 1));
+    type.names.emplace_back(child->name);
+  }
+  const Note note = column.annotation.kind;
+  if (type.children.size() == 1 && (column.repeated || note == Note::list || note == Note::map)) {
+    type = DataType(type.children.front());
+  }
+  return column.repeated ? DataType{.id = TypeId::list, .children = {type}} : type;
+}
+
 std::vector<DataType> candidate_types(const parquet::Footer& footer) {
-  std::vector<DataType> types;
+  std::vector<DataType> types{guess_type(footer.schema, footer.column(0), 0)};
   if (footer.arrow_schema) {
     for (const parquet::ArrowField& field : parquet::parse_arrow_schema(*footer.arrow_schema)) {
       if (field.declared) types.push_back(field.declared->type);
+      if (field.length < 0 || types.front().id != TypeId::list) continue;
+      types.push_back({.id = TypeId::array, .children = types[0].children, .length = field.length});
     }
   }
   const parquet::Annotation& annotation = footer.column(0).annotation;
@@ -28,14 +57,14 @@ std::vector<DataType> candidate_types(const parquet::Footer& footer) {
 
 // Whether this is how bad input may fail, rather than a fault of ours.
 bool blames_input(const Error& error) {
-  return error.kind() == ErrorKind::corrupt_data || error.kind() == ErrorKind::unsupported ||
-         error.kind() == ErrorKind::out_of_memory;
+  return parquet::is_refusal(error) || error.kind() == ErrorKind::out_of_memory;
 }
 
 bool resolves(const parquet::Footer& footer, const Field& field) {
   try {
-    parquet::resolve_types(footer, {field});
-    return true;
+    const std::vector<parquet::ColumnType> types = parquet::resolve_types(footer, {field});
+    const parquet::TypeFindings& findings = types.front().findings();
+    return findings.differences.empty() && !findings.needs_known_rules;
   } catch (const Error& error) {
     if (!blames_input(error)) throw;
     return false;
@@ -50,8 +79,7 @@ Schema readable_columns(std::span<const u8> footer_bytes, u64 data_end) {
   Schema schema;
   for (std::size_t i = 0; i < std::min(whole.schema.columns.size(), most_columns); ++i) {
     const std::string name(whole.schema.columns[i].name);
-    if (whole.schema.columns[i].nested || std::ranges::count(schema, name, &Field::name) > 0)
-      continue;
+    if (std::ranges::count(schema, name, &Field::name) > 0) continue;
     const parquet::Footer footer = parquet::parse_footer(bytes, data_end, std::span(&name, 1));
     for (const DataType& type : candidate_types(footer)) {
       if (!resolves(footer, {name, type})) continue;

@@ -13,6 +13,7 @@
 #include "headrace/flow/runtime.hpp"
 #include "headrace/io/bare_decompression.hpp"
 #include "headrace/io/feed.hpp"
+#include "headrace/io/missing_column.hpp"
 #include "headrace/memory/pool.hpp"
 #include "headrace/plan/members.hpp"
 #include "python/bindings.hpp"
@@ -31,6 +32,7 @@ nb::object decode_leniently(const std::string& text) {
 
 std::string kind_of(const Error& error) {
   if (dynamic_cast<const DeviceFull*>(&error) != nullptr) return "device_full";
+  if (dynamic_cast<const MissingColumn*>(&error) != nullptr) return "missing_column";
   if (dynamic_cast<const comm::RankLost*>(&error) != nullptr) return "rank_lost";
   return std::string(names_of(ErrorKind{}).at(static_cast<std::size_t>(error.kind())));
 }

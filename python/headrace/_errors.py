@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from polars.exceptions import (
+    ColumnNotFoundError,
     ComputeError,
     InvalidOperationError,
     OutOfBoundsError,
@@ -46,6 +47,7 @@ _EXCEPTIONS: dict[str, type[Exception]] = {
     "shape": ShapeError,
     "out_of_bounds": OutOfBoundsError,
     "schema": SchemaError,
+    "missing_column": ColumnNotFoundError,
     "corrupt_data": ComputeError,
     "file_not_found": FileNotFoundError,
     "permission_denied": PermissionError,

@@ -144,6 +144,7 @@ def _file_scan(paths: list[bytes], fields: list[Struct]) -> tuple[list[str], lis
 
 def _parquet_scan(scan: Struct) -> tuple[list[str], list[str]]:
     details, names = _file_scan(scan["paths"], scan["schema"])
+    added = [name for name in ("file", "row") if scan[f"numbers_{name}s"]]
     if scan["slice"] is not None:
         details.append(_slice(scan["slice"]))
     tested = set()
@@ -155,7 +156,7 @@ def _parquet_scan(scan: Struct) -> tuple[list[str], list[str]]:
             tested.add(condition["column"])
     if tested:
         details.append(_listed("prune by", [names[column] for column in sorted(tested)]))
-    return details, names
+    return details, names + [f"{name} number" for name in added]
 
 
 def _join(join: Struct, inputs: list[list[str]]) -> tuple[list[str], list[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from headrace._translate.dtypes import UINT128_BIAS
+from headrace._translate.dtypes import UINT128_BIAS, holds_map, without_maps
 
 _Leaf = Callable[[pl.Expr, pl.DataType], pl.Expr]
 
@@ -20,10 +20,14 @@ def _is_converted(dtype: object) -> bool:
 
 
 def to_stored(column: pl.Series) -> pl.Series:
+    if holds_map(column.dtype):
+        column = column.cast(without_maps(column.dtype))
     return _converted(column, column.dtype, _leaf_to_stored)
 
 
 def from_stored(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if holds_map(dtype):
+        return from_stored(column, without_maps(dtype)).cast(dtype)
     return _converted(column, dtype, _leaf_from_stored)
 
 

@@ -113,13 +113,7 @@ def test_options_that_are_honoured(path):
     assert_matches(pl.scan_parquet(path).filter(i < 30).select(pl.len()))
 
 
-@pytest.mark.parametrize(
-    ("options", "reason"),
-    [
-        ({"include_file_paths": "file"}, "include_file_paths"),
-        ({"hive_partitioning": True}, "Hive"),
-        ({"schema": {"s": pl.String}, "extra_columns": "ignore"}, "schema"),
-    ],
-)
-def test_options_that_fall_back(path, options, reason):
-    assert_falls_back(pl.scan_parquet(path, **options), reason)
+def test_a_schema_with_categories_falls_back(tmp_path):
+    frame = pl.DataFrame({"s": ["x"]}, {"s": pl.Categorical})
+    frame.write_parquet(tmp_path / "file.parquet")
+    assert_falls_back(pl.scan_parquet(tmp_path / "file.parquet", schema=frame.schema), "schema")

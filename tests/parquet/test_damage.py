@@ -9,6 +9,7 @@ import pytest
 import headrace as hr
 from support.data import frame_of
 from support.engines import FULL
+from support.nested_files import nested_frame
 from support.parquet import write
 
 TYPES = [pl.Boolean(), pl.Int64(), pl.Decimal(15, 2), pl.String()]
@@ -20,13 +21,18 @@ LAYOUTS = {
     "lz4": {"compression": "lz4"},
     "gzip": {"compression": "gzip", "use_dictionary": False},
     "deltas": {"compression": "none", "use_dictionary": False, "column_encoding": DELTAS},
+    "nested": {"compression": "none"},
+    "nested, version 2": {"compression": "none", "data_page_version": "2.0"},
 }
 
 
 @pytest.fixture
 def intact(tmp_path, request):
-    options = LAYOUTS[getattr(request, "param", "snappy")]
-    return write(tmp_path / "intact.parquet", frame_of(TYPES, 200), **options)
+    layout = getattr(request, "param", "snappy")
+    frame = frame_of(TYPES, 200)
+    if layout.startswith("nested"):
+        frame = nested_frame(200).select("record", "table")
+    return write(tmp_path / "intact.parquet", frame, **LAYOUTS[layout])
 
 
 def scan_after(intact, content):
@@ -90,6 +96,15 @@ def test_random_damage_to_short_runs(tmp_path, engine):
             errors.append(str(error))
     assert errors
     assert [error for error in errors if "damaged.parquet" not in error] == []
+
+
+def test_a_vast_footer_is_refused_unread(intact, engine):
+    query = scan_after(intact, b"PAR1")
+    with intact.with_name("damaged.parquet").open("r+b") as sparse:
+        sparse.seek(2**30)
+        sparse.write((2**29 + 1).to_bytes(4, "little") + b"PAR1")
+    with pytest.raises(hr.UnsupportedError, match="footer is over 512 MiB"):
+        query.collect(engine=engine)
 
 
 def test_an_encrypted_footer_is_unsupported(intact, engine):

@@ -7,7 +7,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-import headrace as hr
 from support.differential import assert_fails_alike, assert_falls_back
 from support.engines import make_engine
 from support.parquet import assert_scan_matches, checked_report, write
@@ -109,46 +108,6 @@ def test_a_head_reads_little(large_file):
 def test_a_row_group_larger_than_the_memory_limit(large_file):
     query = pl.scan_parquet(large_file).select(pl.col("row").sum())
     assert checked_report(query, device_memory_limit="12MiB").peak_device_bytes < 6 * 2**20
-
-
-DIFFERENT_FILES = {
-    "integer width": ({"a": [1]}, {"a": pa.array([1], pa.int32())}),
-    "signedness": ({"a": [1]}, {"a": pa.array([1], pa.uint64())}),
-    "duration unit": tuple({"a": pa.array([1], pa.duration(x))} for x in ["us", "ms"]),
-    "duration": ({"a": [1]}, {"a": pa.array([1], pa.duration("us"))}),
-    "timestamp unit": tuple({"a": pa.array([1], pa.timestamp(x))} for x in ["ms", "us"]),
-    "zone": tuple({"a": pa.array([1], pa.timestamp("us", x))} for x in ["UTC", "Asia/Tokyo"]),
-    "scale": tuple({"a": pa.array([1], pa.decimal128(9, x))} for x in [1, 2]),
-    "binary": ({"a": ["x"]}, {"a": [b"x"]}),
-    "categorical": ({"a": ["x"]}, {"a": pa.array(["x"]).dictionary_encode()}),
-    "null": ({"a": [1]}, {"a": [None]}),
-    "nested": ({"a": [1]}, {"a": [[1]]}),
-    "missing": ({"a": [1], "b": [2]}, {"a": [1]}),
-    "extra": ({"a": [1]}, {"a": [1], "b": [2]}),
-}
-
-
-@pytest.mark.parametrize("difference", DIFFERENT_FILES)
-def test_files_that_differ_go_to_polars(tmp_path, difference):
-    for i, columns in enumerate(DIFFERENT_FILES[difference]):
-        write(tmp_path / f"{i}.parquet", columns)
-    query = pl.scan_parquet(tmp_path / "*.parquet").sort("a")
-    with pytest.raises(hr.UnsupportedError, match=r"1\.parquet"):
-        query.collect(engine=make_engine())
-    try:
-        query.collect()
-    except pl.exceptions.PolarsError as error:
-        with pytest.raises(type(error)):
-            query.collect(engine=make_engine(fallback_mode="silent"))
-    else:
-        assert_falls_back(query, "1.parquet")
-
-
-def test_missing_columns_that_are_allowed(tmp_path):
-    for i, columns in enumerate(DIFFERENT_FILES["missing"]):
-        write(tmp_path / f"{i}.parquet", columns)
-    query = pl.scan_parquet(tmp_path / "*.parquet", missing_columns="insert").sort("b")
-    assert_falls_back(query, "no column 'b'")
 
 
 def test_other_codecs_matter_only_where_they_are_read(tmp_path):

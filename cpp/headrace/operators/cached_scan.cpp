@@ -6,6 +6,7 @@
 
 #include "headrace/io/cache/tuning.hpp"
 #include "headrace/io/parquet/narrowing.hpp"
+#include "headrace/io/parquet/numbering.hpp"
 #include "headrace/io/parquet/pruning.hpp"
 #include "headrace/operators/cache_fill.hpp"
 #include "headrace/operators/parquet_scan.hpp"
@@ -98,22 +99,49 @@ class Sender {
     return span;
   }
 
+  // These columns are the scan's own, and not the files', so the cache does not hold them.
+  Task<std::vector<Column>> number_rows(GroupSpan span, i64 first, i64 rows) {
+    std::vector<Column> columns;
+    if (parquet::numbering_width(scan_.request) == 0) co_return columns;
+    std::vector<parquet::RowRun> runs;
+    i64 start = -first;
+    for (const parquet::GroupRows& group : span.groups()) {
+      const i64 end = start + (group.end - group.begin);
+      const i64 skipped = std::max<i64>(-start, 0);
+      if (end > 0 && start < rows) {
+        runs.push_back({static_cast<u32>(start + skipped), group.file,
+                        static_cast<u64>(group.position + group.begin + skipped)});
+      }
+      start = end;
+    }
+    Workspace workspace = context_.workspace();
+    co_await context_.reserve(workspace,
+                              parquet::numbering_reservation(scan_.request, runs.size(), rows));
+    columns = parquet::number_rows(workspace, scan_.request, runs, rows, {}, rows);
+    co_await context_.finish(workspace);
+    co_return columns;
+  }
+
   // No block is held between chunks, so that evicting one frees it.
   Task<> send_from_cache(const ColumnCache::Run& run) {
     const GroupSpan span = unpruned(run.span);
     const i64 start = GroupSpan{span.catalog, run.span.first, span.first}.rows();
     const i64 rows = span.rows();
     if (rows == 0) co_return;
-    const std::size_t bytes = flat_size(cache_.slice(run, start, rows).value_or(Chunk{}));
+    const std::size_t bytes = flat_size(cache_.slice(run, start, rows).value_or(Chunk{})) +
+                              (rows * parquet::numbering_width(scan_.request));
     const auto chunks = static_cast<i64>(divide_up(bytes + 1, chunk_bytes_of(context_)));
     const i64 step = divide_up(rows, chunks);
     for (i64 row = 0; row < rows && !scan_.output.abandoned(); row += step) {
-      std::optional<Chunk> chunk = cache_.slice(run, start + row, std::min(step, rows - row));
+      const i64 length = std::min(step, rows - row);
+      std::vector<Column> numbers = co_await number_rows(span, row, length);
+      std::optional<Chunk> chunk = cache_.slice(run, start + row, length);
       if (!chunk) {
         co_await send_from_files(span, row);
         break;
       }
       count_served(run, *chunk);
+      for (Column& column : numbers) chunk->columns.push_back(std::move(column));
       co_await scan_.output.send(sent_++, std::move(*chunk));
     }
   }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import polars as pl
@@ -50,6 +51,7 @@ _STORED_AS: dict[type, pl.DataType] = {
     pl.Time: INT64,
 }
 _NESTED = (pl.List, pl.Array, pl.Struct)
+_MAPS: tuple[type, ...] = (pl.Map,) if hasattr(pl, "Map") else ()
 SUPPORTED_TYPES: tuple[type, ...] = (
     pl.Null,
     pl.Boolean,
@@ -89,6 +91,8 @@ def engine_type(dtype: pl.DataType, depth: int = 0) -> Struct:
         return engine_type(physical(dtype))
     if is_nested(dtype):
         return _nested_type(dtype, depth + 1)
+    if type(dtype) in _MAPS:
+        return _nested_type(_entries(dtype), depth + 1)
     raise Refusal(f"the type {dtype} is not supported")
 
 
@@ -133,6 +137,30 @@ def leaf_types(dtype: pl.DataType) -> list[pl.DataType]:
     if not is_nested(dtype):
         return [dtype]
     return [leaf for child in _children(dtype) for leaf in leaf_types(child)]
+
+
+def with_leaves(dtype: pl.DataType, change: Callable[[pl.DataType], pl.DataType]) -> pl.DataType:
+    if not is_nested(dtype):
+        return change(dtype)
+    children = [with_leaves(child, change) for child in _children(dtype)]
+    if isinstance(dtype, pl.Array):
+        return pl.Array(children[0], dtype.size)
+    if isinstance(dtype, pl.List):
+        return pl.List(children[0])
+    return pl.Struct(dict(zip(fields_of(dtype), children, strict=True)))
+
+
+def holds_map(dtype: pl.DataType) -> bool:
+    """A Map is only carried, as the List of its entries. Polars then drops repeated keys."""
+    return any(map(holds_map, _children(dtype))) if is_nested(dtype) else type(dtype) in _MAPS
+
+
+def without_maps(dtype: pl.DataType) -> pl.DataType:
+    return with_leaves(dtype, lambda t: without_maps(_entries(t)) if type(t) in _MAPS else t)
+
+
+def _entries(dtype: Any) -> pl.DataType:
+    return pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
 
 
 def has_stand_in(dtype: pl.DataType) -> bool:

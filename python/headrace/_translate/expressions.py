@@ -14,6 +14,7 @@ from headrace._translate import functions  # noqa: F401  (It fills the registry.
 from headrace._translate.dtypes import (
     BOOLEAN,
     engine_type,
+    holds_map,
     inner_of,
     is_list,
     is_nested,
@@ -83,13 +84,26 @@ class Scope:
     def value(self, node: int) -> Value:
         return run(self._visit(node), MAX_EXPRESSION_DEPTH)
 
+    def output(self, node: int) -> Value:
+        """A value that nothing compares or computes with, so that it may be a column of Maps."""
+        try:
+            return self.value(node)
+        except Refusal:
+            view = self._view(node)
+            if type(view).__name__ != "Column" or view.name not in self.columns:
+                raise
+            return self.columns[view.name]
+
     def reduced(self, node: int) -> Value:
         """As `agg` takes it: a column becomes a list."""
         return _as_one_value(self.value(node))
 
     def _visit(self, node: int) -> Recursive[Value]:
         if node not in self._values:
-            self._values[node] = yield from self._translate(node)
+            value = yield from self._translate(node)
+            if holds_map(value.dtype):
+                raise Refusal("a Map can only be passed on as it is")
+            self._values[node] = value
         return self._values[node]
 
     def _translate(self, node: int) -> Recursive[Value]:

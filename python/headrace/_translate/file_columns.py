@@ -1,6 +1,7 @@
 """The columns that a scan of any format adds to its files': partitions, paths and a row index.
 
-Polars' optimiser has already dropped the files whose partition values fail the predicate.
+Polars' optimiser has already dropped the files whose partition values or paths fail the predicate,
+unless the scan has a row index or a slice.
 """
 
 from __future__ import annotations

@@ -68,9 +68,9 @@ Aggregates, [windows](windows.md) and expressions that change length or order ca
 mixed in `select`, `with_columns`, `filter`, `agg`, `over`, and the keys of sorts and group-bys.
 `Expr.rolling` runs too, and [windows in time](time-windows.md) take the same aggregates.
 
-`scan_parquet` reads local files, with projection, slices, predicates, `row_index_name` and
-`use_statistics`. It falls back for `include_file_paths`, `schema`, Hive partitions and table
-formats, and when a file turns out to differ from the first one's schema.
+`scan_parquet` reads [local files](parquet.md), with projection, slices, predicates, Hive
+partitions, `include_file_paths`, `row_index_name`, `use_statistics`, and the options for files
+whose schemas differ. It falls back for table formats. A `Map` can only be passed on as it is.
 
 A subplan that Polars caches runs once. If a query runs only partly in Headrace and two of those
 parts would share one, Headrace runs the shared subplan and Polars runs what reads it.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from headrace._translate import joins, merging, rearranging, scans, text_scans, time_groups
-from headrace._translate.dtypes import BOOLEAN, engine_type
+from headrace._translate.dtypes import BOOLEAN, engine_type, holds_map
 from headrace._translate.expressions import Query
 from headrace._translate.functions.casts import cast
 from headrace._translate.grouping import add_groups, add_rows, add_selection, add_unique
@@ -20,6 +20,8 @@ from headrace._translate.row_numbers import row_number
 from headrace._translate.step import Refusal, Step, Struct, View, row_slice, slice_operation
 from headrace._translate.value import Failure, Level, Value, column
 
+_COMPARE_NAMED_COLUMNS = ("Distinct", "MergeSorted")
+
 
 def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
     kind = type(view).__name__
@@ -28,6 +30,8 @@ def translate_node(query: Query, view: View, single_row_input: bool) -> Step:
     schema = query.visitor.get_schema()
     for dtype in schema.values():
         engine_type(dtype)
+    if kind in _COMPARE_NAMED_COLUMNS and any(map(holds_map, schema.values())):
+        raise Refusal("a Map can only be passed on as it is")
     return NODES[kind][0](Node(query, query.visitor.get_node(), view, schema, single_row_input))
 
 
@@ -44,7 +48,7 @@ def _row_step(node: Node, outputs: Sequence[Value], condition: Value | None = No
 
 def _select(node: Node) -> Step:
     scope = node.scope()
-    outputs = [scope.value(expression.node) for expression in node.view.expr]
+    outputs = [scope.output(expression.node) for expression in node.view.expr]
     levels = {output.level for output in outputs}
     if not outputs and POLARS_2:
         return Step([slice_operation(0, 0), program_operation([])], computes=False)
@@ -63,7 +67,9 @@ def _select(node: Node) -> Step:
 
 def _with_columns(node: Node) -> Step:
     scope = node.scope()
-    added = {expression.output_name: scope.value(expression.node) for expression in node.view.exprs}
+    added = {
+        expression.output_name: scope.output(expression.node) for expression in node.view.exprs
+    }
     if not node.view.should_broadcast and any(value.level != Level.ROW for value in added.values()):
         raise Refusal("the added columns differ in length")
     columns = scope.columns | added

@@ -5,6 +5,7 @@ The condition may let more rows through than the predicate, never fewer.
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 import polars as pl
@@ -24,12 +25,24 @@ _MIRRORED = {
 }
 
 
-def pruning_condition(predicate: Value, depth: int = 0) -> Struct:
+def pruning_condition(predicate: Value, columns: Container[int]) -> Struct:
+    """It tests only these columns."""
+    return _restricted(_condition(predicate), columns)
+
+
+def _restricted(condition: Struct, columns: Container[int]) -> Struct:
+    if "children" not in condition:
+        return condition if condition["column"] in columns else _all_of([])
+    children = [_restricted(child, columns) for child in condition["children"]]
+    return _all_of(children) if condition["test"] == "all_of" else _any_of(children)
+
+
+def _condition(predicate: Value, depth: int = 0) -> Struct:
     function, arguments = predicate.function, predicate.arguments
     if predicate.op == "column" and predicate.dtype == BOOLEAN:
         return _comparison("equal", predicate, 1)
     if function in ("both", "either") and depth < MAX_CONDITION_DEPTH:
-        children = [pruning_condition(term, depth + 1) for term in _terms(predicate)]
+        children = [_condition(term, depth + 1) for term in _terms(predicate)]
         return _all_of(children) if function == "both" else _any_of(children)
     if function in ("is_null", "is_not_null") and arguments[0].op == "column":
         return {"test": function, "column": arguments[0].column}

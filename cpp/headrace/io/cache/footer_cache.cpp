@@ -31,11 +31,13 @@ Task<std::vector<FileVersion>> versions_of(Context& context,
 
 std::size_t bytes_of(const CheckedFooter& checked) {
   const Footer& footer = checked.footer;
-  const std::size_t columns = checked.types.size();
+  const std::size_t columns = footer.orders.size();
   const std::size_t group =
       sizeof(RowGroup) + (columns * (sizeof(ColumnChunk) + sizeof(Statistics)));
   return sizeof(CheckedFooter) + footer.bytes.capacity() + (footer.row_groups.size() * group) +
-         (footer.schema.columns.size() * sizeof(SchemaColumn)) + (columns * sizeof(ColumnType));
+         ((footer.schema.columns.size() + footer.schema.descendants.size()) *
+          sizeof(SchemaColumn)) +
+         (columns * sizeof(ColumnType));
 }
 
 Task<std::shared_ptr<const Catalog>> find_catalog(Context& context,
@@ -43,7 +45,9 @@ Task<std::shared_ptr<const Catalog>> find_catalog(Context& context,
                                                   FooterMemory memory) {
   const QuerySettings& settings = context.settings();
   const auto key_with = [&](const std::vector<FileVersion>& versions) {
-    return key_of(versions, request.schema, request.condition, settings.rank, settings.ranks);
+    const auto& [source, are_known, allowed, columns] = request.rules;
+    return key_of(versions, request.schema, request.condition, settings.rank, settings.ranks,
+                  source, are_known, allowed, columns);
   };
   // A slice looks only at the files that it reaches, and a remote file's version comes with its
   // footer.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/io/parquet/errors.hpp"
+#include "headrace/io/parquet/nesting.hpp"
 
 namespace headrace::parquet {
 namespace {
@@ -102,10 +103,15 @@ enum class ArrowType : u8 {
   date = 8,
   time = 9,
   timestamp = 10,
+  list = 12,
+  structure = 13,
   fixed_size_binary = 15,
+  fixed_size_list = 16,
+  map = 17,
   duration = 18,
   large_binary = 19,
   large_utf8 = 20,
+  large_list = 21,
   binary_view = 23,
   utf8_view = 24,
 };
@@ -134,6 +140,7 @@ std::optional<DeclaredType> declared_type(ArrowType id, const Table& type) {
     case ArrowType::integer:
       return integer_type(type.scalar<i32>(0, 0), type.scalar<u8>(1, 0) != 0);
     case ArrowType::floating_point:
+      if (type.scalar<i16>(0, 0) == 0) return DeclaredType{{TypeId::float32}, 0, true};
       if (type.scalar<i16>(0, 0) == 1) return DeclaredType{{TypeId::float32}};
       if (type.scalar<i16>(0, 0) == 2) return DeclaredType{{TypeId::float64}};
       return std::nullopt;
@@ -197,15 +204,34 @@ bool is_extension(const Table& field, WorkLimit& limit) {
   return false;
 }
 
-ArrowField read_field(const Table& field, WorkLimit& limit) {
+Nesting nesting_of(ArrowType id) {
+  if (id == ArrowType::structure) return Nesting::structure;
+  const bool is_list = id == ArrowType::list || id == ArrowType::large_list ||
+                       id == ArrowType::fixed_size_list || id == ArrowType::map;
+  return is_list ? Nesting::list : Nesting::none;
+}
+
+// What lies deeper than any of the engine's types is left without a type.
+ArrowField read_field(const Table& field, WorkLimit& limit, u32 depth) {
   constexpr u32 dictionary = 4;
-  ArrowField result{std::string(field.text(0)),
-                    declared_type(field.scalar(2, ArrowType{}), field.table(3))};
+  constexpr u32 children = 5;
+  constexpr std::size_t child_bytes = 128;
+  const auto id = field.scalar(2, ArrowType{});
+  ArrowField result{std::string(field.text(0)), declared_type(id, field.table(3))};
   limit.spend(result.name.size() + (result.declared ? result.declared->type.time_zone.size() : 0));
   const bool is_categorical =
       field.has(dictionary) && result.declared && result.declared->type.id == TypeId::string;
   if (is_categorical) result.categories = hash_of_metadata(field, limit) | 1;
-  if (is_extension(field, limit)) result.declared.reset();
+  if (is_extension(field, limit)) {
+    result.declared.reset();
+  } else if (nesting_of(id) != Nesting::none && depth < most_nesting) {
+    result.nesting = nesting_of(id);
+    if (id == ArrowType::fixed_size_list) result.length = field.table(3).scalar<i32>(0, 0);
+    for (u32 i = 0; i < field.vector_size(children); ++i) {
+      limit.spend(child_bytes);
+      result.children.push_back(read_field(field.element(children, i), limit, depth + 1));
+    }
+  }
   return result;
 }
 
@@ -216,6 +242,11 @@ DeclaredType temporal_type(TypeId id, i64 ticks_per_second, std::string time_zon
   if (id != TypeId::time && ticks_per_second < 1'000'000) type.unit = TimeUnit::ms;
   if (id != TypeId::time && ticks_per_second > 1'000'000) type.unit = TimeUnit::ns;
   return {type, ticks_per_second};
+}
+
+i64 ticks_per_second_of(const DataType& type) {
+  if (type.id == TypeId::time || type.unit == TimeUnit::ns) return 1'000'000'000;
+  return type.unit == TimeUnit::us ? 1'000'000 : 1'000;
 }
 
 std::optional<DeclaredType> integer_type(i32 bits, bool is_signed) {
@@ -240,7 +271,7 @@ std::vector<ArrowField> parse_arrow_schema(std::string_view encoded) {
   WorkLimit limit(buffer.size());
   std::vector<ArrowField> fields;
   for (u32 i = 0; i < schema.vector_size(1); ++i) {
-    fields.push_back(read_field(schema.element(1, i), limit));
+    fields.push_back(read_field(schema.element(1, i), limit, 0));
   }
   return fields;
 }

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <exception>
-#include <functional>
 #include <utility>
 
 #include "headrace/io/cache/footer_cache.hpp"
 #include "headrace/io/cache/keys.hpp"
+#include "headrace/io/parquet/differences.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/pruning.hpp"
+#include "headrace/io/parquet/shape.hpp"
 
 namespace headrace::parquet {
 namespace {
@@ -17,9 +18,8 @@ namespace {
 struct FileSummary {
   bool was_read = false;
   std::exception_ptr error;
-  std::size_t hash_of_names = 0;  // Of all its columns, in any order.
   i64 rows = 0;
-  std::vector<ColumnType> types;
+  ComparedColumns columns;
   std::vector<GroupRows> groups;
   std::vector<bool> may_match;
 };
@@ -38,20 +38,59 @@ void check_readable(const ColumnChunk& chunk) {
   }
 }
 
+// `stored` starts with all of the column's leaves.
+ColumnChunk nested_chunk(const Shape& shape, std::span<const ColumnChunk> stored) {
+  constexpr u64 most_bytes = u64{1} << 56;
+  ColumnChunk whole;
+  std::vector<ColumnChunk> leaves;
+  for (const ShapeLeaf& leaf : shape.leaves) {
+    const ColumnChunk& chunk = leaves.emplace_back(stored[leaf.place]);
+    check_readable(chunk);
+    const u64 bytes =
+        assembled_bytes(leaf, chunk, static_cast<u64>(chunk.values), chunk.uncompressed_bytes);
+    whole.uncompressed_bytes =
+        std::min(whole.uncompressed_bytes + std::min(bytes, most_bytes), most_bytes);
+    whole.compressed_bytes += chunk.compressed_bytes;
+    whole.dictionary_bytes += chunk.dictionary_bytes;
+  }
+  whole.leaves = std::make_shared<const std::vector<ColumnChunk>>(std::move(leaves));
+  return whole;
+}
+
+void prepare_chunk(const Footer& footer, std::size_t column, const DataType& expected,
+                   const ColumnType& type, RowGroup& group) {
+  ColumnChunk& chunk = group.chunks[column];
+  if (type.form == Form::nested) {
+    chunk = nested_chunk(*type.shape,
+                         std::span(group.chunks).subspan(footer.first_leaf_chunks[column]));
+    return;
+  }
+  Statistics& statistics = group.statistics[column];
+  // Bounds and indexes are those of the file's type.
+  if (type.form != Form::plain) statistics = {.null_count = statistics.null_count};
+  if (type.form == Form::absent) {
+    chunk = {};
+    statistics.null_count = group.rows;
+  }
+  check_readable(chunk);
+  chunk.range = value_range(column, expected, footer, type, group);
+  vet_indexes(column, footer, type, group);
+  // Polars does not count its pages' encodings, but gives all of a chunk's pages the same.
+  chunk.claims_only_indexes |=
+      footer.created_by.starts_with("Polars") && chunk.uses(Encoding::rle_dictionary);
+}
+
 CheckedFooter read_checked_footer(const InputFile& input, const Schema& schema,
                                   std::span<const std::string> names) {
   Footer footer = read_footer(input, names);
   std::vector<ColumnType> types = resolve_types(footer, schema);
   for (RowGroup& group : footer.row_groups) {
     for (std::size_t column = 0; column < names.size(); ++column) {
-      ColumnChunk& chunk = group.chunks[column];
-      naming_column(names[column], [&] { check_readable(chunk); });
-      chunk.range = value_range(column, schema[column].type, footer, types[column], group);
-      vet_indexes(column, footer, types[column], group);
-      // Polars does not count its pages' encodings, but gives all of a chunk's pages the same.
-      chunk.claims_only_indexes |=
-          footer.created_by.starts_with("Polars") && chunk.uses(Encoding::rle_dictionary);
+      naming_column(names[column], [&] {
+        prepare_chunk(footer, column, schema[column].type, types[column], group);
+      });
     }
+    group.chunks.resize(names.size());
   }
   return {std::move(footer), std::move(types)};
 }
@@ -72,29 +111,13 @@ std::shared_ptr<const CheckedFooter> find_footer(const InputFile& input, const S
 void summarise(const CheckedFooter& checked, u32 file, const ParquetScanRequest& request,
                FileSummary& summary) {
   const auto& [footer, types] = checked;
-  summary.types = types;
+  summary.columns = ComparedColumns(footer.schema, types);
   summary.rows = footer.rows;
-  for (const SchemaColumn& column : footer.schema.columns) {
-    summary.hash_of_names += std::hash<std::string_view>{}(column.name);
-  }
   i64 first_row = 0;
   for (const RowGroup& group : footer.row_groups) {
     summary.may_match.push_back(may_match(request.condition, request.schema, footer, types, group));
     summary.groups.push_back({file, group.rows, 0, group.rows, group.chunks, first_row});
     first_row += group.rows;
-  }
-}
-
-void check_matches(const FileSummary& file, const FileSummary& first, const Schema& schema) {
-  if (file.hash_of_names != first.hash_of_names)
-    unsupported("its columns are not the first file's");
-  for (std::size_t column = 0; column < schema.size(); ++column) {
-    const ColumnType& type = file.types[column];
-    if (type.in_parquet != first.types[column].in_parquet ||
-        type.in_arrow != first.types[column].in_arrow ||
-        type.categories != first.types[column].categories) {
-      unsupported("column '", schema[column].name, "' has another type than in the first file");
-    }
   }
 }
 
@@ -162,7 +185,8 @@ class CatalogReader {
     catalog.pruned_groups = context_.settings().rank == 0 ? pruned : 0;
     context_.counters().row_groups_pruned += catalog.pruned_groups;
     catalog.versions = files_.versions();
-    for (FileSummary& summary : summaries_) catalog.types.push_back(std::move(summary.types));
+    for (FileSummary& summary : summaries_)
+      catalog.types.push_back(std::move(summary.columns.types));
     return catalog;
   }
 
@@ -176,7 +200,7 @@ class CatalogReader {
   }
 
   [[nodiscard]] bool has_enough_rows() const {
-    if (!request_.slice) return false;
+    if (!request_.slice || (counts_from_end() && request_.numbers_rows)) return false;
     const i128 offset = request_.slice->offset;
     return rows_ >= (offset < 0 ? -offset : offset + request_.slice->length);
   }
@@ -186,21 +210,35 @@ class CatalogReader {
     if (std::exchange(summary.was_read, true)) return;
     jobs.emplace_back([this, file, &summary](Staging&) {
       try {
-        const auto input = files_.open(file);
-        naming_file(input->path(), [&] {
-          summarise(*find_footer(*input, request_.schema, names_, memory_), static_cast<u32>(file),
-                    request_, summary);
-        });
+        read_summary(file, summary);
       } catch (const Error&) {
         summary.error = std::current_exception();
       }
     });
   }
 
+  void read_summary(std::size_t file, FileSummary& summary) {
+    const auto input = files_.open(file);
+    try {
+      naming_file(input->path(), [&] {
+        summarise(*find_footer(*input, request_.schema, names_, memory_), static_cast<u32>(file),
+                  request_, summary);
+      });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::schema) throw;
+      if (!is_verdict_sure(request_, file)) unsupported(error.what());
+      if (read_footer(*input, {}).rows > 0) throw;
+    }
+  }
+
+  // Polars passes over a file without rows, whatever its columns are.
   void check(std::size_t file) const {
-    if (summaries_[file].error) std::rethrow_exception(summaries_[file].error);
-    naming_file(files_.path(file),
-                [&] { check_matches(summaries_[file], summaries_[0], request_.schema); });
+    const FileSummary& summary = summaries_[file];
+    if (summary.error) std::rethrow_exception(summary.error);
+    if (summary.rows == 0 && is_verdict_sure(request_, file)) return;
+    const bool follows_first = request_.rules.source != SchemaRules::Source::user;
+    check_differences(request_, file, files_.path(file), summary.columns,
+                      summaries_[follows_first ? 0 : file].columns);
   }
 
   Context& context_;

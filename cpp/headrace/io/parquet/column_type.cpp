@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "headrace/io/cache/keys.hpp"
+#include "headrace/io/parquet/differences.hpp"
+#include "headrace/io/parquet/shape.hpp"
+
 namespace headrace::parquet {
 namespace {
 
@@ -45,6 +49,8 @@ std::optional<DeclaredType> parquet_type(const SchemaColumn& column) {
     case Kind::decimal:
       return only_if(is_int32 || is_int64 || is_variable || (is_fixed && column.type_length <= 16),
                      DeclaredType{{TypeId::decimal, note.precision, note.scale}});
+    case Kind::half:
+      return only_if(is_fixed && column.type_length == 2, DeclaredType{{TypeId::float32}, 0, true});
     case Kind::date: return only_if(is_int32, simple(TypeId::date));
     case Kind::time:
       return only_if(note.ticks_per_second == 1'000 ? is_int32 : is_int64,
@@ -61,11 +67,6 @@ bool same_type(const DataType& a, const DataType& b) {
   if (a.id == TypeId::decimal) return a.precision == b.precision && a.scale == b.scale;
   if (a.id == TypeId::datetime) return a.unit == b.unit && a.time_zone == b.time_zone;
   return a.id != TypeId::duration || a.unit == b.unit;
-}
-
-i64 ticks_per_second_of(const DataType& type) {
-  if (type.id == TypeId::time || type.unit == TimeUnit::ns) return nanoseconds_per_second;
-  return type.unit == TimeUnit::us ? 1'000'000 : 1'000;
 }
 
 u32 stored_width_of(const SchemaColumn& column) {
@@ -131,27 +132,91 @@ ValueFormat format_of(const SchemaColumn& column, const DeclaredType& stored,
   return format;
 }
 
-ColumnType resolve(const SchemaColumn& column, const ArrowField* field, const DataType& expected) {
+// Whether every version of Polars takes the type from Arrow's schema.
+bool is_beyond_doubt(const SchemaColumn& column, const DataType& stored, const DataType& arrow) {
+  if (arrow.id == TypeId::null) return true;
+  if (column.annotation.kind == Kind::null) return false;
+  if (stored.id == TypeId::datetime && arrow.id == TypeId::datetime) {
+    return stored.unit == arrow.unit && stored.time_zone.empty() == arrow.time_zone.empty();
+  }
+  return same_type(stored, arrow) || (stored.id == TypeId::int64 && arrow.id == TypeId::duration);
+}
+
+DeclaredType expected_one_of(const SchemaColumn& column, const DeclaredType& stored,
+                             const DeclaredType& arrow, const DataType& expected) {
+  if (column.annotation.kind == Kind::null && expected.id == TypeId::null) return {expected};
+  if (same_type(arrow.type, expected)) return arrow;
+  DeclaredType shown = stored;
+  // Parquet says only whether there is a zone, so its name still comes from Arrow.
+  if (!shown.type.time_zone.empty()) shown.type.time_zone = arrow.type.time_zone;
+  if (!same_type(shown.type, expected)) unsupported("its type is not the scan's");
+  return shown;
+}
+
+ColumnType without_pages(Form form, const DataType& expected) {
+  ColumnType type;
+  type.format.output_width = static_cast<u8>(width_of(expected));
+  type.optional = true;
+  type.form = form;
+  return type;
+}
+
+ColumnType resolve(const Footer& footer, std::size_t column, const ArrowField* field,
+                   const DataType& expected) {
+  TypeFindings findings;
+  ColumnType type;
+  if (!footer.has(column)) {
+    type = without_pages(Form::absent, expected);
+    findings.differences[Difference::missing_column];
+  } else if (footer.column(column).is_nested()) {
+    type = without_pages(Form::nested, expected);
+    type.shape = std::make_shared<const Shape>(
+        resolve_shape(footer.schema, footer.column(column), field, expected, findings));
+  } else {
+    type = resolve_primitive(footer.column(column), field, expected, findings);
+    if (type.form == Form::absent) type = without_pages(Form::absent, expected);
+  }
+  if (findings != TypeFindings{}) type.noted = std::make_shared<TypeFindings>(std::move(findings));
+  return type;
+}
+
+}  // namespace
+
+const TypeFindings& ColumnType::findings() const {
+  static const TypeFindings none;
+  return noted ? *noted : none;
+}
+
+ColumnType resolve_primitive(const SchemaColumn& column, const ArrowField* field,
+                             const DataType& expected, TypeFindings& findings) {
   const std::optional<DeclaredType> stored = parquet_type(column);
   const std::optional<DeclaredType> arrow = field != nullptr ? field->declared : stored;
   if (!stored || !arrow) unsupported("Headrace does not read its type");
   DeclaredType shown = *arrow;
-  if (!same_type(shown.type, expected)) {
-    shown = *stored;
-    // Parquet says only whether there is a zone, so its name still comes from Arrow.
-    if (!shown.type.time_zone.empty()) shown.type.time_zone = arrow->type.time_zone;
+  const u64 categories = field != nullptr ? field->categories : 0;
+  if (!is_beyond_doubt(column, stored->type, arrow->type) || categories != 0 || arrow->is_half) {
+    findings.peculiarities += key_of(stored->type, arrow->type, categories, arrow->is_half);
+    shown = expected_one_of(column, *stored, *arrow, expected);
   }
-  if (!same_type(shown.type, expected)) unsupported("its type is not the scan's");
   if (!can_show(*stored, shown)) unsupported("its Parquet and Arrow types disagree");
-  return {format_of(column, *stored, shown),
-          column.physical,
-          column.optional,
-          stored->type,
-          arrow->type,
-          field != nullptr ? field->categories : 0};
+  ColumnType type{format_of(column, *stored, shown), column.physical, column.optional,
+                  stored->type};
+  const DataType& found = shown.type;
+  if (shown.is_half) {
+    type.format = {ValueKind::decimal, sizeof(i64), 2};
+    type.cast = std::make_shared<const Cast>(Cast{{TypeId::int64}, expected, true});
+  } else if (found.id == TypeId::null && expected.id != TypeId::null) {
+    type.form = Form::absent;
+    findings.needs_known_rules = true;
+  } else if (!same_type(found, expected)) {
+    allow_cast(found, expected, findings);
+    const bool keeps_numbers = found.id == expected.id && found.unit == expected.unit;
+    if (keeps_numbers) type.format.output_width = static_cast<u8>(width_of(expected));
+    if (!keeps_numbers) type.cast = std::make_shared<const Cast>(Cast{found, expected});
+  }
+  if (type.cast) type.form = Form::cast;
+  return type;
 }
-
-}  // namespace
 
 std::vector<ColumnType> resolve_types(const Footer& footer, const Schema& schema) {
   std::vector<ArrowField> fields;
@@ -164,9 +229,10 @@ std::vector<ColumnType> resolve_types(const Footer& footer, const Schema& schema
   }
   std::vector<ColumnType> types;
   for (std::size_t i = 0; i < schema.size(); ++i) {
-    const ArrowField* field = footer.arrow_schema ? &fields[footer.wanted[i]] : nullptr;
-    types.push_back(naming_column(
-        schema[i].name, [&] { return resolve(footer.column(i), field, schema[i].type); }));
+    const ArrowField* field =
+        footer.arrow_schema && footer.has(i) ? &fields[footer.wanted[i]] : nullptr;
+    types.push_back(
+        naming_column(schema[i].name, [&] { return resolve(footer, i, field, schema[i].type); }));
   }
   return types;
 }

@@ -30,7 +30,7 @@ const std::array<const Kernel<PageArgs>*, decoder_count> decoder_kernels{
     case Fault::bad_deltas: damaged("a page's deltas are malformed");
     case Fault::bad_runs: damaged("a page's runs are malformed");
     case Fault::values_end_early: damaged("a page has fewer values than it states");
-    case Fault::bad_levels: damaged("a page's definition levels are malformed");
+    case Fault::bad_levels: damaged("a page's levels are malformed");
     case Fault::none: break;
   }
   fail(ErrorKind::internal, "unknown fault in a Parquet page");
@@ -136,10 +136,17 @@ class BatchDecoder {
       pages.insert(pages.end(), group.begin(), group.end());
     }
     pages_ = workspace_.upload(pages);
+    const std::vector<LeafPage> leaf_pages = work_.leaf_pages(pages_.as<Page>());
+    if (!leaf_pages.empty()) leaf_pages_ = workspace_.upload(leaf_pages);
   }
 
   void queue_decoding() {
     if (work_.has_levels()) launch_on(level_kernel, 0, pages_.size() / sizeof(Page));
+    if (!leaf_pages_.empty()) {
+      launch(workspace_.stream(), leaf_level_kernel,
+             static_cast<i64>(leaf_pages_.size() / sizeof(LeafPage)),
+             {leaf_pages_.as<LeafPage>(), status_.as<DecodeStatus>()});
+    }
     std::size_t first = 0;
     for (std::size_t i = 0; i < decoder_count; ++i) {
       const std::size_t count = work_.pages(static_cast<Decoder>(i)).size();
@@ -218,6 +225,7 @@ class BatchDecoder {
   u64 held_bytes_ = 0;
   std::vector<Buffer> scratch_;
   Buffer pages_;
+  Buffer leaf_pages_;
   Buffer status_;
   Buffer seen_status_;  // In pinned memory.
 };

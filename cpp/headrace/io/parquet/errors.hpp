@@ -1,4 +1,4 @@
-// The two ways in which a Parquet file is refused. Parsers give the reason, and their callers add
+// The ways in which a Parquet file is refused. Parsers give the reason, and their callers add
 // the file and the column.
 #pragma once
 
@@ -20,7 +20,8 @@ template <class... Parts>
 }
 
 inline bool is_refusal(const Error& error) {
-  return error.kind() == ErrorKind::corrupt_data || error.kind() == ErrorKind::unsupported;
+  return error.kind() == ErrorKind::corrupt_data || error.kind() == ErrorKind::unsupported ||
+         error.kind() == ErrorKind::schema;
 }
 
 template <class Work>

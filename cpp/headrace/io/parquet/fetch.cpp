@@ -82,6 +82,37 @@ void list_pages(const ColumnPart& part, i64 first_row, i64 rows, std::span<const
   }
 }
 
+void list_leaf_pages(const Segment& segment, const ColumnPart& part, i64 first_row,
+                     std::span<const Source> sources, const ValueFormat& format,
+                     FetchedColumn& leaf) {
+  const i64 first_entry = leaf.entries;
+  const bool needs_values = leaf.form == Form::leaf;
+  bool has_dictionary = false;
+  for (const Source& source : sources) {
+    for (const PageHeader& header : source.headers) {
+      FetchedPage page = locate(header, source);
+      check_sizes(page, part.chunk, format);
+      page.take = header.values;
+      if (header.is_data()) {
+        if (needs_values && has_indexes(header) && !has_dictionary) {
+          damaged("its dictionary page is missing");
+        }
+        page.first_row = static_cast<u32>(std::exchange(leaf.entries, leaf.entries + page.take));
+      } else if (std::exchange(has_dictionary, true) || leaf.entries > first_entry) {
+        damaged("a dictionary page is not the first of its chunk");
+      }
+      if (needs_values || header.is_data()) leaf.pages.push_back(page);
+    }
+  }
+  const i64 entries = leaf.entries - first_entry;
+  if (entries > part.entries) damaged("its pages have more values than their chunk");
+  if (entries < part.page_rows) damaged("its pages have fewer rows than their row group");
+  if (leaf.entries > max_chunk_rows) unsupported("a batch of it has 2^31 values or more");
+  leaf.parts.push_back({static_cast<u32>(first_entry), segment.file,
+                        static_cast<u32>(part.page_rows), static_cast<u32>(part.skip),
+                        static_cast<u32>(segment.rows), static_cast<u32>(first_row)});
+}
+
 class Fetcher {
  public:
   Fetcher(const ScanInputs& inputs, std::span<const Segment> segments)
@@ -130,13 +161,20 @@ class Fetcher {
         const ColumnPart& part = segment.parts[column];
         const ColumnType& type = inputs_.catalog.types[segment.file][column];
         FetchedColumn& fetched = batch.columns[column];
-        fetched.expects_nulls |= type.optional && !part.chunk.claims_no_nulls;
+        fetched.form = type.form;
+        fetched.levels = type.levels;
+        const std::span<const Source> own = sources.first(sources_of_part);
         naming(segment.file, column, [&] {
-          list_pages(part, batch.rows, segment.rows, sources.first(sources_of_part), type.format,
-                     fetched.pages);
+          if (type.is_leaf()) {
+            return list_leaf_pages(segment, part, batch.rows, own, type.format, fetched);
+          }
+          fetched.expects_nulls |= type.optional && !part.chunk.claims_no_nulls;
+          list_pages(part, batch.rows, segment.rows, own, type.format, fetched.pages);
         });
         sources = sources.subspan(sources_of_part);
       }
+      batch.runs.push_back(
+          {static_cast<u32>(batch.rows), segment.file, static_cast<u64>(segment.position)});
       batch.rows += segment.rows;
     }
     return batch;

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "headrace/io/parquet/kernels/completion.hpp"
 #include "headrace/io/parquet/page_header.hpp"
 #include "headrace/io/parquet/segment.hpp"
 #include "headrace/memory/buffer.hpp"
@@ -24,7 +25,7 @@ struct FetchedPage {
   u64 body = 0;  // Where it starts in the batch's bytes.
   u32 file = 0;
   CompressionCodec codec = CompressionCodec::uncompressed;  // Of its values.
-  // The values of a dictionary page, or the rows of a data page, that the batch wants.
+  // The values of a dictionary page, or the rows or entries of a data page, that the batch wants.
   u32 skip = 0;
   u32 take = 0;
   u32 first_row = 0;             // Of those, in the batch.
@@ -37,12 +38,24 @@ struct FetchedColumn {
   // The unpacked pages that strings point into, and the others, which the output does not keep.
   Buffer string_pages;
   Buffer other_pages;
+
+  Form form = Form::plain;
+  // The rest is a leaf's, whose pages are decoded whole. A pass makes the buffers.
+  LeafLevels levels;
+  i64 entries = 0;
+  std::vector<LeafPart> parts;
+  Buffer repetitions;
+  Buffer definitions;
+  Buffer page_rows;
+
+  [[nodiscard]] bool is_leaf() const { return form >= Form::leaf; }
 };
 
 struct FetchedBatch {
   i64 rows = 0;
   Buffer bytes;
   std::vector<FetchedColumn> columns;
+  std::vector<RowRun> runs{};  // One for each segment.
 
   [[nodiscard]] const u8* body_of(const FetchedPage& page) const {
     return bytes.data() + page.body;
@@ -52,7 +65,7 @@ struct FetchedBatch {
 // What the steps of a scan share.
 struct ScanInputs {
   FileSet& files;
-  const Schema& schema;
+  const Schema& schema;  // A layout.
   const Catalog& catalog;
 };
 

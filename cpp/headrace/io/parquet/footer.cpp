@@ -48,7 +48,12 @@ class FooterParser {
       }
     });
     if (!has_row_groups || !stated_rows) damaged("its footer is incomplete");
-    // Polars believes the one or the other, depending on the query.
+    // Polars reads nothing of a file that states no rows.
+    if (*stated_rows == 0) {
+      footer_.row_groups.clear();
+      footer_.rows = 0;
+    }
+    // Otherwise it believes the one or the other, depending on the query.
     if (*stated_rows != footer_.rows) {
       unsupported("its footer states ", *stated_rows, " rows, and its row groups ", footer_.rows);
     }
@@ -64,16 +69,23 @@ class FooterParser {
       if (!positions.emplace(columns[i].name, i).second) unsupported("two columns share a name");
     }
     wanted_of_leaf_.assign(footer_.schema.leaves, not_wanted);
+    owners_.assign(wanted_.size(), not_wanted);
     for (const std::string& name : wanted_) {
       const auto found = positions.find(name);
-      if (found == positions.end()) unsupported("it has no column '", name, "'");
-      const SchemaColumn& column = columns[found->second];
-      if (column.nested) unsupported("column '", name, "' is nested");
-      expect(wanted_of_leaf_[column.first_leaf] == not_wanted, "a column is wanted once");
-      wanted_of_leaf_[column.first_leaf] = footer_.wanted.size();
-      footer_.wanted.push_back(found->second);
+      footer_.wanted.push_back(found == positions.end() ? not_wanted : found->second);
+      footer_.first_leaf_chunks.push_back(owners_.size());
+      if (found != positions.end()) want(footer_.wanted.size() - 1, columns[found->second]);
     }
-    footer_.orders.assign(wanted_.size(), ColumnOrder::absent);
+    footer_.orders.assign(owners_.size(), ColumnOrder::absent);
+  }
+
+  void want(std::size_t number, const SchemaColumn& column) {
+    for (std::size_t leaf = column.first_leaf; leaf < column.end_leaf; ++leaf) {
+      expect(wanted_of_leaf_[leaf] == not_wanted, "a column is wanted once");
+      if (column.is_nested()) owners_.push_back(number);
+      wanted_of_leaf_[leaf] = column.is_nested() ? owners_.size() - 1 : number;
+      owners_[wanted_of_leaf_[leaf]] = number;
+    }
   }
 
   // Reads a list with an element for each leaf, and skips those that are not wanted.
@@ -90,8 +102,8 @@ class FooterParser {
   }
 
   void read_row_group(WireType row_group) {
-    RowGroup group{-1, std::vector<ColumnChunk>(wanted_.size()),
-                   std::vector<Statistics>(wanted_.size())};
+    RowGroup group{-1, std::vector<ColumnChunk>(owners_.size()),
+                   std::vector<Statistics>(owners_.size())};
     std::size_t leaves = 0;
     reader_.read_struct(row_group, [&](i32 id, WireType type) {
       if (id == 1) {
@@ -107,11 +119,12 @@ class FooterParser {
     if (group.rows < 0 || leaves != wanted_of_leaf_.size()) damaged("a row group is incomplete");
     if (group.rows > max_file_rows - footer_.rows) unsupported("it states more than 2^40 rows");
     if (group.rows == 0) return;
-    for (std::size_t column = 0; column < wanted_.size(); ++column) {
+    for (std::size_t column = 0; column < owners_.size(); ++column) {
+      if (owners_[column] == not_wanted) continue;
       const ColumnChunk& chunk = group.chunks[column];
       if (chunk.offset == 0 || chunk.offset > data_end_ ||
           chunk.compressed_bytes > data_end_ - chunk.offset) {
-        damaged("a chunk of column '", wanted_[column], "' lies outside the file");
+        damaged("a chunk of column '", wanted_[owners_[column]], "' lies outside the file");
       }
     }
     footer_.rows += group.rows;
@@ -166,6 +179,7 @@ class FooterParser {
     chunk.dictionary_bytes =
         std::min(static_cast<u64>(data_page) - chunk.offset, chunk.compressed_bytes);
     chunk.uncompressed_bytes = std::min(chunk.uncompressed_bytes, max_chunk_bytes);
+    chunk.values = std::clamp<i64>(values, 0, max_file_rows);
     chunk.claims_no_nulls = statistics.null_count == 0;
     chunk.bytes_per_string = estimate_string_size(string_bytes, values, statistics);
   }
@@ -240,7 +254,8 @@ class FooterParser {
   u64 data_end_;
   std::span<const std::string> wanted_;
   bool has_schema_ = false;
-  std::vector<std::size_t> wanted_of_leaf_;
+  std::vector<std::size_t> wanted_of_leaf_;  // Places among a row group's chunks.
+  std::vector<std::size_t> owners_;          // The wanted column of each of those that is read.
 };
 
 }  // namespace
@@ -265,6 +280,7 @@ Footer read_footer(const InputFile& file, std::span<const std::string> wanted) {
   u32 size = 0;
   std::memcpy(&size, tail.data(), sizeof(size));
   if (size > tail_offset - magic_bytes) damaged("its footer is larger than the file");
+  if (size > max_footer_bytes) unsupported("its footer is over ", max_footer_bytes >> 20, " MiB");
   std::vector<u8> bytes(size);
   file.read(tail_offset - size, bytes);
   return parse_footer(std::move(bytes), tail_offset - size, wanted);

@@ -108,6 +108,7 @@ class Narrower {
     const auto applies = [&](const GroupRows& group) {
       const ColumnChunk& chunk = group.chunks[demand.column];
       return request_.schema[demand.column].type.id != TypeId::null &&
+             catalog_.types[group.file][demand.column].form == Form::plain &&
              chunk.indexes.bloom_filter == 0 &&
              (chunk.uses(Encoding::rle_dictionary) || chunk.uses(Encoding::plain_dictionary));
     };

@@ -30,6 +30,8 @@ void read_details(ThriftReader& reader, WireType details, bool has_levels, PageH
       header.encoding = read_encoding(reader, type);
     } else if (id == 3 && has_levels) {
       header.level_encoding = read_encoding(reader, type);
+    } else if (id == 4 && has_levels) {
+      header.repetition_encoding = read_encoding(reader, type);
     } else {
       reader.skip(type);
     }

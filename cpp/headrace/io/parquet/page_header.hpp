@@ -24,6 +24,7 @@ struct PageHeader {
   PageType type = PageType::index_page;
   Encoding encoding = Encoding::plain;
   Encoding level_encoding = Encoding::rle;
+  Encoding repetition_encoding = Encoding::rle;
   u32 values = 0;  // With the nulls.
   u32 compressed_bytes = 0;
   u32 uncompressed_bytes = 0;

@@ -44,9 +44,23 @@ std::optional<Decoder> decoder_for(const PageHeader& header, PhysicalType physic
 }
 
 Levels level_layout(const PageHeader& header, const ColumnType& type) {
-  if (!type.optional || !header.is_data()) return Levels::none;
+  if (!type.optional || !header.is_data() || type.is_leaf()) return Levels::none;
   if (header.type == PageType::data_page) return Levels::prefixed;
   return header.definition_bytes > 0 ? Levels::apart : Levels::none;
+}
+
+// The encoding of levels that the page has, if it is not the hybrid.
+std::optional<Encoding> other_level_encoding(const PageHeader& header, const ColumnType& type) {
+  if (header.type != PageType::data_page) return std::nullopt;
+  const bool has_definitions = type.is_leaf() ? type.levels.greatest_definition > 0 : type.optional;
+  if (has_definitions && header.level_encoding != Encoding::rle) return header.level_encoding;
+  if (type.levels.depth == 0 || header.repetition_encoding == Encoding::rle) return std::nullopt;
+  return header.repetition_encoding;
+}
+
+// Kernels read levels a word of entries at a time, up to the entry after the last.
+u64 level_bytes(const FetchedColumn& leaf) {
+  return round_up<u64>(static_cast<u64>(leaf.entries) + 1, RowSet::word_rows);
 }
 
 Buffer allocate_validity(Workspace& workspace, i64 rows) {
@@ -78,13 +92,12 @@ PageWork::PageWork(const ScanInputs& inputs, FetchedBatch& batch, const Pass& pa
 Decoder PageWork::decoder_of(const FetchedPage& page, u32 column) const {
   const ColumnType& type = inputs_.catalog.types[page.file][column];
   const std::optional<Decoder> decoder = decoder_for(page.header, type.physical);
-  const bool reads_levels = level_layout(page.header, type) != Levels::prefixed ||
-                            page.header.level_encoding == Encoding::rle;
-  if (decoder && reads_levels) return *decoder;
+  const std::optional<Encoding> odd_levels = other_level_encoding(page.header, type);
+  if (decoder && !odd_levels) return *decoder;
   unsupported("Parquet file ", inputs_.files.path(page.file), ": column '",
               inputs_.schema[column].name, "': a page has encoding ",
-              static_cast<i32>(decoder ? page.header.level_encoding : page.header.encoding),
-              ", which Headrace does not decode for its ", decoder ? "levels" : "type");
+              static_cast<i32>(odd_levels.value_or(page.header.encoding)),
+              ", which Headrace does not decode for its ", odd_levels ? "levels" : "type");
 }
 
 bool PageWork::holds_strings(const FetchedPage& page, u32 column) const {
@@ -119,9 +132,12 @@ void PageWork::measure(u32 column) {
   }
 }
 
+u64 PageWork::output_rows_of(const FetchedColumn& column) const {
+  return static_cast<u64>(column.is_leaf() ? column.entries : pass_.output_rows);
+}
+
 u64 PageWork::reservation() const {
   const auto rows = static_cast<u64>(batch_.rows);
-  const auto output_rows = static_cast<u64>(pass_.output_rows);
   u64 bytes = 0;
   u64 pages = 0;
   for (std::size_t column = 0; column < needs_.size(); ++column) {
@@ -130,10 +146,19 @@ u64 PageWork::reservation() const {
     pages += batch_.columns[column].pages.size();
     bytes += reserved_size(needs.string_page_bytes) + reserved_size(needs.other_page_bytes);
     if (pass_.steps[column] != Step::decode) continue;
+    const FetchedColumn& fetched = batch_.columns[column];
+    const u64 output_rows = output_rows_of(fetched);
+    if (fetched.is_leaf()) {
+      bytes += (2 * reserved_size(level_bytes(fetched))) +
+               reserved_size(fetched.pages.size() * sizeof(PageRows)) +
+               reserved_size(fetched.pages.size() * sizeof(LeafPage));
+      if (fetched.form == Form::levels) continue;
+      bytes += reserved_size(output_rows * sizeof(u32));
+    }
     bytes += reserved_size(needs.spare_bytes) +
              reserved_size(needs.dictionary_entries * width_of(type)) +
              reserved_size(output_rows * (needs.keeps_codes ? sizeof(u32) : width_of(type)));
-    if (batch_.columns[column].expects_nulls) {
+    if (fetched.expects_nulls) {
       bytes += reserved_size(rows) + reserved_size(rows * sizeof(u32));
       if (!pass_.wanted.is_all()) bytes += reserved_size(output_rows);
     }
@@ -203,12 +228,62 @@ Page PageWork::describe(const FetchedPage& source, u32 column, u8*& free_spare) 
   return page;
 }
 
+void PageWork::allocate_levels(Workspace& workspace, u32 column) {
+  FetchedColumn& leaf = batch_.columns[column];
+  leaf.repetitions = workspace.allocate(level_bytes(leaf));
+  leaf.definitions = workspace.allocate(level_bytes(leaf));
+  leaf.page_rows = workspace.allocate_array<PageRows>(std::ssize(leaf.pages));
+  if (leaf.form != Form::levels) return;
+  for (std::size_t i = 0; i < leaf.pages.size(); ++i) list_levels(leaf.pages[i], column, i);
+}
+
+// Just before the page's values are listed, if they are.
+void PageWork::list_levels(const FetchedPage& source, u32 column, std::size_t number) {
+  const FetchedColumn& leaf = batch_.columns[column];
+  const PageHeader& header = source.header;
+  const bool is_prefixed = header.type == PageType::data_page;
+  const bool is_unpacked = is_prefixed && source.unpacked != nullptr;
+  PlacedLeafPage& placed = leaf_pages_.emplace_back();
+  placed.page = {is_unpacked ? source.unpacked : batch_.body_of(source),
+                 is_prefixed ? header.value_bytes() : header.level_bytes(),
+                 is_prefixed,
+                 header.repetition_bytes,
+                 header.definition_bytes,
+                 leaf.levels.depth,
+                 leaf.levels.greatest_definition,
+                 source.take,
+                 leaf.repetitions.data() + source.first_row,
+                 leaf.definitions.data() + source.first_row,
+                 leaf.page_rows.as<PageRows>() + number,
+                 nullptr,
+                 source.file,
+                 column};
+  if (leaf.form == Form::levels) return;
+  placed.decoder = decoder_of(source, column);
+  placed.place = pages(*placed.decoder).size();
+}
+
+std::vector<LeafPage> PageWork::leaf_pages(Page* pages) const {
+  std::array<Page*, decoder_count> lists{};
+  for (std::size_t i = 0; i < decoder_count; ++i) {
+    lists[i] = std::exchange(pages, pages + pages_[i].size());
+  }
+  std::vector<LeafPage> all;
+  for (const auto& [page, decoder, place] : leaf_pages_) {
+    LeafPage& added = all.emplace_back(page);
+    if (decoder) added.values = lists[static_cast<std::size_t>(*decoder)] + place;
+  }
+  return all;
+}
+
 Column PageWork::allocate_column(Workspace& workspace, u32 column) {
   const DataType& type = inputs_.schema[column].type;
   const ColumnNeeds& needs = needs_[column];
   const FetchedColumn& fetched = batch_.columns[column];
-  const auto rows = static_cast<u64>(pass_.output_rows);
-  Column output{type, pass_.output_rows};
+  const u64 rows = output_rows_of(fetched);
+  Column output{type, static_cast<i64>(rows)};
+  if (fetched.is_leaf()) allocate_levels(workspace, column);
+  if (fetched.form == Form::levels) return {type};
   if (type.id == TypeId::null) {
     output.validity = output.data = workspace.allocate_zeroed(rows);
     return output;
@@ -216,7 +291,7 @@ Column PageWork::allocate_column(Workspace& workspace, u32 column) {
 
   const u64 value_width = width_of(type);
   const u64 row_width = needs.keeps_codes ? sizeof(u32) : value_width;
-  const bool wants_all = pass_.wanted.is_all();
+  const bool wants_all = pass_.wanted.is_all() || fetched.is_leaf();
   const Buffer spare = workspace.allocate(needs.spare_bytes);
   const Buffer dictionary = workspace.allocate(needs.dictionary_entries * value_width);
   output.data = workspace.allocate(rows * row_width);
@@ -227,6 +302,7 @@ Column PageWork::allocate_column(Workspace& workspace, u32 column) {
     output.validity = wants_all ? validity : allocate_validity(workspace, output.size);
     row_of_value = workspace.allocate_array<u32>(batch_.rows);
   }
+  if (fetched.is_leaf()) row_of_value = workspace.allocate_array<u32>(fetched.entries);
   scratch_.insert(scratch_.end(), {spare, dictionary, validity, row_of_value});
 
   u8* free_spare = spare.data();
@@ -236,9 +312,12 @@ Column PageWork::allocate_column(Workspace& workspace, u32 column) {
     Page page = describe(source, column, free_spare);
     if (source.header.is_data()) {
       page.output = output.data.data() + (wants_all ? source.first_row * row_width : 0);
-      page.wanted = pass_.wanted;
+      if (!wants_all) page.wanted = pass_.wanted;
       page.first_row = source.first_row;
-      if (page.level_layout != Levels::none && fetched.expects_nulls) {
+      if (fetched.is_leaf()) {
+        page.row_of_value = row_of_value.as<u32>() + source.first_row;
+        list_levels(source, column, static_cast<std::size_t>(&source - fetched.pages.data()));
+      } else if (page.level_layout != Levels::none && fetched.expects_nulls) {
         page.validity = validity.data() + source.first_row;
         page.row_of_value = row_of_value.as<u32>() + source.first_row;
         if (!wants_all) page.wanted_validity = output.validity.data();

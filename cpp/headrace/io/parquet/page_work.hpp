@@ -3,11 +3,12 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "headrace/codec/codec.hpp"
 #include "headrace/column/column.hpp"
-#include "headrace/io/parquet/kernels/page.hpp"
+#include "headrace/io/parquet/kernels/leaf_levels.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/pass.hpp"
 
@@ -56,6 +57,8 @@ class PageWork {
   // Uncompressed pages of strings are copied, so that the output keeps no other page alive.
   [[nodiscard]] const std::vector<codec::Chunk>& copies() const { return copies_; }
   [[nodiscard]] bool has_levels() const { return has_levels_; }
+  // `pages` is where the lists of all decoders lie on the device, in turn.
+  [[nodiscard]] std::vector<LeafPage> leaf_pages(Page* pages) const;
 
  private:
   struct ColumnNeeds {
@@ -66,6 +69,15 @@ class PageWork {
     bool keeps_codes = false;
   };
 
+  struct PlacedLeafPage {
+    LeafPage page;
+    std::optional<Decoder> decoder;  // If it has wanted values, their page is in that list, here.
+    std::size_t place;
+  };
+
+  [[nodiscard]] u64 output_rows_of(const FetchedColumn& column) const;
+  void allocate_levels(Workspace& workspace, u32 column);
+  void list_levels(const FetchedPage& source, u32 column, std::size_t number);
   void measure(u32 column);
   void place_pages(Workspace& workspace, u32 column);
   Column allocate_column(Workspace& workspace, u32 column);
@@ -81,6 +93,7 @@ class PageWork {
   std::array<std::vector<Page>, decoder_count> pages_;
   std::array<Decompression, page_codecs.size()> decompressions_;
   std::vector<codec::Chunk> copies_;
+  std::vector<PlacedLeafPage> leaf_pages_;
   std::vector<Buffer> scratch_;
   bool has_levels_ = false;
 };

@@ -17,7 +17,7 @@ enum class Step : u8 { none, decompress, decode };
 struct Pass {
   std::vector<Step> steps;  // By column. Those that are not decoded are blank in the chunk.
   i64 output_rows = 0;
-  RowSet wanted{};
+  RowSet wanted{};  // A leaf has all of its entries, whatever this is.
   // Queues more work on the chunk, which the pass waits for too. To save a wait, it may be given
   // fixed-width values that are not yet checked, and then be called again with better ones.
   std::function<void(const Chunk&)> sequel{};
@@ -25,7 +25,12 @@ struct Pass {
 };
 
 inline Pass whole_pass(const FetchedBatch& batch) {
-  return {std::vector(batch.columns.size(), Step::decode), batch.rows};
+  Pass pass{{}, batch.rows};
+  for (const FetchedColumn& column : batch.columns) {
+    const bool is_made_later = column.form == Form::absent || column.form == Form::nested;
+    pass.steps.push_back(is_made_later ? Step::none : Step::decode);
+  }
+  return pass;
 }
 
 }  // namespace headrace::parquet

@@ -4,9 +4,11 @@
 #include <utility>
 
 #include "headrace/io/parquet/bloom_filter.hpp"
+#include "headrace/io/parquet/completion.hpp"
 #include "headrace/io/parquet/decode.hpp"
 #include "headrace/io/parquet/fetch.hpp"
 #include "headrace/io/parquet/narrowing.hpp"
+#include "headrace/io/parquet/numbering.hpp"
 #include "headrace/io/parquet/pruning.hpp"
 #include "headrace/io/parquet/survivors.hpp"
 #include "headrace/io/parquet/tuning.hpp"
@@ -92,10 +94,13 @@ Task<> Reader::plan(std::optional<Catalog> catalog) {
     };
     co_await context_.run_job(std::move(open_all));
   }
-  const BatchLimits limits = limits_of(context_);
+  BatchLimits limits = limits_of(context_);
+  limits.numbering_width = numbering_width(request_);
   co_await narrow_catalog(context_, files_, request_, catalog_);
   test_ = test_for(request_);
-  segments_ = co_await cut_into_segments(context_, files_, request_.schema, catalog_, limits);
+  layouts_ = Layouts(request_.schema, catalog_);
+  segments_ =
+      co_await cut_into_segments(context_, files_, request_.schema, layouts_, catalog_, limits);
   catalog_.groups = {};
   form_batches(limits);
 }
@@ -121,7 +126,8 @@ void Reader::form_batches(const BatchLimits& limits) {
       rows += segments_[next].rows;
       ++next;
     } while (next < segments_.size() && weight + segments_[next].weight <= target &&
-             rows + segments_[next].rows <= max_chunk_rows);
+             rows + segments_[next].rows <= max_chunk_rows &&
+             &layouts_.of(segments_[next].file) == &layouts_.of(segments_[first].file));
     const i64 chunk_rows = rows_per_chunk(rows, decoded_bytes, context_.settings().chunk_bytes);
     const auto batch_chunks = static_cast<u64>(divide_up(rows, chunk_rows));
     batches_.push_back({first, next - first, chunk_rows, chunks, batch_chunks, weight, file_bytes});
@@ -175,7 +181,7 @@ Task<> Reader::look_up_keys(const ScanFilters::Entry& entry, std::vector<Segment
 }
 
 Task<std::optional<FetchedBatch>> Reader::fetch(const Batch& batch, const JobRunner& run) {
-  const ScanInputs inputs{files_, request_.schema, catalog_};
+  const ScanInputs inputs{files_, layouts_.of(segments_[batch.first_segment].file), catalog_};
   const std::vector<ScanFilters::Entry> filters = filters_.arrived();
   std::vector<Segment> segments = unpruned_segments(batch, filters);
   for (const ScanFilters::Entry& entry : filters) co_await look_up_keys(entry, segments);
@@ -192,19 +198,37 @@ Task<Chunk> Reader::read(Workspace& workspace, const Batch& batch) {
   co_return chunk;
 }
 
+// Only a column whose pages decode to the scan's type can be tested.
+FilterChoice Reader::choose_filters(const FetchedBatch& fetched) {
+  const auto is_plain = [&](std::size_t column) {
+    return fetched.columns.at(column).form == Form::plain;
+  };
+  const bool is_worth_testing = test_ &&
+                                static_cast<u64>(fetched.rows) >= tuning::least_tested_rows &&
+                                std::ranges::all_of(test_->columns(), is_plain);
+  FilterChoice choice = policy_.choose(filters_.arrived(), is_worth_testing ? &*test_ : nullptr);
+  for (auto i = std::ssize(choice.filters) - 1; i >= 0; --i) {
+    if (is_plain(static_cast<std::size_t>(choice.filters[i].column))) continue;
+    choice.filters.erase(choice.filters.begin() + i);
+    choice.numbers.erase(choice.numbers.begin() + i);
+  }
+  return choice;
+}
+
 Task<Chunk> Reader::decode(Workspace& workspace, FetchedBatch& fetched) {
-  const ScanInputs inputs{files_, request_.schema, catalog_};
-  const bool is_worth_testing =
-      test_ && static_cast<u64>(fetched.rows) >= tuning::least_tested_rows;
-  const FilterChoice choice =
-      policy_.choose(filters_.arrived(), is_worth_testing ? &*test_ : nullptr);
+  const ScanInputs inputs{files_, layouts_.of(fetched.runs.front().file), catalog_};
+  const FilterChoice choice = choose_filters(fetched);
   if (choice.filters.empty() && choice.test == nullptr) {
     const Pass pass = whole_pass(fetched);
     Chunk chunk = co_await decode_batch(context_, workspace, inputs, fetched, pass);
+    Task<Chunk> completion =
+        complete_batch(context_, workspace, inputs, request_, fetched, pass, std::move(chunk));
+    chunk = co_await completion;
     co_return chunk;
   }
   FilterOutcome outcome;
-  Chunk chunk = co_await decode_survivors(context_, workspace, inputs, fetched, choice, outcome);
+  Chunk chunk =
+      co_await decode_survivors(context_, workspace, inputs, request_, fetched, choice, outcome);
   policy_.learn(choice, outcome);
   context_.counters().rows_dropped_by_predicates += outcome.rows - outcome.rows_left_by_test;
   context_.counters().rows_dropped_by_join_filters +=

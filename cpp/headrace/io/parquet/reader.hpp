@@ -55,6 +55,7 @@ class Reader {
   void form_batches(const BatchLimits& limits);
   std::vector<Segment> unpruned_segments(const Batch& batch,
                                          std::span<const ScanFilters::Entry> filters);
+  FilterChoice choose_filters(const FetchedBatch& fetched);
   Task<> look_up_keys(const ScanFilters::Entry& entry, std::vector<Segment>& segments);
 
   Context& context_;
@@ -64,6 +65,7 @@ class Reader {
   FilterPolicy policy_;
   FileSet files_;
   Catalog catalog_;
+  Layouts layouts_;
   std::vector<Segment> segments_;
   std::vector<Batch> batches_;
   std::size_t lanes_ = 0;

@@ -23,6 +23,8 @@ i64 read_ticks_per_second(ThriftReader& reader, WireType time_unit) {
 Kind kind_of_logical_type(i32 id) {
   switch (id) {
     case 1: return Kind::string;
+    case 2: return Kind::map;
+    case 3: return Kind::list;
     case 4:   // ENUM
     case 12:  // JSON
     case 13:  // BSON
@@ -34,6 +36,7 @@ Kind kind_of_logical_type(i32 id) {
     case 8: return Kind::timestamp;
     case 10: return Kind::integer;
     case 11: return Kind::null;
+    case 15: return Kind::half;
     default: return Kind::other;
   }
 }
@@ -75,6 +78,10 @@ Annotation from_converted_type(i32 converted, i32 precision, i32 scale) {
   }
   switch (converted) {
     case 0: return {.kind = Kind::string};
+    case 1:  // MAP
+    case 2:  // MAP_KEY_VALUE
+      return {.kind = Kind::map};
+    case 3: return {.kind = Kind::list};
     case 4:   // ENUM
     case 19:  // JSON
     case 20:  // BSON
@@ -127,33 +134,51 @@ Element read_element(ThriftReader& reader, WireType schema_element) {
     column.annotation = from_converted_type(*converted, precision, scale);
   }
   column.optional = repetition == Repetition::optional;
-  column.nested = element.children > 0 || !element.has_type || repetition == Repetition::repeated;
+  column.repeated = repetition == Repetition::repeated;
+  column.is_group = element.children > 0 || !element.has_type;
   return element;
 }
 
 }  // namespace
 
-// The tree is listed depth first, so counting the elements still owed finds each subtree's end.
+std::vector<const SchemaColumn*> FileSchema::children_of(const SchemaColumn& column) const {
+  std::vector<const SchemaColumn*> children;
+  for (std::size_t next = column.first_descendant; next < column.end_descendant;) {
+    next = children.emplace_back(&descendants[next])->end_descendant;
+  }
+  return children;
+}
+
+// The tree is listed depth first, so counting the children still owed finds each subtree's end.
 FileSchema read_schema(ThriftReader& reader, WireType type) {
+  struct Open {
+    std::vector<SchemaColumn>* list;
+    std::size_t place;
+    i32 children_owed;
+  };
   FileSchema schema;
   i64 top_level_columns = -1;
-  i64 descendants_owed = 0;
+  std::vector<Open> open;
   reader.read_list(type, [&](WireType element_type) {
     Element element = read_element(reader, element_type);
     if (top_level_columns < 0) {
       top_level_columns = element.children;
       return;
     }
-    if (descendants_owed == 0) {
-      element.column.first_leaf = schema.leaves;
-      schema.columns.push_back(element.column);
-    } else {
-      --descendants_owed;
+    std::vector<SchemaColumn>& list = open.empty() ? schema.columns : schema.descendants;
+    if (!open.empty()) --open.back().children_owed;
+    open.push_back({&list, list.size(), element.children});
+    SchemaColumn& added = list.emplace_back(element.column);
+    added.first_leaf = schema.leaves;
+    added.first_descendant = schema.descendants.size();
+    if (!added.is_group) ++schema.leaves;
+    for (; !open.empty() && open.back().children_owed == 0; open.pop_back()) {
+      SchemaColumn& closed = (*open.back().list)[open.back().place];
+      closed.end_leaf = schema.leaves;
+      closed.end_descendant = schema.descendants.size();
     }
-    descendants_owed += element.children;
-    if (element.children == 0 && element.has_type) ++schema.leaves;
   });
-  if (descendants_owed != 0 || top_level_columns != std::ssize(schema.columns)) {
+  if (!open.empty() || top_level_columns != std::ssize(schema.columns)) {
     damaged("its schema is malformed");
   }
   return schema;

@@ -1,4 +1,4 @@
-// A file's top-level columns, as its footer describes them.
+// A file's columns, as its footer describes them.
 #pragma once
 
 #include <cstddef>
@@ -22,6 +22,9 @@ struct Annotation {
     time,
     timestamp,
     null,
+    half,
+    list,
+    map,
     other
   };
   Kind kind = Kind::none;
@@ -35,17 +38,27 @@ struct Annotation {
 
 struct SchemaColumn {
   std::string_view name;
-  bool nested = false;
+  bool is_group = false;
   bool optional = false;
+  bool repeated = false;
   PhysicalType physical = PhysicalType::boolean;
   i32 type_length = 0;
   Annotation annotation;
   std::size_t first_leaf = 0;  // The position of its chunk in a row group.
+  std::size_t end_leaf = 0;
+  std::size_t first_descendant = 0;
+  std::size_t end_descendant = 0;
+
+  [[nodiscard]] bool is_nested() const { return is_group || repeated; }
 };
 
+// It is stored flat, so that no depth of nesting makes anything recurse.
 struct FileSchema {
-  std::vector<SchemaColumn> columns;
+  std::vector<SchemaColumn> columns;      // At the top level.
+  std::vector<SchemaColumn> descendants;  // Of all those, depth first.
   std::size_t leaves = 0;
+
+  [[nodiscard]] std::vector<const SchemaColumn*> children_of(const SchemaColumn& column) const;
 };
 
 // Reads a list of SchemaElement. The names point into the reader's bytes.

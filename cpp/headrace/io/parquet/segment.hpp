@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "headrace/io/parquet/catalog.hpp"
+#include "headrace/io/parquet/layout.hpp"
 #include "headrace/io/range_upload.hpp"
 
 namespace headrace::parquet {
@@ -15,9 +15,10 @@ namespace headrace::parquet {
 struct ColumnPart {
   FileRange dictionary;  // Empty if there is none, or if `pages` starts with it.
   FileRange pages;
-  i64 page_rows = 0;  // All the rows of `pages`.
+  i64 page_rows = 0;  // All the rows that start in `pages`.
   i64 skip = 0;       // Those that come before the segment.
   ColumnChunk chunk;
+  i64 entries = 0;  // At most, in a leaf's pages.
 };
 
 struct Segment {
@@ -27,6 +28,7 @@ struct Segment {
   std::vector<ColumnPart> parts;
   u64 weight = 0;         // The device memory that it is charged with.
   u64 decoded_bytes = 0;  // An estimate.
+  i64 position = 0;       // Of its first row, among all the files'.
 };
 
 // How the scan's memory is shared out.
@@ -34,11 +36,13 @@ struct BatchLimits {
   u64 scan_memory = 0;
   u64 lanes = 1;
   u64 batch_weight = 0;
+  u64 numbering_width = 0;  // What the scan adds to each row.
 };
 
 // In the order of the scan. A segment is over `limits.batch_weight` only where pages are so large
 // that a lighter one would do little work for all that it must decompress.
 Task<std::vector<Segment>> cut_into_segments(Context& context, FileSet& files, const Schema& schema,
-                                             const Catalog& catalog, const BatchLimits& limits);
+                                             const Layouts& layouts, const Catalog& catalog,
+                                             const BatchLimits& limits);
 
 }  // namespace headrace::parquet

@@ -5,15 +5,18 @@
 #include <utility>
 
 #include "headrace/compute/primitives.hpp"
+#include "headrace/io/parquet/completion.hpp"
 #include "headrace/io/parquet/decode.hpp"
 
 namespace headrace::parquet {
 namespace {
 
 // The first row of every data page, column by column, each column ending with the batch's rows.
+// Leaves have none, and keep all their pages.
 std::vector<u32> page_edges(const FetchedBatch& batch) {
   std::vector<u32> edges;
   for (const FetchedColumn& column : batch.columns) {
+    if (column.is_leaf()) continue;
     for (const FetchedPage& page : column.pages) {
       if (page.header.is_data()) edges.push_back(page.first_row);
     }
@@ -165,7 +168,7 @@ FilterOutcome drop_unneeded_pages(FetchedBatch& batch, const FilterChoice& choic
   for (std::size_t i = 0; i < batch.columns.size(); ++i) {
     FetchedColumn& column = batch.columns[i];
     const u64 bytes = bytes_of(column.pages);
-    column.pages = needed_pages(column, survivors_before);
+    if (!column.is_leaf()) column.pages = needed_pages(column, survivors_before);
     outcome.page_bytes += bytes;
     if (keys.steps[i] != Step::decode)
       outcome.avoidable_page_bytes += bytes - bytes_of(column.pages);
@@ -176,8 +179,8 @@ FilterOutcome drop_unneeded_pages(FetchedBatch& batch, const FilterChoice& choic
 }  // namespace
 
 Task<Chunk> decode_survivors(Context& context, Workspace& workspace, const ScanInputs& inputs,
-                             FetchedBatch& batch, const FilterChoice& choice,
-                             FilterOutcome& outcome) {
+                             const ParquetScanRequest& request, FetchedBatch& batch,
+                             const FilterChoice& choice, FilterOutcome& outcome) {
   Sieve sieve(workspace, choice, batch);
   co_await context.reserve(workspace, sieve.reservation());
   sieve.allocate();
@@ -191,6 +194,9 @@ Task<Chunk> decode_survivors(Context& context, Workspace& workspace, const ScanI
   if (survivors.output_rows == 0) co_return Chunk{};
   if (survivors.output_rows < batch.rows) survivors.wanted = sieve.survivors();
   Chunk chunk = co_await decode_batch(context, workspace, inputs, batch, survivors);
+  Task<Chunk> completion =
+      complete_batch(context, workspace, inputs, request, batch, survivors, std::move(chunk));
+  chunk = co_await completion;
   co_return chunk;
 }
 

@@ -13,8 +13,8 @@ namespace headrace::parquet {
 
 // The chunk is complete on return, and has no columns if it has no rows.
 Task<Chunk> decode_survivors(Context& context, Workspace& workspace, const ScanInputs& inputs,
-                             FetchedBatch& batch, const FilterChoice& choice,
-                             FilterOutcome& outcome);
+                             const ParquetScanRequest& request, FetchedBatch& batch,
+                             const FilterChoice& choice, FilterOutcome& outcome);
 
 // Whether each data page of a batch of one column has a row that passes.
 Task<std::vector<bool>> pages_that_pass(Context& context, Workspace& workspace,

@@ -65,6 +65,11 @@ inline constexpr u64 least_gap_divisor = 4;
 inline constexpr u64 most_test_steps = 12;
 inline constexpr u64 least_tested_rows = 4096;
 
+// To cut a row group, the rows of its lists' pages are counted first, in steps of this fraction of
+// a batch. Where its last rows are not wanted, the steps start at this size, and grow.
+inline constexpr u64 counting_divisor = 2;
+inline constexpr u64 first_counted_bytes = u64{4} << 20;
+
 // The host device's kernels are slow, and a batch is not interrupted.
 inline constexpr u64 host_lanes = 2;
 inline constexpr u64 host_early_batches = 2;

@@ -1,5 +1,6 @@
 // Definition levels of flat columns: one bit a row, which is 0 for a null.
 #include "headrace/io/parquet/kernels/hybrid.hpp"
+#include "headrace/io/parquet/kernels/valid_rows.hpp"
 
 namespace headrace::parquet {
 namespace {
@@ -33,29 +34,10 @@ struct DecodeLevels {
   using Args = PageArgs;
   static constexpr u32 threads = page_threads;
   static constexpr int min_blocks = 4;
-  static constexpr u32 rows_per_thread = 8;
   struct Shared {
     HybridShared hybrid;
     u32 sums[page_warps];
   };
-
-  static HR_DEVICE void list_valid_rows(const Page& page, Shared& shared) {
-    u32 listed = 0;
-    for (u32 tile = 0; tile < page.take; tile += threads * rows_per_thread) {
-      const u32 first = tile + thread_index() * rows_per_thread;
-      u32 valid = 0;
-      HR_UNROLL
-      for (u32 k = 0; k < rows_per_thread; ++k) {
-        if (first + k < page.take) valid |= u32{page.validity[first + k]} << k;
-      }
-      const BlockSum<u32> sum =
-          block_exclusive_sum(static_cast<u32>(count_ones(valid)), shared.sums);
-      for (u32 index = listed + sum.before; valid != 0; valid &= valid - 1) {
-        page.row_of_value[index++] = first + static_cast<u32>(trailing_zeros(valid));
-      }
-      listed += sum.total;
-    }
-  }
 
   static HR_DEVICE bool decode(const Args& args, Page& page, Shared& shared) {
     HybridRuns runs{page.levels, page.levels_bytes, 1, page.skip, page.take};
@@ -77,7 +59,10 @@ struct DecodeLevels {
     }
     if (thread_index() == 0) atomic_or(&args.column_has_nulls[page.column], 1U);
     // If none were expected, the host decodes the batch again with room for them.
-    if (page.validity != nullptr) list_valid_rows(page, shared);
+    if (page.validity != nullptr) {
+      list_valid_rows(page.take, page.row_of_value, shared.sums,
+                      [&](u32 row) { return page.validity[row]; });
+    }
     page.take = page.validity != nullptr ? page.take - nulls : 0;
     return true;
   }
