@@ -7,20 +7,22 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import polars as pl
-from polars.exceptions import PerformanceWarning, PolarsError
+from polars.exceptions import PanicException, PerformanceWarning, PolarsError
 from polars.lazyframe.engine_config import _engine_from_name
 
 from headrace._budget import may_spill
 from headrace._devices import NoGpuError
 from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, RunningQuery
+from headrace._remote.redaction import redact
 from headrace._report import Fallback, Report
+from headrace._sources.source import Source
 from headrace._stacking import stack_of_sharers
 from headrace._translate import Split, Translation, split
 from headrace._translate.step import Visitor
@@ -66,11 +68,13 @@ class Call:
         self._trace = engine._trace
         self._cause_of_rerun: str | None = None
         self._unlearnt: list[tuple[pl.LazyFrame, Translation]] = []
+        self._started_sources: list[Source] = []  # Of the latest translation.
 
     def __enter__(self) -> Call:
         return self
 
     def __exit__(self, _kind: object, error: object, _traceback: object) -> None:
+        redact(error)
         # Polars' own error about a file often says neither which nor where.
         if self._cause_of_rerun is not None and isinstance(error, PolarsError | OSError):
             error.add_note(f"Headrace had left this query to Polars: {self._cause_of_rerun}")
@@ -192,6 +196,7 @@ class Call:
             raise
 
     def start(self, translation: Translation) -> RunningQuery:
+        self._started_sources = list(translation.sources.values())
         query = self._launch(translation)
         # Only now, so that it does not hold the query up.
         try:
@@ -215,6 +220,8 @@ class Call:
             raise error
         self.fall_back("Plan", str(error))
         self._cause_of_rerun = str(error)
+        for source in self._started_sources:
+            source.check_repeatable(str(error))
 
     def _fall_back(self, fallbacks: Iterable[Fallback], *, warn: bool = True) -> None:
         known = set(self._report.fallbacks)
@@ -307,7 +314,16 @@ class Call:
 
 
 def optimised(lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> Visitor:
-    return lf._ldf.with_optimizations(optimizations._pyoptflags).visit()
+    flagged = lf._ldf.with_optimizations(optimizations._pyoptflags)
+    try:
+        # `visit` holds the GIL, which a credential provider would wait for in vain. This call
+        # releases it, and leaves each scan's listing and schema in the query.
+        with suppress(PanicException):
+            flagged.describe_plan()
+        return flagged.visit()
+    except Exception as error:
+        redact(error)
+        raise
 
 
 def divide(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) -> Split:

@@ -248,6 +248,41 @@ class ScanCache:
         settling_nanoseconds: int | None,
     ) -> None: ...
 
+class FrameStream:
+    """Each ring of the doorbell wants one of `offer`, `end` and `fail`, unless it `is_closed`."""
+
+    def __init__(self) -> None: ...
+    @property
+    def doorbell(self) -> int:
+        """An eventfd."""
+
+    @property
+    def is_closed(self) -> bool: ...
+    def offer(self, columns: Sequence[object], rows: int) -> None: ...
+    def end(self) -> None: ...
+    def fail(self) -> None: ...
+    def close(self) -> None: ...
+
+class RemoteFiles:
+    """Asks for the bytes of those paths of a query's scans that are among `names`."""
+
+    def __init__(self, names: Sequence[str]) -> None: ...
+    @property
+    def doorbell(self) -> int:
+        """An eventfd, which is written to for new requests, and by `stop`."""
+
+    def take_requests(self) -> list[tuple[int, int, int, int]] | None:
+        """(ticket, file, offset, size), or None after `stop`. A size of 0 asks for a version."""
+
+    def give_version(
+        self, ticket: int, high: int, low: int, size: int, seconds: int, tail: object
+    ) -> None:
+        """`high` and `low` are the version's key, and `seconds` its time of change."""
+
+    def give_bytes(self, ticket: int, content: object) -> None: ...
+    def give_error(self, ticket: int, kind: str, message: str) -> None: ...
+    def stop(self) -> None: ...
+
 class Query:
     """Starts running when it is made. Dropping it cancels it and waits for its end."""
 
@@ -271,11 +306,14 @@ class Query:
         communicator: Communicator | None = None,
         query_number: int = 0,
         frames_are_shares: bool = False,
+        streams: dict[int, FrameStream] = ...,
+        remote: RemoteFiles | None = None,
     ) -> None:
         """Each frame is the capsules that its columns' `__arrow_c_stream__` return.
 
         All ranks of a communicator give the same plan, and the same number that none has used
-        before. Each takes its share of the frames, unless they are its shares already.
+        before. Each takes its share of the frames, unless they are its shares already. A frame
+        whose number is in `streams` is read from there instead.
         """
 
     def is_drained(self) -> bool:

@@ -62,6 +62,7 @@ class _Describer:
 
     def __init__(self, translation: Translation) -> None:
         self._frames = translation.frames
+        self._sources = translation.sources
         self._numbers = count(1)
 
     def new_name(self) -> str:
@@ -74,7 +75,9 @@ class _Describer:
         match name:
             case "frame_scan":
                 names = self._frames[members["frame"]].columns if members["types"] else []
-                return [f"{members['rows']:,} rows", _listed("columns", names)], names
+                is_streamed = members["frame"] in self._sources
+                rows = "read a Python source" if is_streamed else f"{members['rows']:,} rows"
+                return [rows, _listed("columns", names)], names
             case "parquet_scan":
                 return _parquet_scan(members)
             case "text_scan":

@@ -12,17 +12,20 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import polars as pl
+from polars.exceptions import ComputeError
 
 from headrace import _core
 from headrace._budget import make_budget, make_cache
 from headrace._errors import CancelledError, native_errors
 from headrace._explain import stages_of
 from headrace._options import StreamingOptions
+from headrace._serving import Servers
 from headrace._sizes import parse_size
-from headrace._stored import from_stored, to_stored
+from headrace._stored import export_columns, from_stored, to_stored
 from headrace._trace import Trace
 from headrace._translate import Translation
 
@@ -96,7 +99,11 @@ class NativeQuery:
         with self._lock, native_errors():
             _live.add(self)
             self._check_cancelled()
-            self._query = _core.Query(
+            communicator = settings.get("communicator")
+            rank = settings.get("rank", 0) if communicator is None else communicator.rank
+            self._servers = Servers(translation, rank)
+            make = partial(
+                _core.Query,
                 translation.encoded,
                 frames,
                 device=runtime.device,
@@ -108,6 +115,7 @@ class NativeQuery:
                 timeline_entries=0 if trace is None else max(trace.room, 1),
                 **settings,
             )
+            self._query = self._servers.start(make, self._check_cancelled)
 
     def __iter__(self) -> NativeQuery:
         return self
@@ -118,8 +126,10 @@ class NativeQuery:
             if batch is None:
                 raise StopIteration
             return _import(batch, self._schema, self._frames)
-        except BaseException:
+        except BaseException as error:
             self.close()
+            if isinstance(error, ComputeError) and (cause := self._servers.failure()) is not None:
+                raise cause from cause.__cause__
             raise
 
     def wait(self, seconds: float) -> bool:
@@ -146,6 +156,7 @@ class NativeQuery:
                 return
             if not self._ended:
                 self._query.cancel()
+            self._servers.close()
             self._on_close(self._query.metrics())
             if self._trace is not None:
                 self._trace.add_query(self._stages, *self._query.timeline())
@@ -193,8 +204,7 @@ def join_frames(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def export_frame(frame: pl.DataFrame) -> list[object]:
-    """A stream for each column: to export a whole frame, Polars copies its chunks into one."""
-    return [to_stored(column.alias("")).__arrow_c_stream__() for column in frame.get_columns()]
+    return export_columns(frame.get_columns())
 
 
 def _import(batch: _core.Batch, schema: pl.Schema, lent: Sequence[pl.DataFrame]) -> pl.DataFrame:

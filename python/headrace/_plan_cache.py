@@ -64,7 +64,7 @@ class PlanCache:
         self, query: pl.LazyFrame, flags: pl.QueryOptFlags, translation: Translation, plan: Planner
     ) -> None:
         """Takes note of a query that `find` did not find. The second time, it keeps the plan."""
-        key = None if translation.frames else _key_of(query, flags)
+        key = None if translation.frames or translation.remote else _key_of(query, flags)
         if key is None:
             return
         with self._lock:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -23,6 +23,11 @@ def to_stored(column: pl.Series) -> pl.Series:
     if holds_map(column.dtype):
         column = column.cast(without_maps(column.dtype))
     return _converted(column, column.dtype, _leaf_to_stored)
+
+
+def export_columns(columns: Iterable[pl.Series]) -> list[object]:
+    """A stream for each: to export a whole frame, Polars copies its chunks into one."""
+    return [to_stored(column.alias("")).__arrow_c_stream__() for column in columns]
 
 
 def from_stored(column: pl.Series, dtype: pl.DataType) -> pl.Series:

@@ -43,8 +43,12 @@ def run_checks(kind, ranks, *checks, mpirun=(), succeeds=True):
 
 
 def run_isolated(kind, command):
-    _require(importlib.util.find_spec(_MODULES[kind]), _MODULES[kind])
-    _require(kind not in SPMD or shutil.which("mpirun"), "mpirun")
+    require(importlib.util.find_spec(_MODULES[kind]), _MODULES[kind])
+    require(kind not in SPMD or shutil.which("mpirun"), "mpirun")
+    return run_in_namespace(command)
+
+
+def run_in_namespace(command):
     paths = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     paths = [*map(os.path.abspath, paths), str(Path(__file__).parents[1])]
     with subprocess.Popen(
@@ -77,6 +81,6 @@ def _isolation():
     return command
 
 
-def _require(is_there, name):
+def require(is_there, name):
     if not is_there:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

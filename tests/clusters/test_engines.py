@@ -21,6 +21,8 @@ _CALLS = [
     "calls.sinks",
     "calls.concurrency",
     "calls.cancellation",
+    "sources.python_source",
+    "sources.remote_objects",
 ]
 
 

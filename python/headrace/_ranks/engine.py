@@ -15,6 +15,7 @@ from headrace._engine import Engine
 from headrace._native import RunningQuery
 from headrace._options import StreamingOptions
 from headrace._ranks.driver import Driver, Launcher, RankQuery
+from headrace._ranks.inputs import with_pinned_objects
 from headrace._ranks.run import Request
 from headrace._ranks.worker import Job, Outcome
 from headrace._translate import Translation
@@ -84,6 +85,8 @@ class RankCall(Call):
 
     def _launch(self, translation: Translation) -> RunningQuery:
         engine, driver = self._engine, self._engine._open_driver()
+        if translation.remote and driver.team.size > 1:
+            translation = with_pinned_objects(translation, self.cancelled)
         job = Job(
             translation,
             engine.options,

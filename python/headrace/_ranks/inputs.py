@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import threading
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,9 @@ from dataclasses import dataclass, replace
 import polars as pl
 from polars.exceptions import ComputeError
 
+from headrace._errors import CancelledError
 from headrace._ranks import tuning
+from headrace._remote.objects import Version
 from headrace._stored import to_stored
 from headrace._translate import Translation
 from headrace._translate.step import SALT, Struct
@@ -38,11 +41,25 @@ def with_absolute_paths(translation: Translation) -> Translation:
         ((name, scan),) = node["operation"].items()
         if "paths" not in scan:
             return node
-        paths = [p if os.path.isabs(p) else os.path.join(os.getcwd(), p) for p in scan["paths"]]
+        paths = [
+            p if os.path.isabs(p) or p in translation.remote else os.path.join(os.getcwd(), p)
+            for p in scan["paths"]
+        ]
         return {**node, "operation": {name: {**scan, "paths": paths}}}
 
     nodes = [moved(node) for node in translation.plan["nodes"]]
     return replace(translation, plan={**translation.plan, "nodes": nodes})
+
+
+def with_pinned_objects(translation: Translation, cancelled: threading.Event) -> Translation:
+    """So that no two ranks read different versions of a remote object."""
+    from headrace._remote.service import pinned  # It needs an extra.
+
+    def check() -> None:
+        if cancelled.is_set():
+            raise CancelledError
+
+    return replace(translation, remote=pinned(translation.remote, check))
 
 
 def with_share_of_frames(translation: Translation, rank: int, ranks: int) -> Translation:
@@ -59,7 +76,7 @@ def digest(translation: Translation, *, of_frames: bool) -> Inputs:
     return Inputs(
         hashlib.blake2b(translation.encoded + repr(translation.schema).encode()).digest(),
         [_digest_frame(frame) for frame in translation.frames] if of_frames else [],
-        [_digest_file(path) for path in paths_of(translation)],
+        [_digest_path(path, translation) for path in paths_of(translation)],
     )
 
 
@@ -97,6 +114,16 @@ def _digest_frame(frame: pl.DataFrame) -> int:
     stored = pl.DataFrame([to_stored(column) for column in frame.get_columns()])
     hashes = stored.hash_rows().to_frame("row").with_row_index().hash_rows()
     return int(hashes.sum())
+
+
+def _digest_path(path: str, translation: Translation) -> int | str:
+    if path not in translation.remote:
+        return _digest_file(path)
+    found = translation.remote[path].pinned
+    if not isinstance(found, Version):
+        return "it cannot be read"
+    mark = found.strong_etag or f"{found.etag} {found.modified}"
+    return found.size << 64 | int.from_bytes(hashlib.blake2b(mark.encode(), digest_size=8).digest())
 
 
 def _digest_file(path: str) -> int | str:

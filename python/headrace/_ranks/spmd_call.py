@@ -19,6 +19,7 @@ from headrace._native import RunningQuery, join_frames
 from headrace._ranks.engine import RankCall
 from headrace._ranks.failures import Failure, first_cause
 from headrace._ranks.worker import Outcome
+from headrace._remote.redaction import redact
 from headrace._translate import Translation
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class SpmdCall(RankCall):
 
     def __exit__(self, *details: object) -> None:
         error = details[1] if isinstance(details[1], BaseException) else None
+        redact(error)
         with self._turns.pop():
             self.publish()
             cause = self._end(error)

@@ -17,7 +17,9 @@ from headrace._native import WAIT_SLICE_SECONDS
 from headrace._ranks import inputs, tuning
 from headrace._ranks.failures import Failure, first_cause
 from headrace._ranks.seats import assign_seats
-from headrace._ranks.worker import Job
+from headrace._ranks.worker import Job, Progress
+from headrace._sources.relay import Relay, Supplier
+from headrace._sources.source import Source
 
 # Takes the values of a team's own ranks, under a label, and returns those of all ranks.
 Exchange = Callable[[str, list[Any]], list[Any]]
@@ -89,14 +91,21 @@ class RemoteTeam(Team):
         self._ready_by: float | None = ready_by
         self._extra_seconds = 0.0
         self._pending: dict[int, tuple[Future[bytes], float]] = {}  # With its deadline.
+        self._suppliers: dict[int, Supplier] = {}
+        self._wanted_sources: list[int] = []
 
     def assemble(self, choice: DeviceChoice, exchange: Exchange, mpi: int | None = None) -> None:
         super().assemble(choice, exchange, mpi)
         self._ready_by = None
 
     def prepare(self, job: Job) -> list[Any]:
-        """Each rank is sent only its share of the frames."""
+        """Each rank is sent only its share of the frames, and sources stay here."""
         whole = inputs.with_absolute_paths(job.translation)
+        self._close_suppliers()
+        for number, source in whole.sources.items():
+            self._suppliers[number] = Supplier(source, whole.frames[number].columns)
+        relays: dict[int, Source] = {number: Relay() for number in whole.sources}
+        whole = replace(whole, sources=relays)
         settings = {**job.settings, "frames_are_shares": True}
 
         def job_of(rank: int) -> tuple[Job]:
@@ -122,17 +131,33 @@ class RemoteTeam(Team):
     def poll(self, ranks: Sequence[int]) -> Iterator[tuple[int, Any]]:
         for rank in ranks:
             if rank not in self._pending:
-                self._send(rank, "poll")
-        return self._replies()
+                wanted = self._wanted_sources if rank == 0 else ()
+                self._send(rank, "poll", {n: self._suppliers[n].take() for n in wanted})
+        for rank, reply in self._replies():
+            if rank == 0 and isinstance(reply, Progress):
+                self._wanted_sources = reply.wanted_sources
+            yield rank, reply
+
+    @contextmanager
+    def stopping(self, *, is_urgent: bool) -> Iterator[list[Any]]:
+        self._close_suppliers()
+        with super().stopping(is_urgent=is_urgent) as outcomes:
+            yield outcomes
 
     def close(self) -> None:
         self.is_broken = True
+        self._close_suppliers()
         links, self._links = self._links, []
         goodbyes = []
         for link in links:
             with suppress(Exception):
                 goodbyes.append(link(pickle.dumps(("close",))))
         wait(goodbyes, tuning.GOODBYE_SECONDS)
+
+    def _close_suppliers(self) -> None:
+        self._wanted_sources = []
+        while self._suppliers:
+            self._suppliers.popitem()[1].close()
 
     def _send(self, rank: int, *call: Any) -> None:
         request = pickle.dumps(call)

@@ -24,6 +24,7 @@ from headrace._ranks import tuning
 from headrace._ranks.failures import Failure
 from headrace._ranks.inputs import Inputs, digest
 from headrace._ranks.seats import Seat, Site, survey
+from headrace._sources.relay import Load, Relay
 from headrace._trace import Trace
 from headrace._translate import Translation
 
@@ -45,6 +46,7 @@ class Progress:
     is_drained: bool = False  # This rank has no more rows, though the query may still fail.
     has_ended: bool = False
     has_failed: bool = False
+    wanted_sources: list[int] = field(default_factory=list)  # Those whose relays have room.
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Worker:
         self._runtime: tuple[object, Runtime] | None = None  # With what it was made from.
         self._query: NativeQuery | None = None
         self._outcome = Outcome()
+        self._relays: dict[int, Relay] = {}
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Returns a Failure instead of raising."""
@@ -121,6 +124,7 @@ class Worker:
         job, outcome = self._job, Outcome()
         del self._job
         self._outcome = outcome
+        self._relays = {n: x for n, x in job.translation.sources.items() if isinstance(x, Relay)}
         settings = dict(job.settings)
         if self.communicator is not None:
             settings |= {"communicator": self.communicator, "query_number": number}
@@ -140,7 +144,9 @@ class Worker:
             if not isinstance(error, Exception):
                 raise
 
-    def poll(self) -> Progress:
+    def poll(self, loads: Mapping[int, Load] | None = None) -> Progress:
+        for number, load in (loads or {}).items():
+            self._relays[number].put(load)
         progress = Progress()
         deadline, size = time.monotonic() + WAIT_SLICE_SECONDS, 0.0
         try:
@@ -162,6 +168,7 @@ class Worker:
             return Progress(has_ended=True, has_failed=True)
         progress.has_ended = self._query is None
         progress.is_drained |= progress.has_ended
+        progress.wanted_sources = [n for n, relay in self._relays.items() if relay.has_room]
         return progress
 
     def finish(self) -> Outcome:
@@ -169,6 +176,8 @@ class Worker:
         query, self._query = self._query, None
         if query is not None:
             query.close()
+        while self._relays:
+            self._relays.popitem()[1].put([None])  # Its reader has been told to stop.
         return self._outcome
 
     def close(self) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from headrace._remote.objects import RemoteObject
 from headrace._translate import functions  # noqa: F401  (It fills the registry.)
 from headrace._translate.dtypes import (
     BOOLEAN,
@@ -56,6 +57,11 @@ class Query:
 
     visitor: Visitor
     source: pl.LazyFrame | None  # With its optimisations. It tells what the visitor does not.
+
+    @cached_property
+    def remote(self) -> dict[str, RemoteObject]:
+        """The objects that its scans read, by the names that they have among paths."""
+        return {}
 
     @cached_property
     def nanoseconds(self) -> Nanoseconds:

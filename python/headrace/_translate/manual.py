@@ -68,9 +68,10 @@ Aggregates, [windows](windows.md) and expressions that change length or order ca
 mixed in `select`, `with_columns`, `filter`, `agg`, `over`, and the keys of sorts and group-bys.
 `Expr.rolling` runs too, and [windows in time](time-windows.md) take the same aggregates.
 
-`scan_parquet` reads [local files](parquet.md), with projection, slices, predicates, Hive
-partitions, `include_file_paths`, `row_index_name`, `use_statistics`, and the options for files
-whose schemas differ. It falls back for table formats. A `Map` can only be passed on as it is.
+`scan_parquet` reads [local files](parquet.md) and [remote ones](sources.md), with projection,
+slices, predicates, Hive partitions, `include_file_paths`, `row_index_name`, `use_statistics`, and
+the options for files whose schemas differ. It falls back for table formats. A `Map` can only be
+passed on as it is.
 
 A subplan that Polars caches runs once. If a query runs only partly in Headrace and two of those
 parts would share one, Headrace runs the shared subplan and Polars runs what reads it.

@@ -14,6 +14,7 @@ from headrace._translate.grouping import add_groups, add_rows, add_selection, ad
 from headrace._translate.items import fields_in
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
+from headrace._translate.python_scans import python_scan
 from headrace._translate.registry import POLARS_2
 from headrace._translate.reshaping import add_explode
 from headrace._translate.row_numbers import row_number
@@ -259,6 +260,10 @@ NODES: dict[str, tuple[Callable[[Node], Step], str]] = {
         "scan_parquet, scan_csv, scan_ndjson",
     ),
     "DataFrameScan": (lambda node: scans.frame_scan(node.query, node.view), "DataFrame.lazy"),
+    "PythonScan": (
+        lambda node: python_scan(node.query, node.view),
+        "register_io_source, scan_pyarrow_dataset",
+    ),
     "Filter": (_filter, "filter, remove, drop_nulls"),
     "Select": (_select, "select, rename"),
     "SimpleProjection": (_projection, "select, drop"),

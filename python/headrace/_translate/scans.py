@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from functools import cache
 from typing import Any
 
@@ -13,6 +12,7 @@ from headrace._translate.dtypes import engine_type, holds_map
 from headrace._translate.expressions import Query
 from headrace._translate.parquet_scans import parquet_scan
 from headrace._translate.registry import POLARS_2
+from headrace._translate.remote_scans import named_paths
 from headrace._translate.step import WALKER_ERRORS, Refusal, Step, View
 from headrace._translate.text_scans import TEXT_FORMATS, text_scan
 
@@ -30,7 +30,6 @@ _ACCEPTED_OPTIONS = {
     "missing_columns_policy",
 }
 _ACCEPTED_PARQUET_OPTIONS = {"schema", "parallel", "low_memory", "use_statistics"}
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://|file:")
 
 
 def frame_scan(query: Query, view: View) -> Step:
@@ -58,9 +57,7 @@ def file_scan(query: Query, view: View) -> Step:
         raise Refusal(f"{file_format} files are not supported")
     parquet_options = json.loads(settings[0])
     _check_options(view, parquet_options)
-    paths = [str(path) for path in view.paths]
-    if any(_URL.match(path) for path in paths):
-        raise Refusal("only local files are supported")
+    paths = named_paths(query, view)
 
     schema = query.visitor.get_schema()
     if not paths:

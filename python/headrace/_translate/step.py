@@ -7,6 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from headrace._sources.source import Source
+
 # Polars' NodeTraverser and the views that it hands out, which have no stable public types.
 Visitor = Any
 View = Any
@@ -47,6 +49,7 @@ class Step:
     single_row: bool = False  # True if there cannot be more than one row.
     input_count: int = 1
     warning: str | None = None  # What Polars warns of when it runs the node.
+    source: Source | None = None  # Gives the rows of `frame`, which then has only their schema.
     inputs: list[list[int]] = field(init=False)  # Of each operation.
     frames: dict[int, pl.DataFrame] = field(init=False)  # Of each frame_scan among the operations.
 

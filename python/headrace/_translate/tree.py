@@ -9,6 +9,9 @@ from functools import cached_property
 import polars as pl
 
 from headrace import _core
+from headrace._remote.objects import RemoteObject
+from headrace._remote.redaction import redacted
+from headrace._sources.source import Source
 from headrace._translate.expressions import Query
 from headrace._translate.narrowing import narrowed
 from headrace._translate.nested_loops import recovered_join
@@ -34,6 +37,9 @@ class Translation:
     schema: pl.Schema
     pays: bool  # False if the rows would only be copied to the device and straight back.
     warnings: tuple[str, ...] = ()
+    # By the index of a frame that has only the schema of the source's rows.
+    sources: dict[int, Source] = field(default_factory=dict)
+    remote: dict[str, RemoteObject] = field(default_factory=dict)  # By their names among paths.
 
     @cached_property
     def encoded(self) -> bytes:
@@ -60,10 +66,11 @@ def translate(visitor: Visitor, node: int, source: pl.LazyFrame | None = None) -
     """The whole subtree under `node`. Raises Untranslatable for its first unsupported node."""
     current = visitor.get_node()
     try:
-        nodes, fallbacks = _translate_nodes(Query(visitor, source), node)
+        query = Query(visitor, source)
+        nodes, fallbacks = _translate_nodes(query, node)
         if fallbacks:
             raise Untranslatable(*fallbacks[0])
-        return _assemble(visitor, nodes, node)
+        return _assemble(query, nodes, node)
     finally:
         visitor.set_node(current)
 
@@ -76,9 +83,10 @@ def split(visitor: Visitor, source: pl.LazyFrame | None = None) -> Split:
     """
     root = visitor.get_node()
     try:
-        nodes, fallbacks = _translate_nodes(Query(visitor, source), root)
+        query = Query(visitor, source)
+        nodes, fallbacks = _translate_nodes(query, root)
         tops = _tops(nodes, root)
-        return Split({top: _assemble(visitor, nodes, top) for top in tops}, fallbacks)
+        return Split({top: _assemble(query, nodes, top) for top in tops}, fallbacks)
     except pl.exceptions.PanicException:  # It does on a type that Python lacks, and then for good.
         return Split({}, [("Plan", "Polars does not show this plan: its walker panicked")])
     finally:
@@ -153,7 +161,7 @@ def _translate_nodes(query: Query, root: int) -> tuple[dict[int, _Node], list[tu
                     raise Refusal(f"the plan is more than {MAX_PLAN_DEPTH} nodes deep")
                 node.step = step
         except Refusal as refusal:
-            fallbacks.append((name, str(refusal)))
+            fallbacks.append((name, redacted(str(refusal))))
     return nodes, fallbacks
 
 
@@ -169,7 +177,9 @@ def _view(query: Query) -> View:
         raise Refusal(f"Polars does not show this node: {error}") from error
 
 
-def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translation:
+def _assemble(query: Query, nodes: dict[int, _Node], root: int) -> Translation:
+    visitor = query.visitor
+    sources: dict[int, Source] = {}
     plan: list[Struct] = []
     frames: list[pl.DataFrame] = []
     results: dict[int, int] = {}  # Where in `plan` each node ends.
@@ -185,6 +195,8 @@ def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translati
             continue
         assert node.step is not None
         operations = list(node.step.operations)
+        if node.step.source is not None:
+            sources[len(frames)] = node.step.source
         for index, frame in node.step.frames.items():
             scan = {**operations[index]["frame_scan"], "frame": len(frames)}
             operations[index] = {"frame_scan": scan}
@@ -205,4 +217,7 @@ def _assemble(visitor: Visitor, nodes: dict[int, _Node], root: int) -> Translati
             frames[scan["frame"]] = pl.DataFrame._from_pydf(frame._df.select(names))
     whole = {"nodes": plan, "names": schema.names()}
     warnings = [step.warning for n in results if (step := nodes[n].step) and step.warning]
-    return Translation(whole, frames, schema, nodes[root].pays, tuple(warnings))
+    scans = (each["operation"].get("parquet_scan") for each in plan) if query.remote else ()
+    paths = (path for scan in scans if scan for path in scan["paths"])
+    remote = {path: query.remote[path] for path in paths if path in query.remote}
+    return Translation(whole, frames, schema, nodes[root].pays, tuple(warnings), sources, remote)

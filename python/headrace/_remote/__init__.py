@@ -1,0 +1,1 @@
+"""Parquet files in S3 and behind HTTP. Only this package ever holds their credentials."""

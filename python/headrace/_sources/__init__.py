@@ -1,0 +1,1 @@
+"""Python sources, whose batches stream into a running query."""
