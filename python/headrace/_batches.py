@@ -20,7 +20,7 @@ Frames = Generator[pl.DataFrame, None, None]
 def place_streamed(call: Call, lf: pl.LazyFrame) -> Translation | None:
     """The whole plan, or None if Polars must stream it: parts would be held whole in memory."""
     placement = call.place(lf)
-    if placement.partly:
+    if placement.partly or placement.write:
         call.fall_back("Sink", "Polars runs all of a streamed query that Headrace cannot finish")
     return placement.whole
 

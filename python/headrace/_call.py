@@ -38,18 +38,20 @@ PostOptCallback = Callable[..., None]
 
 # Operations whose rows are certain to come in the same order from Headrace and from Polars.
 _ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "text_scan", "program", "slice"}
+_LAZY_SINK = ("Sink", "Polars runs all of this query, which ends in a lazy sink")
 
 
 @dataclass(frozen=True)
 class Placement:
-    """Where a query runs: wholly in Headrace, partly, or (neither being set) in Polars."""
+    """Where a query runs: wholly in Headrace, partly, or (nothing being set) in Polars."""
 
     whole: Translation | None = None
     partly: bool = False
+    write: Callable[[], bool] | None = None  # Runs a lazy sink, or says that Polars must.
 
     @property
     def in_polars(self) -> bool:
-        return self.whole is None and not self.partly
+        return self.whole is None and not self.partly and self.write is None
 
 
 class Call:
@@ -119,6 +121,8 @@ class Call:
             return Placement(whole=known)
         with self._planning("optimise"):
             visitor = optimised(lf, self.optimizations)
+        if (lazy_sink := self._place_lazy_sink(lf, visitor)) is not None:
+            return lazy_sink
         subtrees = self._split(lf, visitor)
         whole = subtrees.get(visitor.get_node())
         if whole is None:
@@ -128,6 +132,8 @@ class Call:
         return Placement(whole=whole)
 
     def collect(self, lf: pl.LazyFrame, placement: Placement) -> pl.DataFrame:
+        if placement.write is not None and placement.write():
+            return pl.DataFrame()
         if placement.partly:
             return self.collect_in_parts(lf)
         if placement.whole is not None:
@@ -272,6 +278,19 @@ class Call:
             return False
         return True
 
+    def _place_lazy_sink(self, lf: pl.LazyFrame, visitor: Visitor) -> Placement | None:
+        write = self._engine._lazy_writer(visitor)
+        if write is None:
+            return None
+        with self._planning("translate"):
+            parts = divide_below_sink(lf, visitor, self.optimizations)
+        self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
+        if parts.fallbacks:
+            return Placement()
+        (rows,) = parts.subtrees.values()
+        _warn_as_polars(rows)
+        return Placement(write=lambda: write(self, rows))
+
     def _planning(self, name: str) -> AbstractContextManager[None]:
         return nullcontext() if self._trace is None else self._trace.planning(name)
 
@@ -330,12 +349,22 @@ def divide(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) 
     """The subtrees to run in Headrace: the whole plan if possible, or else those that pay."""
     if _ends_in_sink(lf, visitor):
         # Polars panics on a replaced subtree below a sink.
-        return Split({}, [("Sink", "Polars runs all of a query that ends in a lazy sink")])
-    source = pl.LazyFrame._from_pyldf(lf._ldf.with_optimizations(optimizations._pyoptflags))
-    parts = split(visitor, source)
+        return Split({}, [_LAZY_SINK])
+    parts = split(visitor, _with_flags(lf, optimizations))
     if parts.fallbacks:
         parts.subtrees = {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
     return parts
+
+
+def divide_below_sink(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) -> Split:
+    """All that makes the rows of the sink at the root, or nothing."""
+    visitor.set_node(visitor.get_inputs()[0])
+    parts = split(visitor, _with_flags(lf, optimizations))
+    return Split({}, [*parts.fallbacks, _LAZY_SINK]) if parts.fallbacks else parts
+
+
+def _with_flags(lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> pl.LazyFrame:
+    return pl.LazyFrame._from_pyldf(lf._ldf.with_optimizations(optimizations._pyoptflags))
 
 
 def _raiser(error: Exception) -> Callable[..., NoReturn]:

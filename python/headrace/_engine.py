@@ -15,7 +15,15 @@ from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
 from headrace import _core
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
-from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback, divide, optimised
+from headrace._call import (
+    POLARS,
+    POLARS_STREAMING,
+    Call,
+    PostOptCallback,
+    divide,
+    divide_below_sink,
+    optimised,
+)
 from headrace._devices import DeviceChoice, check_choice, open_device, prepare_for_queries
 from headrace._errors import native_errors
 from headrace._explain import explain
@@ -24,8 +32,10 @@ from headrace._native import Runtime, make_runtime
 from headrace._options import StreamingOptions
 from headrace._plan_cache import PlanCache
 from headrace._report import Report
-from headrace._sinks import Sink, sink_to_file
+from headrace._sinks import Sink, lazy_sink_at, sink_to_file, write_on_device
 from headrace._trace import Trace
+from headrace._translate import Translation
+from headrace._translate.step import Visitor
 from headrace._turns import Turns
 from headrace.mr import _MemoryResource
 
@@ -98,7 +108,9 @@ class Engine(pl.Engine):
         if not isinstance(query, pl.LazyFrame):
             raise TypeError(f"query must be a polars.LazyFrame, not a {type(query).__name__}")
         optimizations = optimizations or pl.QueryOptFlags()
-        return explain(divide(query, optimised(query, optimizations), optimizations))
+        visitor = optimised(query, optimizations)
+        parts = divide_below_sink if self._lazy_writer(visitor) else divide
+        return explain(parts(query, visitor, optimizations))
 
     @contextmanager
     def trace(self, path: str | os.PathLike[str]) -> Iterator[None]:
@@ -223,6 +235,11 @@ class Engine(pl.Engine):
         with self._call(sink.keywords["optimizations"]) as call:
             sink_to_file(call, lf, sink)
         return None
+
+    def _lazy_writer(self, visitor: Visitor) -> Callable[[Call, Translation], bool] | None:
+        """What writes the rows, if the plan ends in a file sink that Headrace can take over."""
+        sink = lazy_sink_at(visitor)
+        return None if sink is None else lambda call, rows: write_on_device(call, None, rows, sink)
 
     def _call(self, optimizations: pl.QueryOptFlags) -> Call:
         return Call(self, optimizations)

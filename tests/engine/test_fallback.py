@@ -92,17 +92,17 @@ def test_errors_keep_their_type_in_a_partial_plan(make_engine, sales, totals):
         )
 
 
-def test_a_lazy_sink_runs_in_polars(make_engine, totals, tmp_path):
+def test_other_lazy_sinks_run_in_polars(make_engine, totals, tmp_path):
     engine = make_engine(fallback_mode="silent")
     batches = []
     with open(tmp_path / "open.csv", "wb") as file:
         for sink in (
-            totals.sink_csv(tmp_path / "named.csv", lazy=True, engine=engine),
+            in_polars(totals).sink_csv(tmp_path / "named.csv", lazy=True, engine=engine),
             totals.sink_csv(file, lazy=True, engine=engine),
             totals.sink_batches(batches.append, lazy=True, engine=engine),
         ):
             sink.collect(engine=engine)
-            assert [fallback.node for fallback in engine.last_report.fallbacks] == ["Sink"]
+            assert engine.last_report.fallbacks[-1].node == "Sink"
     both = [totals.sink_csv(tmp_path / f"{name}.csv", lazy=True) for name in "abcd"]
     pl.collect_all(both[:2], engine=engine)
     pl.collect_all(both[2:], lazy=True).collect(engine=engine)

@@ -16,6 +16,7 @@ from headrace._ranks.spmd_team import SpmdLauncher
 
 if TYPE_CHECKING:
     from mpi4py import MPI
+from headrace._translate.step import Visitor
 
 
 class SPMDEngine(RankEngine):
@@ -72,6 +73,9 @@ class SPMDEngine(RankEngine):
                 return call.gather(part)
         finally:
             self._last_report = report
+
+    def _lazy_writer(self, visitor: Visitor) -> None:
+        """All ranks have the same target in their plans, so Polars writes it on rank 0."""
 
     def _call(self, optimizations: pl.QueryOptFlags) -> SpmdCall:
         return SpmdCall(self, optimizations)

@@ -7,10 +7,11 @@ import polars as pl
 from headrace._batches import place_streamed
 from headrace._call import Call
 from headrace._sinks.by_polars import write_in_polars
+from headrace._sinks.lazy import lazy_sink_at
 from headrace._sinks.on_device import write_on_device
 from headrace._sinks.sink import Sink
 
-__all__ = ["Sink", "sink_to_file"]
+__all__ = ["Sink", "lazy_sink_at", "sink_to_file", "write_on_device"]
 
 
 def sink_to_file(call: Call, lf: pl.LazyFrame, sink: Sink) -> None:

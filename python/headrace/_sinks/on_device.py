@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -15,15 +15,19 @@ from headrace._sinks.request import request_for
 from headrace._sinks.sink import Sink
 from headrace._sinks.staging import Stage, errors_naming, is_replaceable
 from headrace._translate import Translation
-from headrace._translate.dtypes import is_nested
 from headrace._translate.program import program_operation
 from headrace._translate.step import Refusal, Struct
 from headrace._translate.text.lines import csv_line, json_line
 from headrace._translate.value import Value, column, predicate
 
 
-def write_on_device(call: Call, lf: pl.LazyFrame, translation: Translation, sink: Sink) -> bool:
-    """False, with the reason in the report, if Polars must write the files."""
+def write_on_device(
+    call: Call, lf: pl.LazyFrame | None, translation: Translation, sink: Sink
+) -> bool:
+    """False, with the reason in the report, if Polars must write the files.
+
+    `lf` makes the rows. Without it, the keys of partitions can only be columns.
+    """
     reason = None
     try:
         _check_target(sink)
@@ -44,8 +48,7 @@ def write_on_device(call: Call, lf: pl.LazyFrame, translation: Translation, sink
             "on_first_rank": call.runs_elsewhere and not sink.partitioning,
             "key_count": len(keys),
         }
-        dtypes = [*keys.values(), pl.UInt64()]
-        listed = pl.Schema((str(position), dtype) for position, dtype in enumerate(dtypes))
+        listed = _numbered([*keys.values(), pl.UInt64()])
         files = call.try_collect(replace(_extended(rows, {"file_sink": request}), schema=listed))
         if files is not None:
             _put_files(stage, sink, files, list(keys), request["empty_file"])
@@ -69,30 +72,51 @@ def _check_target(sink: Sink) -> None:
 
 
 def _with_keys(
-    call: Call, lf: pl.LazyFrame, translation: Translation, sink: Sink
+    call: Call, lf: pl.LazyFrame | None, translation: Translation, sink: Sink
 ) -> tuple[Translation, pl.Schema, pl.Schema]:
     """Rows that have the files' columns and then the keys, and the schema of each."""
-    keys = keys_of(sink)
+    keys, schema = keys_of(sink), translation.schema
     if not keys:
-        return translation, translation.schema, pl.Schema()
-    empty = translation.schema.to_frame().lazy()
+        return translation, schema, pl.Schema()
+    empty = schema.to_frame().lazy()
     try:
-        sink.check_plan(empty)
+        if lf is not None:
+            sink.check_plan(empty)
         named = empty.select(keys).collect_schema()
     except pl.exceptions.PolarsError as error:
         raise Refusal(f"Polars refuses the keys: {error}") from None
-    if len(named) != len(keys) or any(is_nested(t) or t.is_float() for t in named.values()):
+    if len(named) != len(keys) or any(_is_inexact(dtype) for dtype in named.values()):
         raise Refusal("keys that are floats, nested, or several columns are not supported")
-    columns = {name: pl.nth(position) for position, name in enumerate(translation.schema)}
-    if sink.partitioning.include_key is False:
-        columns = {name: each for name, each in columns.items() if name not in named}
+
+    places = {name: position for position, name in enumerate(schema)}
+    sources = [key.meta.undo_aliases() for key in keys]
+    if all(source.meta.is_column() for source in sources):
+        key_places = [places[source.meta.output_name()] for source in sources]
     else:
-        columns |= dict(zip(named, keys, strict=True))
-    chosen = enumerate([*columns.values(), *keys])
-    rows = call.whole_plan(lf.select(each.alias(str(position)) for position, each in chosen))
-    if rows is None or not any(key.meta.root_names() for key in keys):
-        raise Refusal("an expression in the keys is not supported")
-    return rows, pl.Schema(zip(columns, rows.schema.dtypes(), strict=False)), named
+        key_places = list(range(len(schema), len(schema) + len(keys)))
+        numbered = enumerate([*map(pl.nth, places.values()), *keys])
+        outputs = [each.alias(str(position)) for position, each in numbered]
+        if lf is None or (keyed := call.whole_plan(lf.select(outputs))) is None:
+            raise Refusal("an expression in the keys is not supported")
+        translation = keyed
+    if sink.partitioning.include_key is False:
+        places = {name: place for name, place in places.items() if name not in named}
+    else:
+        places |= dict(zip(named, key_places, strict=True))
+    dtypes = translation.schema.dtypes()
+    chosen = [column(place, dtypes[place]) for place in (*places.values(), *key_places)]
+    rows = _extended(translation, program_operation(chosen))
+    written = pl.Schema((name, dtypes[place]) for name, place in places.items())
+    return replace(rows, schema=_numbered(each.dtype for each in chosen)), written, named
+
+
+def _is_inexact(dtype: pl.DataType) -> bool:
+    """Whether equal keys could be spelt differently, or not at all."""
+    return dtype.is_nested() or dtype.is_float()
+
+
+def _numbered(dtypes: Iterable[pl.DataType]) -> pl.Schema:
+    return pl.Schema((str(position), dtype) for position, dtype in enumerate(dtypes))
 
 
 def _preparations(rows: Translation, schema: pl.Schema, key_count: int, sink: Sink) -> list[Struct]:

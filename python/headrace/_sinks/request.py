@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
@@ -39,18 +40,18 @@ _LARGEST = 2**62
 
 def request_for(sink: Sink, schema: pl.Schema) -> Struct:
     """All but where the files go."""
-    keywords = sink.keywords
-    for name, value in keywords.items():
-        is_known = name in _COMMON_KEYWORDS or name in _KEYWORDS[sink.format]
-        if not is_known and value is not None and value is not False:
+    known = _COMMON_KEYWORDS | _KEYWORDS[sink.format]
+    for name, value in sink.keywords.items():
+        if name not in known and value is not None and value is not False:
             raise Refusal(f"the option {name} is not supported")
+    keywords = {name: value for name, value in sink.keywords.items() if name in known}
     if not schema:
         raise Refusal("there are no columns")
     if any("Map(" in str(dtype) for dtype in schema.values()):
         raise Refusal("Map columns are not supported")
     request: Struct = {"format": "text", "compression": _codec(keywords)}
     try:
-        request["empty_file"] = sink.empty_file(schema)
+        request["empty_file"] = replace(sink, keywords=keywords).empty_file(schema)
     except (Exception, pl.exceptions.PanicException) as error:
         raise Refusal(f"Polars refuses the options or the types: {error}") from None
     if sink.partitioning:

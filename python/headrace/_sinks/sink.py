@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -26,7 +26,7 @@ PLACING_KEYWORDS = {
 class Sink:
     format: str  # As in the names of Polars' methods.
     target: Any
-    keywords: Mapping[str, Any]  # Of the engine's method. They differ between versions of Polars.
+    keywords: Mapping[str, Any]  # They differ between versions of Polars.
 
     @property
     def partitioning(self) -> Any:
@@ -51,7 +51,7 @@ class Sink:
 
     def by_polars(self, lf: pl.LazyFrame, target: object, **changes: Any) -> Any:
         keywords = {name: changes.get(name, value) for name, value in self.keywords.items()}
-        return getattr(POLARS, f"sink_{self.format}")(lf, target, **keywords)
+        return getattr(lf, f"sink_{self.format}")(target, engine=POLARS, **keywords)
 
     def empty_file(self, schema: pl.Schema) -> bytes:
         """Polars checks the options and the types as it writes this."""
@@ -62,8 +62,8 @@ class Sink:
 
     def check_plan(self, lf: pl.LazyFrame) -> None:
         """Raises what Polars would before it touched the target."""
-        keywords = {**self.keywords, "lazy": True, "engine": POLARS}
-        getattr(lf, f"sink_{self.format}")(self.target, **keywords).explain(optimized=False)
+        lazy = replace(self, keywords={**self.keywords, "lazy": True})
+        lazy.by_polars(lf, self.target).explain(optimized=False)
 
     def check_extension(self) -> None:
         """Whoever writes the file will not see its name."""
