@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "headrace/codec/expansion.hpp"
+#include "headrace/column/column.hpp"
 #include "headrace/io/parquet/page_codec.hpp"
 #include "headrace/io/parquet/tuning.hpp"
 
