@@ -65,6 +65,12 @@ def test_slices(how):
         assert_matches(sliced, configurations=["tiny chunks"])
 
 
+@pytest.mark.parametrize("how", ["semi", "left"])
+def test_a_slice_keeps_its_joins_order_below_a_sort(how):
+    query = LARGE.join(SMALL.unique("k").collect().lazy(), "k", how, maintain_order="left").tail(40)
+    assert_matches(query.sort(pl.all()), configurations=["partitioned"])
+
+
 KEYS = {
     "dense and unique": (range(300), range(100, 900)),
     "negative": (range(-200, 50), some(range(-300, 300), 700)),

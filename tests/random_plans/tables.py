@@ -97,7 +97,7 @@ def random_column(rng, values, height):
         picks.sort()
     null_share = rng.choices([0, 0.1, 0.6, 1], [24, 12, 3, 1])[0]
     picks[draws.random(height) < null_share] = len(values)
-    return values.clone().append(values.clear(1))[
+    return values.clone().append(values.clear(1)).rechunk()[
         picks.astype(np.uint32)
     ], f"{shape}, {null_share:.0%} null"
 

@@ -88,6 +88,8 @@ def join(node: Node) -> Step:
         return asof_join(node)
     if name not in _KINDS or maintain_order not in _ORDERS:
         raise Refusal(f"{name} joins are not supported")
+    if not POLARS_2 and rows and maintain_order == "none" and name in ("Semi", "Anti", "Left"):
+        maintain_order = "left"  # Polars 1 forgets that a slice needs it, and keeps it anyway.
     kind, order = _KINDS[name], _ORDERS[maintain_order]
     if kind != "inner" and (details or _may_hide_condition(node, coalesces)):
         raise Refusal(f"{name} joins with a condition other than equal keys are not supported")
