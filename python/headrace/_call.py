@@ -37,7 +37,7 @@ POLARS_STREAMING = _engine_from_name("streaming")
 PostOptCallback = Callable[..., None]
 
 # Operations whose rows are certain to come in the same order from Headrace and from Polars.
-_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "text_scan", "program", "slice"}
+_ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "text_scan", "program", "slice", "row_index"}
 _LAZY_SINK = ("Sink", "Polars runs all of this query, which ends in a lazy sink")
 
 

@@ -26,10 +26,12 @@ def outcome_of(query, engine):
 
 
 def compare(query, engine, context=""):
-    """Returns "same frame", "same error", or "left to Polars"."""
+    """Returns "same frame", "same error", "left to Polars", or "Polars panicked"."""
     expected, actual = outcome_of(query, "in-memory"), outcome_of(query, engine)
     if isinstance(actual, hr.UnsupportedError):
         return "left to Polars"
+    if isinstance(expected, pl.exceptions.PanicException):
+        return "Polars panicked"
     assert type(actual) is type(expected), f"{context}\n{actual!r}\nis not\n{expected!r}"
     if not isinstance(expected, pl.DataFrame):
         return "same error"

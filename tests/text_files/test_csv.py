@@ -72,6 +72,7 @@ FILES = {
     "only a header": ("a,b", {}),
     "no header": ("1,2\n3,4,5\n6\n", {"has_header": False}),
     "odd names": ('a,a,"b ""c""",,a\n1,2,3,4,5\n', {}),
+    "first rows": ("a\n1\n2\n3\n", {"n_rows": 2, "row_index_name": "i", "row_index_offset": 7}),
     "new names": ("a,b\n1,2\n", {"new_columns": ["x", "y"]}),
     "null values": ('a,b\nNA,"NA"\n1,-\n-,x\n', {"null_values": ["NA", "-"]}),
     "null values by column": ('a,b\nNA,NA\n1,""\n', {"null_values": {"a": "NA"}}),
@@ -134,7 +135,6 @@ QUERIES = {
     "slice": lambda scan: scan.with_row_index(offset=5).slice(35, 50),
     "tail": lambda scan: scan.with_row_index().tail(45),
     "only an index": lambda scan: scan.with_row_index().select("index"),
-    "count": lambda scan: scan.select(pl.len()),
 }
 
 
@@ -142,6 +142,12 @@ QUERIES = {
 def test_pushed_down_work_on_several_files(check, saved, name):
     paths = [saved(notes(rows, rows).write_csv(), f"{rows}.csv") for rows in (40, 0, 80)]
     check(QUERIES[name](pl.scan_csv(paths, schema_overrides=notes(1).schema | {"note": pl.String})))
+
+
+@needs_polars_2
+def test_rows_are_counted_without_being_parsed(check, saved):
+    paths = [saved(notes(50).write_csv(), "1.csv"), saved("id,note,price\n#\n1,2,3,4", "2.csv")]
+    assert check(pl.scan_csv(paths, comment_prefix="#").select(pl.len())).item() == 51
 
 
 def test_many_files_with_their_paths(check, saved):
@@ -215,6 +221,15 @@ def test_what_cannot_be_followed_exactly_goes_to_polars(saved):
     query = pl.scan_csv(saved("a\n2020-01-31\n31/01/2020\n"), ignore_errors=True, **dates)
     assert_falls_back(query, "in more than one way")
     assert_falls_back(pl.scan_csv(saved("a\n1.5\n"), schema={"a": pl.Float16}), "Float16")
+
+
+def test_polars_takes_over_streams_and_sinks_midway(saved, tmp_path):
+    path = saved("a\n" + "2020-01-31 01:02\n" * 2000 + "20200131T010203\n")
+    query = pl.scan_csv(path, schema={"a": pl.Datetime("us")}, row_index_name="i")
+    engine = make_engine(chunk_size=4096, fallback_mode="silent")
+    assert_same_frame(pl.concat(query.collect_batches(engine=engine)), query.collect())
+    query.sink_parquet(tmp_path / "out.parquet", engine=engine)
+    assert_same_frame(pl.read_parquet(tmp_path / "out.parquet"), query.collect())
 
 
 def test_a_line_past_the_limit_goes_to_polars(saved):

@@ -21,7 +21,7 @@ VALUES = {
     pl.Float32: [1.5, 16777217, 1e-46, 0.1],
     pl.Float64: [0.1, -0.0, 1.7e308, 5e-324, 2**53 + 1, 12345.678901234],
     pl.Boolean: [True, False],
-    pl.String: ["", "été €😀", 'a "b"\\/\n\t\0', "a rather longer string", 12, True],
+    pl.String: ["", "été €😀", 'a "b"\\/\n\t\0', "a rather longer string", 12, True, 2.5],
     pl.Date: ["2020-02-29", "1/2/2003"],
     pl.Datetime("us"): ["2020-02-29T12:30:01.5", "31-12-1969 23:59", "2020-01-01T00:00:00+01:00"],
     pl.Datetime("ms", "Asia/Tokyo"): ["2020-02-29T12:30:01Z", "2001-01-01"],

@@ -9,7 +9,7 @@ import pytest
 
 import headrace as hr
 from support.differential import assert_falls_back, assert_matches
-from support.engines import make_engine
+from support.engines import POLARS_2, make_engine
 from support.text_files import ENGINES, compare
 
 FILES = {
@@ -17,7 +17,7 @@ FILES = {
     "missing and shuffled keys": '{"a": 1, "b": "x"}\n{}\n{"b": null, "a": 2}\n',
     "blank lines": '\n \r\n\t{ "a" : 1 } \r\n\n{"a":2}\n ',
     "numbers": '{"a": -0, "b": 1E+2}\n{"a": 9223372036854775807, "b": -0}\n{"b": 2.5e-320}',
-    "mixed": '{"a": "x"}\n{"a": -12}\n{"a": true}',
+    "mixed": '{"a": "x"}\n{"a": -12}\n{"a": true}\n{"a": 1.50}\n{"a": -0.0}\n{"a": 100.0}',
     "nulls": '{"a": null, "b": [], "c": [null]}',
     "nested": '{"a": [[1, null], []], "b": {"c": [{"d": "x\\n", "e": 1.5}, null], "f": true}}\n'
     '{"a": [null], "b": {"f": null, "c": [{}]}}\n{"b": null}',
@@ -42,11 +42,12 @@ def test_pushed_down_work_on_a_plain_and_a_compressed_file(path):
     path.write_text("\n".join(map(json.dumps, rows)))
     packed = path.with_suffix(".gz")
     packed.write_bytes(gzip.compress(path.read_bytes()))
-    scan = pl.scan_ndjson([path, packed], schema={"tags": pl.List(pl.String), "id": pl.Int16})
+    scan = pl.scan_ndjson([path, packed], schema={"tags": pl.List(pl.String), "id": pl.Int32})
     configurations = ["default", "spilling", "3 ranks"]
     for query in (scan.with_row_index().slice(290, 20), scan.filter(pl.col("id") > 297)):
         assert_matches(query, configurations=configurations)
-    assert assert_matches(scan.select(pl.len()), configurations=configurations).item() == 600
+    if POLARS_2:
+        assert assert_matches(scan.select(pl.len()), configurations=configurations).item() == 600
 
 
 ERRORS = {
@@ -68,11 +69,16 @@ def test_errors_name_the_file_the_place_and_the_cause(engine, path, line):
 
 def test_what_cannot_be_followed_exactly_goes_to_polars(path):
     for text, reason in {
-        '{"a": 1.50}': "`1.50` has a form",
+        '{"a": 1e2}': "`1e2` has a form",
         '{"a": "x", "a": "y"}': "repeats a key",
     }.items():
         path.write_text(text)
         assert_falls_back(pl.scan_ndjson(path, schema={"a": pl.String}), reason)
+
+
+def test_blank_lines_before_a_slice_go_to_polars(path):
+    path.write_text('{"a": 1}\n\n{"a": 2}\n{"a": 3}')
+    assert_falls_back(pl.scan_ndjson(path).slice(2, 1), "blank lines")
 
 
 def test_the_limit_of_nesting(engine, path):

@@ -70,9 +70,10 @@ class TextScan {
 
   [[nodiscard]] u64 block_bytes() const {
     namespace tuning = text::tuning;
-    return std::clamp(
-        std::min(memory_limit() / tuning::block_divisor, context_.settings().chunk_bytes / 2),
-        tuning::least_block_bytes, tuning::block_bytes);
+    const QuerySettings& settings = context_.settings();
+    const u64 share = memory_limit() / tuning::block_divisor / divide_up(settings.scans, 2);
+    return std::clamp(std::min(share, settings.chunk_bytes / 2), tuning::least_block_bytes,
+                      tuning::block_bytes);
   }
 
   [[nodiscard]] bool is_wanted() const {

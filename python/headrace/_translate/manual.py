@@ -72,6 +72,7 @@ mixed in `select`, `with_columns`, `filter`, `agg`, `over`, and the keys of sort
 slices, predicates, Hive partitions, `include_file_paths`, `row_index_name`, `use_statistics`, and
 the options for files whose schemas differ. It falls back for table formats. A `Map` can only be
 passed on as it is.
+`scan_csv` and `scan_ndjson` read [local text files](text-files.md), with all their options.
 
 A subplan that Polars caches runs once. If a query runs only partly in Headrace and two of those
 parts would share one, Headrace runs the shared subplan and Polars runs what reads it.

@@ -1,4 +1,4 @@
-"""Translates scans of Parquet files and of frames in memory."""
+"""Translates scans of files and of frames in memory."""
 
 from __future__ import annotations
 

@@ -48,10 +48,12 @@ _CSV_OPTIONS = _COMMON_OPTIONS | {
     "has_header",
     "infer_schema_files",
     "missing_is_null",
+    "n_rows",  # The scan's common options repeat this and `row_index`.
     "null_values",
     "quote_char",
     "raise_if_empty",
     "rechunk",
+    "row_index",
     "separator",
     "skip_lines",
     "skip_rows",

@@ -294,6 +294,9 @@ Task<ParsedLines> Parser::parse(Workspace& workspace, const Lines& lines, u32 fi
   const i64 rows = count - static_cast<i64>(attempt.findings().skipped_lines);
   if (attempt.findings().first_fault != 0) {
     result.flaw = co_await explain_fault(workspace, lines, attempt);
+  } else if (rows < count && !request_.csv && request_.slice && request_.slice->offset != 0) {
+    result.flaw = Flaw{"Polars counts the blank lines from here on when it skips to a slice", false,
+                       first, lines.offset};
   } else {
     result.flaw = note_columns(attempt, lines);
   }

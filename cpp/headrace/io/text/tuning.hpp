@@ -12,7 +12,8 @@ inline constexpr u64 longest_line = u64{64} << 20;
 
 namespace tuning {
 
-// A block is at most this large, this fraction of the limit, and half of a chunk.
+// A block is at most this large, this fraction of the limit for each pair of scans that run at
+// once, and half of a chunk.
 inline constexpr u64 block_bytes = u64{64} << 20;
 inline constexpr u64 block_divisor = 64;
 inline constexpr u64 least_block_bytes = 64;

@@ -58,9 +58,16 @@ HR_DEVICE_NOINLINE Parsed parse_fixed(const Target& target, Text value) {
   return parsed_if_valid<f32>({static_cast<f32>(number.value), number.valid});
 }
 
-// A String also takes integers and Booleans as they are written. Polars reformats the rest.
-HR_DEVICE bool is_string_as_written(Text value) {
-  return value.bytes[0] == 't' || value.bytes[0] == 'f' || (is_number(value) && is_whole(value));
+// What Polars prints for another value where it wants a String, if that is a part of the value's
+// text, and otherwise nothing. A float of up to 15 digits only loses its last zeros.
+HR_DEVICE_NOINLINE Text as_printed(Text value) {
+  constexpr u32 longest_exact = 16;
+  if (value.bytes[0] == 't' || value.bytes[0] == 'f') return value;
+  if (!is_number(value) || holds_byte(value, 'e') || holds_byte(value, 'E')) return {};
+  if (is_whole(value)) return without_idle_sign(value);
+  while (value.bytes[value.size - 1] == '0') --value.size;
+  if (value.size > longest_exact + u32{value.bytes[0] == '-'}) return {};
+  return {value.bytes, value.size - u32{value.bytes[value.size - 1] == '.'}};
 }
 
 HR_DEVICE void add_unescaped(row::Builder& out, Text text) {
@@ -69,8 +76,8 @@ HR_DEVICE void add_unescaped(row::Builder& out, Text text) {
 
 HR_DEVICE Parsed parse_string(const RowsArgs& args, const Target& target, Text value) {
   if (value.bytes[0] != '"') {
-    if (target.is_category || !is_string_as_written(value)) return failed(Fault::odd_value);
-    return parsed(view_of(without_idle_sign(value)));
+    const Text text = as_printed(value);
+    return target.is_category || text.size == 0 ? failed(Fault::odd_value) : parsed(view_of(text));
   }
   const Text text = contents_of(value);
   if (!holds_byte(text, '\\')) return parsed(view_of(text));
@@ -176,8 +183,9 @@ class NestedWriter {
     } else if (is_valid && value.bytes[0] == '"') {
       add_unescaped(out_, contents_of(value));
     } else if (is_valid) {
-      if (!is_string_as_written(value)) fault_ = Fault::odd_value;
-      add_unescaped(out_, without_idle_sign(value));
+      const Text text = as_printed(value);
+      if (text.size == 0) fault_ = Fault::odd_value;
+      out_.add(text);
     }
     out_.set_value(container.start + (u64{index} * item_entry_bytes),
                    offset | (is_valid ? 0 : null_item));
@@ -248,6 +256,8 @@ struct JsonRows {
       args.report(Fault::not_an_object, line.bytes);
     }
     if (cursor.fault == Fault::none && cursor.peek() != '\n') cursor.fail();
+    // Polars' parser lets a zero byte end a number or a word.
+    if (cursor.fault == Fault::bad_json && *cursor.at == 0) cursor.fault = Fault::odd_value;
     if (cursor.fault != Fault::none) args.report(cursor.fault, cursor.at);
     for (u32 column = 0; column < args.columns; ++column) {
       if (args.targets[column].validity[row] == unmet) store(args, column, row, {}, line.bytes);
