@@ -10,16 +10,18 @@ import pytest
 import headrace as hr
 from support.data import ALL_TYPES, draw, label
 from support.differential import assert_falls_back, assert_matches, assert_same_frame
-from support.engines import make_engine, sample
+from support.engines import POLARS_2, make_engine, sample
 from support.nested_files import (
     LEGACY_LISTS,
     group,
     leaf,
+    list_of,
     nested_frame,
     write_levels,
 )
 from support.parquet import assert_scan_matches, checked_report, write
 
+LIST = list_of(leaf("array", "repeated"))
 SMALL_PAGES = {"data_page_size": 64, "write_batch_size": 16}
 WRITERS = {
     "polars": lambda path, frame: frame.write_parquet(path, data_page_size=256),
@@ -96,7 +98,9 @@ def test_maps(tmp_path):
 @pytest.mark.parametrize("layout", LEGACY_LISTS)
 def test_legacy_lists(tmp_path, layout):
     column, leaves = LEGACY_LISTS[layout]
-    checked_report(pl.scan_parquet(write_levels(tmp_path / "file.parquet", column, leaves)))
+    scan = pl.scan_parquet(write_levels(tmp_path / "file.parquet", column, leaves))
+    # Polars 1 reads some of them wrongly, and must be left to do so.
+    checked_report(scan, fallback_mode="raise" if POLARS_2 else "silent")
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -104,10 +108,10 @@ def test_rows_that_span_pages(tmp_path, version):
     generator = random.Random(0)
     lists = [list(range(generator.choice([0, 1, 3, 700]))) for _ in range(40)]
     entries = [
-        entry for items in lists for entry in [(min(i, 1), 1, i) for i in items] or [(0, 0, None)]
+        entry for items in lists for entry in [(min(i, 1), 2, i) for i in items] or [(0, 1, None)]
     ]
     path = tmp_path / "file.parquet"
-    write_levels(path, leaf("x", "repeated"), [entries], page_entries=150, version=version)
+    write_levels(path, LIST, [entries], page_entries=150, version=version)
     expected = pl.DataFrame({"x": lists}, {"x": pl.List(pl.Int32)})
     checked_report(pl.scan_parquet(path), expected)
     checked_report(pl.scan_parquet(path), expected, chunk_size=4096)
@@ -134,11 +138,9 @@ def test_rows_that_a_scan_drops_itself(tmp_path):
     frame = frame.with_columns(key=pl.int_range(5000))
     path = write(tmp_path / "file.parquet", frame, write_statistics=False)
     query = pl.scan_parquet(path, row_index_name="index").filter(pl.col("key").is_in([7, 4321]))
-    engine = make_engine()
+    assert checked_report(query).rows_dropped_by_predicates == 4998
     keys = pl.LazyFrame({"key": [3, 99, 4999]})
-    joined = pl.scan_parquet([path] * 3).join(keys, on="key", maintain_order="left")
-    for each in (query, joined):
-        assert_same_frame(each.collect(engine=engine), each.collect())
+    checked_report(pl.scan_parquet([path] * 3).join(keys, on="key", maintain_order="left"))
 
 
 def test_on_ranks_and_from_the_cache(file):
@@ -171,13 +173,13 @@ def test_the_deepest_type(tmp_path):
 
 
 PAIR = group("x", "optional", leaf("a", "optional"), leaf("b", "optional"))
-PAIRS = group("x", "repeated", leaf("a", "required"), leaf("b", "required"))
+PAIRS = list_of(group("array", "repeated", leaf("a", "required"), leaf("b", "required")))
 ODD_LEVELS = {
     "malformed": (PAIR, [[(0, 3, None)], [(0, 2, 1)]], pl.exceptions.ComputeError),
-    "other rows": (PAIRS, [[(0, 1, 1), (1, 1, 2)], [(0, 1, 1)] * 2], pl.exceptions.ComputeError),
+    "other rows": (PAIRS, [[(0, 2, 1), (1, 2, 2)], [(0, 2, 1)] * 2], pl.exceptions.ComputeError),
     "disagree": (PAIR, [[(0, 0, None)], [(0, 2, 1)]], hr.UnsupportedError),
-    "fields disagree": (PAIRS, [[(0, 1, 1)], [(0, 1, 1), (1, 1, 2)]], hr.UnsupportedError),
-    "is empty": (leaf("x", "repeated"), [[(0, 0, None), (1, 1, 1)]], hr.UnsupportedError),
+    "fields disagree": (PAIRS, [[(0, 2, 1)], [(0, 2, 1), (1, 2, 2)]], hr.UnsupportedError),
+    "is empty": (LIST, [[(0, 1, None), (1, 2, 1)]], hr.UnsupportedError),
 }
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from support.engines import make_engine
+from support.engines import POLARS_2, make_engine
 from support.parquet import checked_report
 
 FOLDER = os.environ.get("HEADRACE_TEST_DATA")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="HEADRACE_TEST_DATA is not set")
 FILES = sorted(Path(FOLDER).rglob("*.parquet")) if FOLDER else []
+MISREAD_BY_POLARS_1 = {"floating_orders_nan_count", "old_list_structure", "repeated_no_annotation"}
 
 
 def test_the_folder_has_files():
@@ -28,5 +29,6 @@ def test_file(path):
             query.collect(engine=make_engine())
         return
 
-    checked_report(query, expected)
-    checked_report(query.slice(expected.height // 3, 100), chunk_size=4096)
+    mode = "silent" if not POLARS_2 and path.stem in MISREAD_BY_POLARS_1 else "raise"
+    checked_report(query, expected, fallback_mode=mode)
+    checked_report(query.slice(expected.height // 3, 100), chunk_size=4096, fallback_mode=mode)

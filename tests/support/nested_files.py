@@ -54,7 +54,7 @@ def group(name, repetition, *children, is_list=False):
     return Column(name, repetition, children, is_list)
 
 
-def _list(element):
+def list_of(element):
     return group("x", "optional", element, is_list=True)
 
 
@@ -66,11 +66,14 @@ _ONE = leaf("n", "required")
 LEGACY_LISTS = {
     "repeated leaf": (leaf("x", "repeated"), [_BARE]),
     "repeated group": (group("x", "repeated", _ONE, leaf("m", "required")), [_BARE, _BARE]),
-    "two levels": (_list(leaf("array", "repeated")), [_ITEMS]),
-    "array": (_list(group("array", "repeated", _ONE)), [_ITEMS]),
-    "tuple": (_list(group("x_tuple", "repeated", _ONE)), [_ITEMS]),
-    "bag": (_list(group("bag", "repeated", _ONE)), [_ITEMS]),
-    "lists": (_list(group("array", "repeated", leaf("array", "repeated"), is_list=True)), [_INNER]),
+    "two levels": (list_of(leaf("array", "repeated")), [_ITEMS]),
+    "array": (list_of(group("array", "repeated", _ONE)), [_ITEMS]),
+    "tuple": (list_of(group("x_tuple", "repeated", _ONE)), [_ITEMS]),
+    "bag": (list_of(group("bag", "repeated", _ONE)), [_ITEMS]),
+    "lists": (
+        list_of(group("array", "repeated", leaf("array", "repeated"), is_list=True)),
+        [_INNER],
+    ),
 }
 
 

@@ -39,15 +39,16 @@ void check_readable(const ColumnChunk& chunk) {
 }
 
 // `stored` starts with all of the column's leaves.
-ColumnChunk nested_chunk(const Shape& shape, std::span<const ColumnChunk> stored) {
+ColumnChunk nested_chunk(const Shape& shape, std::span<const ColumnChunk> stored, i64 rows) {
   constexpr u64 most_bytes = u64{1} << 56;
   ColumnChunk whole;
   std::vector<ColumnChunk> leaves;
   for (const ShapeLeaf& leaf : shape.leaves) {
     const ColumnChunk& chunk = leaves.emplace_back(stored[leaf.place]);
     check_readable(chunk);
-    const u64 bytes =
-        assembled_bytes(leaf, chunk, static_cast<u64>(chunk.values), chunk.uncompressed_bytes);
+    const u64 bytes = assembled_bytes(
+        leaf, chunk,
+        {static_cast<u64>(rows), static_cast<u64>(chunk.values), chunk.uncompressed_bytes});
     whole.uncompressed_bytes =
         std::min(whole.uncompressed_bytes + std::min(bytes, most_bytes), most_bytes);
     whole.compressed_bytes += chunk.compressed_bytes;
@@ -61,8 +62,8 @@ void prepare_chunk(const Footer& footer, std::size_t column, const DataType& exp
                    const ColumnType& type, RowGroup& group) {
   ColumnChunk& chunk = group.chunks[column];
   if (type.form == Form::nested) {
-    chunk = nested_chunk(*type.shape,
-                         std::span(group.chunks).subspan(footer.first_leaf_chunks[column]));
+    chunk = nested_chunk(
+        *type.shape, std::span(group.chunks).subspan(footer.first_leaf_chunks[column]), group.rows);
     return;
   }
   Statistics& statistics = group.statistics[column];

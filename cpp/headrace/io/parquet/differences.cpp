@@ -112,8 +112,10 @@ class Judge {
       if (is_sure_) throw MissingColumn(message(name, reason));
       refuse(false, name, reason);
     }
-    if (found.peculiarities != usual.peculiarities ||
-        (found.needs_known_rules && !rules_.are_known)) {
+    if (found.needs_known_rules && !rules_.are_known) {
+      refuse(false, name, "versions of Polars differ in how they read its type");
+    }
+    if (found.peculiarities != usual.peculiarities) {
       refuse(false, name, "it has another type than in the first file");
     }
     // Polars leaves the fields that a query does not read out of the scan's types.

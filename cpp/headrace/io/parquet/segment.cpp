@@ -185,16 +185,19 @@ class GroupCutter {
     segment.decoded_bytes += lasting;
   }
 
-  // Besides its pages, a leaf has its levels, its values, two numbers for each of its nodes, and
-  // its part of the assembled column.
+  // Besides its pages, a leaf has its levels and their marks, its values and their places, the
+  // scratch of its nodes, and its part of the assembled column.
   void charge_leaf(Segment& segment, std::size_t column, u64 page_bytes, u64 decoding) const {
     const ShapeLeaf& leaf = *leaves_[column - (schema_.size() - leaves_.size())];
+    const auto rows = static_cast<u64>(segment.rows);
     const u64 entries = decoded_rows(segment, column);
     const u64 entry_bytes = 3 + leaf.type.levels.depth + sizeof(u32) +
-                            leaf.type.format.output_width + (2 * sizeof(u64) * leaf.nodes) +
+                            leaf.type.format.output_width + leaf.per_entry.scratch +
                             (leaf.type.cast ? width_of(leaf.type.cast->to) : 0);
-    const u64 assembled = assembled_bytes(leaf, segment.parts[column].chunk, entries, page_bytes);
-    add_weight(segment, decoding + (entries * entry_bytes) + assembled, assembled);
+    const u64 scratch = (entries * entry_bytes) + (rows * leaf.per_row.scratch);
+    const u64 assembled =
+        assembled_bytes(leaf, segment.parts[column].chunk, {rows, entries, page_bytes});
+    add_weight(segment, decoding + scratch + assembled, assembled);
   }
 
   void charge(Segment& segment, std::size_t column, u64 page_bytes, u64 dictionary_entries) const {

@@ -41,6 +41,7 @@ class ShapeResolver {
     if (column.optional) ++inside.levels.greatest_definition;
     if (!column.repeated) return value(column, hint, expected, inside);
     if (column.annotation.kind == Note::map) unsupported("it has a repeated map");
+    findings_.needs_known_rules = true;  // Polars 1 reads it with one level too many.
     return list(hint, expected, inside, [&](auto* item_hint, auto& type, const Inside& within) {
       return column.is_group ? record(column, item_hint, type, within)
                              : leaf(column, item_hint, type, within);
@@ -204,12 +205,18 @@ class ShapeResolver {
   std::vector<ShapeLeaf> leaves_;
 };
 
-void sum_up(const ShapeNode& node, Shape& shape) {
+void sum_up(const ShapeNode& node, Kind parent, Shape& shape) {
   ShapeLeaf& leaf = shape.leaves[node.leaf];
-  ++leaf.nodes;
-  leaf.item_bytes += item_entry_bytes + node.layout.width;
+  SlotBytes& bytes = node.layout.depth == 0 ? leaf.per_row : leaf.per_entry;
+  if (parent == Kind::list && node.layout.width > 0) {
+    bytes.assembled += 1 + node.layout.width;
+  } else {
+    bytes.assembled += (parent == Kind::leaf ? 0 : item_entry_bytes) + node.layout.width;
+    bytes.scratch += sizeof(u64);
+  }
+  if (node.layout.kind != Kind::leaf) bytes.scratch += sizeof(u64) + sizeof(u32);
   shape.key += key_of(node.layout, node.leaf, node.children.size());
-  for (const ShapeNode& child : node.children) sum_up(child, shape);
+  for (const ShapeNode& child : node.children) sum_up(child, node.layout.kind, shape);
 }
 
 }  // namespace
@@ -220,7 +227,7 @@ Shape resolve_shape(const FileSchema& schema, const SchemaColumn& column, const 
   Shape shape;
   shape.root = resolver.field(column, field, expected, {});
   shape.leaves = resolver.take_leaves();
-  sum_up(shape.root, shape);
+  sum_up(shape.root, Kind::leaf, shape);
   for (const ShapeLeaf& leaf : shape.leaves) {
     shape.key +=
         key_of(leaf.type.levels, leaf.decoded, leaf.type.cast && leaf.type.cast->is_from_half);
@@ -228,8 +235,9 @@ Shape resolve_shape(const FileSchema& schema, const SchemaColumn& column, const 
   return shape;
 }
 
-u64 assembled_bytes(const ShapeLeaf& leaf, const ColumnChunk& chunk, u64 entries, u64 page_bytes) {
-  const u64 items = entries * leaf.item_bytes;
+u64 assembled_bytes(const ShapeLeaf& leaf, const ColumnChunk& chunk, const LeafExtent& extent) {
+  const auto [rows, entries, page_bytes] = extent;
+  const u64 items = (rows * leaf.per_row.assembled) + (entries * leaf.per_entry.assembled);
   if (!holds_views(leaf.decoded)) return items;
   const u64 width = leaf.type.format.stored_width;
   const bool text_is_shared = chunk.uses(Encoding::rle_dictionary) ||

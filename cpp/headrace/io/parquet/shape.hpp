@@ -15,13 +15,19 @@ struct ShapeNode {
   std::vector<ShapeNode> children{};
 };
 
+// At most what some nodes take for each of their slots.
+struct SlotBytes {
+  u32 scratch = 0;
+  u32 assembled = 0;  // Without text.
+};
+
 struct ShapeLeaf {
   ColumnType type;
   DataType decoded;
   std::size_t place = 0;  // Among all of the column's leaves in the file.
-  // For each entry: the nodes that it describes, and at most what those add to a value, but text.
-  u32 nodes = 0;
-  u32 item_bytes = 0;
+  // For the nodes that it describes: those outside all lists, and the others.
+  SlotBytes per_row{};
+  SlotBytes per_entry{};
 };
 
 struct Shape {
@@ -33,7 +39,14 @@ struct Shape {
 Shape resolve_shape(const FileSchema& schema, const SchemaColumn& column, const ArrowField* field,
                     const DataType& expected, TypeFindings& findings);
 
-// An estimate of what so many entries of a leaf, in pages of so many bytes, add to the values.
-u64 assembled_bytes(const ShapeLeaf& leaf, const ColumnChunk& chunk, u64 entries, u64 page_bytes);
+// Some of a leaf's pages.
+struct LeafExtent {
+  u64 rows = 0;
+  u64 entries = 0;
+  u64 page_bytes = 0;
+};
+
+// An estimate of what they add to the column's values.
+u64 assembled_bytes(const ShapeLeaf& leaf, const ColumnChunk& chunk, const LeafExtent& extent);
 
 }  // namespace headrace::parquet
