@@ -8,7 +8,7 @@ import pytest
 from polars.exceptions import ComputeError, InvalidOperationError
 from polars.testing import assert_frame_equal
 
-from support.engines import CONFIGURATIONS, make_engine
+from support.engines import CONFIGURATIONS, POLARS_2, make_engine
 from support.sinks import write
 
 KEYS = ["../x", "..", "/abs", "a=b c:%", "é\n", "", None]
@@ -61,6 +61,12 @@ def test_each_rank_writes_files_of_its_own(tmp_path):
 
     write(ROWS, "parquet", pl.PartitionBy(tmp_path / "keyed", key="day"), engine=engine, **PLAIN)
     assert_frame_equal(pl.read_parquet(tmp_path / "keyed"), ROWS.sort("day", maintain_order=True))
+
+
+@pytest.mark.skipif(not POLARS_2, reason="a frame without columns has no height")
+def test_a_constant_key_of_rows_without_columns(tmp_path):
+    write(pl.DataFrame(height=5), "parquet", pl.PartitionBy(tmp_path, key=pl.lit(1)), **PLAIN)
+    assert pl.read_parquet(tmp_path / "literal=1" / "00000000.parquet").height == 5
 
 
 def test_files_of_about_a_size(tmp_path):

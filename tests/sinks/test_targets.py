@@ -15,6 +15,7 @@ import pytest
 from polars.exceptions import InvalidOperationError
 from polars.testing import assert_frame_equal
 
+from headrace._call import Call
 from support.engines import DEVICE, make_engine
 from support.sinks import write
 
@@ -126,6 +127,19 @@ def test_a_query_replaces_its_own_input(options, tmp_path):
     assert_frame_equal(pl.read_parquet(tmp_path / "own"), ROWS[1:10])
 
 
+def test_a_second_attempt_starts_the_file_anew(tmp_path, monkeypatch):
+    start = Call.start
+
+    def start_after_a_longer_attempt(call, translation):
+        request = translation.plan["nodes"][-1]["operation"]["file_sink"]
+        path = Path(os.fsdecode(request["path"]))
+        (path / "0" if request["is_folder"] else path).write_bytes(bytes(9999))
+        return start(call, translation)
+
+    monkeypatch.setattr(Call, "start", start_after_a_longer_attempt)
+    assert write(ROWS.head(1), "csv", tmp_path / "new").read_text() == "row\n0\n"
+
+
 def test_a_pipe_is_written_to(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     texts = []
@@ -138,9 +152,10 @@ def test_a_pipe_is_written_to(tmp_path):
     assert texts == ["row\n0\n1\n"]
 
 
-def test_open_files_are_written_where_they_stand(tmp_path):
-    with open(tmp_path / "open", "wb") as file:
-        file.write(b"first\n")
+@pytest.mark.parametrize(("mode", "first"), [("wb", b"first\n"), ("w", "first\n")])
+def test_open_files_are_written_where_they_stand(mode, first, tmp_path):
+    with open(tmp_path / "open", mode, encoding=None if "b" in mode else "utf-8") as file:
+        file.write(first)
         write(ROWS.head(1), "csv", file)
         assert (tmp_path / "open").read_text() == "first\nrow\n0\n"
     assert write(ROWS.head(1), "csv", io.StringIO()).getvalue() == "row\n0\n"

@@ -87,6 +87,11 @@ class FileSink {
         files_(context, request, *format_) {}
 
   Task<> run() {
+    if (!request_.is_folder) {
+      // An earlier attempt at the query may have written to it.
+      Job clear = [this](Staging&) { writing::OutputFile(context_, request_, 0).clear(); };
+      co_await context_.run_job(std::move(clear));
+    }
     const std::function<Task<>()> worker = [this] { return work(); };
     co_await run_workers(context_, writing::tuning::workers, worker);
     batcher_.end();

@@ -60,7 +60,8 @@ def _write_staged(call: Call, rows: pl.LazyFrame, sink: Sink) -> None:
     changes = PLACING_KEYWORDS | {"sinked_paths_callback": callback and told.append}
     with Stage(sink, call.spill_directory, needs_folder=callback is not None) as stage:
         if sink.partitioning:
-            sink.by_polars(rows, _moved(sink, stage.path), **changes)
+            folder = stage.alias()
+            sink.by_polars(rows, _moved(sink, folder), **changes)
             staged = [
                 os.path.join(at, name) for at, _, names in os.walk(stage.path) for name in names
             ]
@@ -76,7 +77,7 @@ def _write_staged(call: Call, rows: pl.LazyFrame, sink: Sink) -> None:
             stage.put(stage.path, path)
     for arguments in told:
         for file in arguments.paths:
-            file.path = _within(path, file.path, stage.path) if sink.partitioning else path
+            file.path = _within(path, file.path, folder) if sink.partitioning else path
         assert callback is not None
         callback(arguments)
 

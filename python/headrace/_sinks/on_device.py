@@ -13,7 +13,7 @@ from headrace._call import Call
 from headrace._sinks.partitions import keys_of, put_all, targets_of
 from headrace._sinks.request import request_for
 from headrace._sinks.sink import Sink
-from headrace._sinks.staging import Stage, errors_naming, is_replaceable
+from headrace._sinks.staging import Stage, bytes_behind, errors_naming, is_replaceable
 from headrace._translate import Translation
 from headrace._translate.program import program_operation
 from headrace._translate.step import Refusal, Struct
@@ -59,7 +59,7 @@ def _check_target(sink: Sink) -> None:
     provider = sink.partitioning and sink.partitioning.file_path_provider
     if provider is not None and not callable(provider):
         raise Refusal("its provider of paths is not supported")
-    target = sink.target
+    target = bytes_behind(sink.target)
     if type(target) is io.StringIO:
         is_plain = sink.keywords.get("compression") == "uncompressed"
         is_usual = is_plain and sink.format in ("csv", "ndjson") and not target.closed
@@ -94,9 +94,9 @@ def _with_keys(
         key_places = [places[source.meta.output_name()] for source in sources]
     else:
         key_places = list(range(len(schema), len(schema) + len(keys)))
-        numbered = enumerate([*map(pl.nth, places.values()), *keys])
-        outputs = [each.alias(str(position)) for position, each in numbered]
-        if lf is None or (keyed := call.whole_plan(lf.select(outputs))) is None:
+        unused = "_" * max(map(len, schema), default=0)
+        added = [key.alias(f"{unused}{position}") for position, key in enumerate(keys)]
+        if lf is None or (keyed := call.whole_plan(lf.with_columns(added))) is None:
             raise Refusal("an expression in the keys is not supported")
         translation = keyed
     if sink.partitioning.include_key is False:

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from headrace._sinks.sink import PLACING_KEYWORDS, Sink
-from headrace._translate.dtypes import is_category, leaf_types
+from headrace._translate.dtypes import holds_map, is_category, leaf_types
 from headrace._translate.step import Refusal, Struct
 from headrace._translate.text.lines import CSV_KEYWORDS
 
@@ -47,7 +47,7 @@ def request_for(sink: Sink, schema: pl.Schema) -> Struct:
     keywords = {name: value for name, value in sink.keywords.items() if name in known}
     if not schema:
         raise Refusal("there are no columns")
-    if any("Map(" in str(dtype) for dtype in schema.values()):
+    if any(map(holds_map, schema.values())):
         raise Refusal("Map columns are not supported")
     request: Struct = {"format": "text", "compression": _codec(keywords)}
     try:

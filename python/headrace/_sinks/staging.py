@@ -60,6 +60,16 @@ class Stage(ExitStack):
             else:
                 self._open_beside(sink, os.path.realpath(sink.path), spare_folder, needs_folder)
 
+    def alias(self) -> str:
+        """A link to the folder, for a writer that may outlive its failure and make folders anew."""
+        try:
+            holder = tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True)
+            link = os.path.join(self.enter_context(holder), "files")
+            os.symlink(self.path, link)
+        except OSError:
+            return self.path
+        return link
+
     def put(self, staged: str, target: str | IO[Any]) -> None:
         if not isinstance(target, str):
             _copy_into(staged, target, self._syncs)
@@ -124,6 +134,12 @@ class Stage(ExitStack):
         return True
 
 
+def bytes_behind(target: Any) -> Any:
+    """Polars writes bytes even to a file that was opened for text, if that is in UTF-8."""
+    is_text = type(target) is io.TextIOWrapper and target.encoding.lower() == "utf-8"
+    return target.buffer if is_text and type(target.buffer) is not io.BytesIO else target
+
+
 def check_writable(path: str) -> None:
     """Renaming would replace even a file that may not be written."""
     with suppress(FileNotFoundError):
@@ -166,8 +182,11 @@ def _sync(path: str) -> None:
 
 
 def _copy_into(staged: str, target: IO[Any], syncs: bool) -> None:
-    is_text = isinstance(target, io.TextIOBase)
-    with open(staged, encoding="utf-8", newline="") if is_text else open(staged, "rb") as file:
+    if bytes_behind(target) is not target:
+        target.flush()
+        target = bytes_behind(target)
+    as_text: dict[str, Any] = {"mode": "r", "encoding": "utf-8", "newline": ""}
+    with open(staged, **(as_text if isinstance(target, io.TextIOBase) else {"mode": "rb"})) as file:
         shutil.copyfileobj(file, target, _COPY_BYTES)
     if hasattr(target, "flush"):
         target.flush()

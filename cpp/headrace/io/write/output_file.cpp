@@ -28,8 +28,9 @@ class Descriptor {
   ~Descriptor() { close(); }
 
   [[nodiscard]] int number() const { return number_; }
+  int release() { return std::exchange(number_, -1); }
   // A network file system may report a failed write only now.
-  bool close() { return number_ < 0 || ::close(std::exchange(number_, -1)) == 0 || errno == EINTR; }
+  bool close() { return number_ < 0 || ::close(release()) == 0 || errno == EINTR; }
 
  private:
   int number_;
@@ -56,6 +57,19 @@ void OutputFile::fail_with(int code) const {
        "cannot write ", request_.target, ": ", std::generic_category().message(code));
 }
 
+int OutputFile::open() const {
+  Descriptor file(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (file.number() < 0) fail_with(errno);
+  // The path may name a descriptor, whose number is free for others once the query is cancelled.
+  context_.throw_if_failed();
+  return file.release();
+}
+
+void OutputFile::clear() {
+  const Descriptor file(open());
+  if (::ftruncate(file.number(), 0) != 0) fail_with(errno);
+}
+
 // The pages are made before they are touched, since a fault on a full file system kills the
 // process. Whatever fails here is left to a plain write, which tells why.
 bool OutputFile::write_through_mapping(int descriptor, u64 offset, std::span<const u8> bytes) {
@@ -79,10 +93,7 @@ bool OutputFile::write_through_mapping(int descriptor, u64 offset, std::span<con
 // Calls of `write` on a file in memory take turns, so a thread that would wait maps its part.
 void OutputFile::write(u64 offset, std::span<const u8> bytes) {
   const Span span("write");
-  Descriptor file(::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  if (file.number() < 0) fail_with(errno);
-  // The path may name a descriptor, whose number is free for others once the query is cancelled.
-  context_.throw_if_failed();
+  Descriptor file(open());
   const std::unique_lock turn(calling_write_, std::try_to_lock);
   if (!turn && bytes.size() >= least_mapped_bytes && is_in_memory(file.number()) &&
       write_through_mapping(file.number(), offset, bytes)) {

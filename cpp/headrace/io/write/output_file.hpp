@@ -16,11 +16,13 @@ class OutputFile {
  public:
   OutputFile(const Context& context, const FileSinkRequest& request, u64 name);
 
+  void clear();
   // Says that the file will be at least this long.
   void plan_size(u64 bytes) { planned_size_ = bytes; }
   void write(u64 offset, std::span<const u8> bytes);
 
  private:
+  [[nodiscard]] int open() const;
   bool write_through_mapping(int descriptor, u64 offset, std::span<const u8> bytes);
   [[noreturn]] void fail_with(int code) const;
 
