@@ -22,6 +22,7 @@ from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, RunningQuery
 from headrace._remote.redaction import redact
 from headrace._report import Fallback, Report
+from headrace._sources.ipc import with_ipc_as_sources
 from headrace._sources.source import Source
 from headrace._stacking import stack_of_sharers
 from headrace._translate import Split, Translation, split
@@ -35,6 +36,7 @@ POLARS = _engine_from_name("auto")
 POLARS_STREAMING = _engine_from_name("streaming")
 
 PostOptCallback = Callable[..., None]
+Divider = Callable[[pl.LazyFrame, Visitor, pl.QueryOptFlags], Split]
 
 # Operations whose rows are certain to come in the same order from Headrace and from Polars.
 _ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "text_scan", "program", "slice", "row_index"}
@@ -123,7 +125,7 @@ class Call:
             visitor = optimised(lf, self.optimizations)
         if (lazy_sink := self._place_lazy_sink(lf, visitor)) is not None:
             return lazy_sink
-        subtrees = self._split(lf, visitor)
+        subtrees = self._split(lf, visitor, divide_for_placing)
         whole = subtrees.get(visitor.get_node())
         if whole is None:
             return Placement(partly=bool(subtrees))
@@ -187,7 +189,7 @@ class Call:
                 first(visitor, *arguments)
                 visitor.set_node(root)
             try:
-                for node, translation in self._split(lf, visitor).items():
+                for node, translation in self._split(lf, visitor, divide).items():
                     self._replace(visitor, node, translation)
             except BaseException as failure:
                 failures.append(failure)
@@ -298,9 +300,9 @@ class Call:
         visitor = optimised(lf, self.optimizations)
         return divide(lf, visitor, self.optimizations).subtrees.get(visitor.get_node())
 
-    def _split(self, lf: pl.LazyFrame, visitor: Visitor) -> dict[int, Translation]:
+    def _split(self, lf: pl.LazyFrame, visitor: Visitor, how: Divider) -> dict[int, Translation]:
         with self._planning("translate"):
-            parts = divide(lf, visitor, self.optimizations)
+            parts = how(lf, visitor, self.optimizations)
         self._fall_back(Fallback(node, reason) for node, reason in parts.fallbacks)
         return parts.subtrees
 
@@ -354,6 +356,26 @@ def divide(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) 
     if parts.fallbacks:
         parts.subtrees = {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
     return parts
+
+
+def divide_for_placing(
+    lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags
+) -> Split:
+    """As `divide`. But if IPC scans are all that is in the way, Polars streams them to Headrace."""
+    parts = divide(lf, visitor, optimizations)
+    if not parts.fallbacks or not all(why.endswith(": ipc scan") for _, why in parts.fallbacks):
+        return parts
+    if (fed := with_ipc_as_sources(lf)) is None:
+        return parts
+    other = optimised(fed, optimizations)
+    whole = divide(fed, other, optimizations).subtrees.get(other.get_node())
+    # Polars counts a file's rows without reading them.
+    if whole is None or not whole.pays or not all(whole.frames[n].width for n in whole.sources):
+        return parts
+    reason = (
+        "Polars reads the IPC files, since it does not show their scans, and Headrace does the rest"
+    )
+    return Split({visitor.get_node(): whole}, [("Scan", reason)])
 
 
 def divide_below_sink(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) -> Split:

@@ -20,8 +20,8 @@ from headrace._call import (
     POLARS_STREAMING,
     Call,
     PostOptCallback,
-    divide,
     divide_below_sink,
+    divide_for_placing,
     optimised,
 )
 from headrace._devices import DeviceChoice, check_choice, open_device, prepare_for_queries
@@ -109,7 +109,7 @@ class Engine(pl.Engine):
             raise TypeError(f"query must be a polars.LazyFrame, not a {type(query).__name__}")
         optimizations = optimizations or pl.QueryOptFlags()
         visitor = optimised(query, optimizations)
-        parts = divide_below_sink if self._lazy_writer(visitor) else divide
+        parts = divide_below_sink if self._lazy_writer(visitor) else divide_for_placing
         return explain(parts(query, visitor, optimizations))
 
     @contextmanager

@@ -156,8 +156,9 @@ def main(weed, folder):
                 assert is_hopeful, Path("server.log").read_text()
                 time.sleep(0.1)
             for check in CHECKS:
+                start = time.monotonic()
                 check()
-                print("passed", check.__name__)
+                print(f"passed {check.__name__} in {time.monotonic() - start:.1f} s")
         finally:
             server.kill()
             for port in range(PORT + 10_000, PORT + 10_004):

@@ -1,5 +1,7 @@
 import _thread
 import itertools
+import subprocess
+import sys
 import threading
 import time
 from datetime import date
@@ -10,8 +12,8 @@ import pytest
 from polars.io.plugins import register_io_source
 
 import headrace as hr
-from support.differential import assert_falls_back, assert_matches, assert_same_frame
-from support.engines import make_engine
+from support.differential import assert_matches, assert_same_frame
+from support.engines import DEVICE, make_engine
 
 ONCE = ["default"]
 n = pl.int_range(3000)
@@ -97,6 +99,15 @@ def test_a_source_is_given_its_columns_and_predicate(predicate):
     expected = assert_matches(query, configurations=ONCE)
     (their_columns, _, _), (columns, passed, _) = calls
     assert columns == their_columns and ROWS.filter(passed).height == expected.height
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+def test_a_source_is_given_times_to_the_nanosecond(zone):
+    calls, dtype = [], pl.Datetime("ns", zone)
+    rows = source_of(ROWS.select(pl.col("n").cast(dtype)), calls=calls)
+    query = rows.filter(pl.col("n") < pl.lit(1234, pl.Int64).cast(dtype))
+    assert assert_matches(query, configurations=ONCE).height == 1234
+    assert calls[-1][1] is not None
 
 
 def test_the_engine_tests_what_a_source_is_not_given():
@@ -208,8 +219,19 @@ def test_a_source_below_a_fallback_is_read_once():
     assert len(calls) == 1 and engine.last_report.operators
 
 
-def test_hidden_sources_fall_back(tmp_path):
-    ROWS.write_ipc(tmp_path / "rows.arrow")
-    ROWS.write_parquet(tmp_path / "rows.parquet")
-    assert_falls_back(totals(pl.scan_ipc(tmp_path / "rows.arrow")), "ipc scan")
-    assert_falls_back(totals(pl.scan_parquet((tmp_path / "rows.parquet").read_bytes())), "BytesIO")
+def test_a_program_can_end_while_a_source_reads_ahead():
+    program = f"""
+import time, polars as pl, headrace as hr
+def read(*_):
+    try:
+        yield pl.DataFrame({{"a": [1]}})
+        time.sleep(0.5)
+        yield pl.DataFrame({{"a": [2]}})
+    finally:
+        print("closed")
+rows = pl.io.plugins.register_io_source(read, schema={{"a": pl.Int64}})
+batches = rows.collect_batches(engine=hr.Engine({DEVICE!r}))
+next(batches)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "closed\n", "")

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextvars
 import os
-import threading
 from contextlib import closing
 
 from headrace import _core
 from headrace._sources.source import Source
+from headrace._sources.threads import start_reader
 from headrace._stored import export_columns
 
 
@@ -21,8 +20,7 @@ class Pump:
         self._source = source
         self._columns = columns
         self._is_awaited = False
-        run = contextvars.copy_context().run
-        threading.Thread(target=run, args=[self._run], name="headrace-source", daemon=True).start()
+        start_reader(self._run)
 
     def _run(self) -> None:
         try:

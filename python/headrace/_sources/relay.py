@@ -12,6 +12,7 @@ from contextlib import closing
 import polars as pl
 
 from headrace._sources.source import Batches, Source
+from headrace._sources.threads import start_reader
 
 LOAD_BYTES = 32 << 20
 
@@ -63,12 +64,13 @@ class Supplier:
         self._bytes = 0.0
         self._failure: BaseException | None = None
         self._is_closed = False
-        self._thread = threading.Thread(target=self._run, name="headrace-source", daemon=True)
+        self._has_started = False
 
     def take(self) -> Load:
         """What is ready, which may be nothing. It raises the source's error after its last rows."""
-        if self._thread.ident is None:
-            self._thread.start()
+        if not self._has_started:
+            self._has_started = True
+            start_reader(self._run)
         with self._changed:
             load, self._load, self._bytes = self._load, [], 0
             self._changed.notify()

@@ -26,7 +26,7 @@ class Source(Protocol):
         """Raises unless it can be read again from its start."""
 
 
-@dataclass
+@dataclass(repr=False)  # The function may hold credentials.
 class PythonSource:
     function: Callable[..., tuple[Iterator[Any], bool]]
     schema: pl.Schema

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import polars as pl
 from polars.lazyframe.engine_config import _engine_from_name
@@ -68,7 +68,7 @@ def python_scan(query: Query, view: View) -> Step:
         # pyarrow would filter before it counts the rows.
         if not is_pyarrow or most_rows is None:
             with suppress(*WALKER_ERRORS):
-                expression = _expression(query.visitor, term, schema, _MOST_DEPTH)
+                expression = _expression(query, term, schema, _MOST_DEPTH)
         if expression is None or _as_passed(expression, schema, is_pyarrow) is None:
             kept.append(term)
         else:
@@ -102,18 +102,18 @@ def _terms(visitor: Visitor, root: int) -> list[int]:
     return terms
 
 
-def _expression(visitor: Visitor, node: int, schema: pl.Schema, depth: int) -> pl.Expr:
+def _expression(query: Query, node: int, schema: pl.Schema, depth: int) -> pl.Expr:
     """Raises for all but plain tests, none of which can fail."""
 
     def below(*nodes: int) -> list[pl.Expr]:
-        return [_expression(visitor, each, schema, depth - 1) for each in nodes]
+        return [_expression(query, each, schema, depth - 1) for each in nodes]
 
-    view = visitor.view_expression(node)
+    view = query.visitor.view_expression(node)
     match type(view).__name__ if depth > 0 else None:
         case "Column" if view.name in schema and pl.col(view.name).meta.is_column():
             return pl.col(view.name)
         case "Literal":
-            return _literal(view.value, view.dtype)
+            return _literal(query, node, view)
         case "BinaryExpr":
             return _OPERATORS[str(view.op)](*below(view.left, view.right))
         case "Function":
@@ -122,16 +122,19 @@ def _expression(visitor: Visitor, node: int, schema: pl.Schema, depth: int) -> p
     raise Refusal("not a plain test")
 
 
-def _literal(value: Any, dtype: pl.DataType) -> pl.Expr:
+def _literal(query: Query, node: int, view: View) -> pl.Expr:
+    value, dtype = view.value, view.dtype
     if type(value).__name__ == "PySeries":
         return pl.lit(pl.Series._from_pyseries(value))
     item = dtype.inner if isinstance(dtype, pl.List) else dtype
-    assert isinstance(item, pl.DataType)
     has_units = isinstance(item, pl.Datetime | pl.Duration | pl.Time)
     has_zone = getattr(item, "time_zone", None) not in (None, "UTC")
-    if item.is_nested() or has_zone or (has_units and unit_digits(item) == 9):
+    if not item.is_nested() and not has_zone and not (has_units and unit_digits(item) == 9):
+        return pl.lit(value, dtype)
+    if dtype.is_nested():
         raise Refusal("Polars does not show this literal exactly")
-    return pl.lit(value, dtype)
+    (stored,) = Scope(query, {}, single_row=False).value(node).stored
+    return pl.lit(stored, pl.Int64).cast(dtype)
 
 
 def _as_passed(predicate: pl.Expr, schema: pl.Schema, is_pyarrow: bool) -> object:
