@@ -68,6 +68,14 @@ def test_a_url_is_taken_as_polars_takes_it(web, name):
     assert {request.query for request in web.requests} == {name.partition("?")[2]}
 
 
+def test_nested_partitioned_objects_reach_a_sink(web, tmp_path):
+    rows = sales(20_000).with_columns(items=pl.concat_list("sale", "amount"))
+    urls = [web.put(f"year={year}/rows.parquet", rows) for year in (2024, 2025)]
+    query = pl.scan_parquet(urls, hive_partitioning=True, include_file_paths="path")
+    query.sink_parquet(tmp_path / "out", engine=make_engine())
+    assert_same_frame(pl.read_parquet(tmp_path / "out"), query.collect())
+
+
 def test_only_wanted_ranges_are_read_and_side_by_side(web):
     url = web.put("a", sales(400_000), row_group_size=10_000, compression="uncompressed")
     # No range is sent until a second one has been asked for.
@@ -188,6 +196,17 @@ def test_ctrl_c_stops_a_query_that_waits_for_the_network(web, stage):
     wait_until(lambda: not is_serving())
     web.meddle = lambda request: None
     assert_same_frame(total(url).collect(engine=engine), total(url).collect())
+
+
+def test_a_background_query_is_cancelled_while_it_waits(web):
+    url = web.put("a", sales())
+    web.meddle = lambda request: None if request.opens else web.hang()
+    running = total(url).collect(engine=make_engine(), background=True)
+    wait_until(lambda: len(web.requests) > 1)
+    running.cancel()
+    with pytest.raises(pl.exceptions.ComputeError, match="interrupted"):
+        running.fetch_blocking()
+    wait_until(lambda: not is_serving())
 
 
 def test_a_program_can_end_while_it_waits_for_the_network(web):

@@ -170,6 +170,18 @@ def test_a_sources_exception_reaches_the_caller(batches, error):
     assert totals(source_of()).collect(engine=engine).height == 6
 
 
+def test_a_source_that_fails_leaves_a_sinks_file_untouched(tmp_path):
+    def read(*_):
+        yield ROWS
+        raise OwnError
+
+    engine, path = make_engine(), tmp_path / "out"
+    source_of().sink_parquet(path, engine=engine)
+    with pytest.raises(OwnError):
+        register_io_source(read, schema=ROWS.schema).sink_parquet(path, engine=engine)
+    assert_same_frame(pl.read_parquet(path), ROWS)
+
+
 def test_ctrl_c_does_not_wait_for_a_source():
     released = threading.Event()
 
