@@ -405,7 +405,10 @@ def _ends_in_sink(lf: pl.LazyFrame, visitor: Visitor) -> bool:
 
 def _warn_as_polars(translation: Translation) -> None:
     for message in translation.warnings:
-        warnings.warn(message, UserWarning, stacklevel=_users_stack_level())
+        try:
+            warnings.warn(message, UserWarning, stacklevel=_users_stack_level())
+        except UserWarning as error:  # No filter makes Polars' own warnings end a query.
+            print(f"UserWarning: {error}", file=sys.stderr)
 
 
 def _users_stack_level() -> int:

@@ -64,6 +64,13 @@ def test_an_asof_join_in_groups_warns_as_polars_does():
         assert [warning.filename for warning in given] == [__file__]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_warning_of_polars_never_ends_a_query(capsys):
+    query = table(1, 9).join_asof(table(2, 9), on="key", by="group")
+    assert query.collect(engine=make_engine()).height == query.collect().height
+    assert "Sortedness of columns" in capsys.readouterr().err
+
+
 def test_unsorted_inputs_never_give_an_answer_of_our_own():
     unsorted = pl.LazyFrame({"key": [3, 1, 2], "group": "a", "value": [0, 1, 2]})
     for left, right in [(unsorted, table(1, 9)), (table(1, 9), unsorted)]:

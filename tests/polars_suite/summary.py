@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from polars_suite.records import Record
 
 _DETAILS = [(r"\((?:[^()]|\([^()]*\))*\)", ""), (r"(?<!\w)'[^']*'", "'...'"), (r"\b\d+\b", "N")]
+_DETAILS += [(r"(?<!\S)/\w[^\s:,]*", "FILE")]
 
 
 def is_hidden(reason: str) -> bool:
