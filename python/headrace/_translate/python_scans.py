@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable
 from contextlib import suppress
 from functools import reduce
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import polars as pl
 from polars.lazyframe.engine_config import _engine_from_name
@@ -126,7 +126,7 @@ def _literal(query: Query, node: int, view: View) -> pl.Expr:
     value, dtype = view.value, view.dtype
     if type(value).__name__ == "PySeries":
         return pl.lit(pl.Series._from_pyseries(value))
-    item = dtype.inner if isinstance(dtype, pl.List) else dtype
+    item: Any = dtype.inner if isinstance(dtype, pl.List) else dtype
     has_units = isinstance(item, pl.Datetime | pl.Duration | pl.Time)
     has_zone = getattr(item, "time_zone", None) not in (None, "UTC")
     if not item.is_nested() and not has_zone and not (has_units and unit_digits(item) == 9):
