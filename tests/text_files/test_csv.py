@@ -12,7 +12,7 @@ import pytest
 
 import headrace as hr
 from support.differential import assert_falls_back, assert_same_frame
-from support.engines import DEVICE, POLARS_2, make_engine
+from support.engines import DEVICE, FULL, POLARS_2, make_engine
 from support.text_files import ENGINES
 
 needs_polars_2 = pytest.mark.skipif(not POLARS_2, reason="Polars 1 lacks or hides the option")
@@ -248,3 +248,18 @@ def test_a_file_larger_than_the_limit_streams(saved):
     query = pl.scan_csv(saved(data), try_parse_dates=True).select(totals)
     expected = tuple(total * copies for total in frame.select(totals).row(0))
     assert query.collect(engine=make_engine(device_memory_limit=limit)).row(0) == expected
+
+
+@pytest.mark.skipif(DEVICE == "host" and not FULL, reason="slow on the host device")
+def test_places_beyond_32_bits(engine, tmp_path):
+    lines, line_bytes = 2**16 + 1, 2**16
+    path = tmp_path / "sparse.csv"
+    with path.open("wb") as file:
+        file.write(b"a,b")
+        for line in range(1, lines + 1):
+            file.seek(line * line_bytes)
+            file.write(b"\n1," if line < lines else b"\nx,")
+    query = pl.scan_csv(path, has_header=False, skip_lines=1, schema={"a": pl.Int8, "b": pl.String})
+    place = f"line {lines + 1} (byte {lines * line_bytes + 1}): could not parse `x`"
+    with pytest.raises(pl.exceptions.ComputeError, match=re.escape(place)):
+        query.select(pl.col("a").sum()).collect(engine=engine)

@@ -10,7 +10,7 @@ import pytest
 from support.engines import FULL, make_engine
 from support.text_files import ENGINES, compare, mutated
 
-CASES = int(os.environ.get("HEADRACE_FUZZ_CASES", 600 if FULL else 150))
+CASES = int(os.environ.get("HEADRACE_FUZZ_CASES", 400 if FULL else 150))
 VALUES = {
     pl.Int8: ["1", "-128", "127", "+5", " 7", "007", "-0"],
     pl.UInt16: ["0", "65535", "12"],

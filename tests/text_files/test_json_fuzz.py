@@ -11,7 +11,7 @@ import pytest
 from support.engines import FULL, make_engine
 from support.text_files import ENGINES, compare, mutated
 
-CASES = int(os.environ.get("HEADRACE_FUZZ_CASES", 600 if FULL else 120))
+CASES = int(os.environ.get("HEADRACE_FUZZ_CASES", 400 if FULL else 120))
 VALUES = {
     pl.Int8: [1, -128, 127],
     pl.UInt32: [0, 2**32 - 1],

@@ -76,6 +76,11 @@ def test_what_cannot_be_followed_exactly_goes_to_polars(path):
         assert_falls_back(pl.scan_ndjson(path, schema={"a": pl.String}), reason)
 
 
+def test_polars_judges_a_zero_byte_after_a_number(engine, path):
+    path.write_text('{"a": [-9223372036854.7758\0]}')
+    assert compare(pl.scan_ndjson(path, schema={"b": pl.Int64}), engine) == "left to Polars"
+
+
 def test_blank_lines_before_a_slice_go_to_polars(path):
     path.write_text('{"a": 1}\n\n{"a": 2}\n{"a": 3}')
     assert_falls_back(pl.scan_ndjson(path).slice(2, 1), "blank lines")

@@ -220,8 +220,8 @@ void Parser::launch_rows(Workspace& workspace, const Lines& lines, u32 first,
 std::optional<Flaw> Parser::note_columns(Attempt& attempt, const Lines& lines) {
   for (std::size_t i = 0; i < attempt.order.size(); ++i) {
     const std::size_t index = attempt.order[i];
-    const u32 forms = attempt.seen(i) & ~Seen::null;
-    if (request_.csv && std::popcount(forms_[index] |= forms) > 1) {
+    const u32 forms = forms_[index] |= attempt.seen(i) & ~Seen::null;
+    if (request_.csv && std::popcount(forms) > 1) {
       return Flaw{join_text("from here on, column '", request_.columns[index].name,
                             "' spells its dates or times in more than one way"),
                   false, 0, lines.offset};

@@ -106,10 +106,11 @@ class NestedWriter {
   }
 
  private:
+  // Small, since a thread's stack beyond 1 KiB makes the driver reserve more memory.
   struct Container {
-    const Target* target;
-    JsonItems items;
-    u64 start;
+    const u8* next;  // After the opening bracket, or after a list's latest element.
+    u32 target;
+    u32 start;
     u32 count;
     u32 written;
   };
@@ -128,7 +129,8 @@ class NestedWriter {
     u32 count = is_list ? 0 : target.child_count;
     Text key{};
     for (JsonItems counted = items; is_list && counted.next(key, value);) ++count;
-    open_[depth_++] = {&target, items, out_.size, count, 0};
+    open_[depth_++] = {items.cursor.at, static_cast<u32>(&target - args_.targets),
+                       static_cast<u32>(out_.size), count, 0};
     if (has_table(target)) out_.size += u64{count} * item_entry_bytes;
   }
 
@@ -160,15 +162,18 @@ class NestedWriter {
   }
 
   HR_DEVICE void write_item(Container& container) {
-    const bool is_list = container.target->kind == Kind::list;
+    const Target& parent = args_.targets[container.target];
+    const bool is_list = parent.kind == Kind::list;
     const u32 index = container.written++;
-    const Target& target = args_.targets[container.target->first_child + (is_list ? 0 : index)];
+    const Target& target = args_.targets[parent.first_child + (is_list ? 0 : index)];
     Text value{};
     if (is_list) {
       Text key{};
-      container.items.next(key, value);
+      JsonItems elements{{container.next}, ']', index > 0};
+      elements.next(key, value);
+      container.next = elements.cursor.at;
     } else {
-      value = find_member(container.items, args_.literal(target.first_literal));
+      value = find_member({{container.next}, '}'}, args_.literal(target.first_literal));
     }
     const auto offset = static_cast<u32>(out_.size - container.start);
     bool is_valid = !is_null(value);
