@@ -120,6 +120,7 @@ NEVER_ALLOWED = {
     "duration": ({"a": [1]}, typed(pa.duration("us"), 1)),
     "scale": (typed(pa.decimal128(9, 1), 1), typed(pa.decimal128(9, 2), 1)),
     "binary": ({"a": ["x"]}, {"a": [b"x"]}),
+    "other columns": ({"a": [1]}, {"b": [1]}),
     "nested": ({"a": [1]}, {"a": [[1]]}),
     "flat": ({"a": [{"x": 1}]}, {"a": [1]}),
     "array": ({"a": [[1]]}, {"a": pa.array([[1]], pa.list_(pa.int64(), 1))}),
@@ -136,7 +137,7 @@ def assert_refused_alike(query, file="1"):
         query.collect()
     with pytest.raises(expected.type if POLARS_2 else hr.UnsupportedError) as actual:
         query.collect(engine=make_engine())
-    assert f"{file}.parquet: column '" in str(actual.value)
+    actual.match(rf"{file}\.parquet: .*column.* '?[abc]\b")
 
 
 @pytest.mark.parametrize("difference", ALLOWED)

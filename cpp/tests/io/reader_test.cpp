@@ -213,7 +213,7 @@ TEST(Reader, HandsBackWhatItCannotRead) {
   file.groups[0].pages[0].encoding = Encoding::delta_byte_array;
   expect_refusal(file, ErrorKind::unsupported, "encoding 7");
   file.converted_type = 9;
-  expect_refusal(file, ErrorKind::unsupported, "its type is not the scan's");
+  expect_refusal(file, ErrorKind::unsupported, "incoming: Datetime(ms) != target: Int64");
 }
 
 TEST(Reader, NamesTheFileWhateverByteIsDamaged) {

@@ -81,7 +81,7 @@ def _schema_rules(view: View, options: dict[str, Any]) -> Struct:
     skips_files = (
         view.hive_parts is not None
         or settings.include_file_paths is not None
-        or (casts is not None and settings.hive_options is not None)
+        or (casts is not None and settings.hive_options is not None and "=" in str(view.paths[0]))
     )
     if given is None:
         rules["source"] = "any_file" if skips_files else "first_file"

@@ -231,8 +231,14 @@ std::vector<ColumnType> resolve_types(const Footer& footer, const Schema& schema
   for (std::size_t i = 0; i < schema.size(); ++i) {
     const ArrowField* field =
         footer.arrow_schema && footer.has(i) ? &fields[footer.wanted[i]] : nullptr;
-    types.push_back(
-        naming_column(schema[i].name, [&] { return resolve(footer, i, field, schema[i].type); }));
+    try {
+      types.push_back(resolve(footer, i, field, schema[i].type));
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::schema) {
+        fail(error.kind(), about_types(schema[i].name, error.what()));
+      }
+      naming_column(schema[i].name, [] { throw; });
+    }
   }
   return types;
 }

@@ -80,6 +80,24 @@ std::vector<std::string_view> unpacked(std::string_view names) {
   return all;
 }
 
+std::string hint_for(Difference difference) {
+  constexpr std::array options{"",
+                               "",
+                               "missing_struct_fields='insert'",
+                               "extra_struct_fields='ignore'",
+                               "integer_cast='upcast'",
+                               "integer_cast='allow-float'",
+                               "float_cast='upcast'",
+                               "float_cast='downcast'",
+                               "datetime_cast='nanosecond-downcast'",
+                               "datetime_cast='microsecond-downcast'",
+                               "datetime_cast='microsecond-upcast'",
+                               "datetime_cast='millisecond-upcast'",
+                               "datetime_cast='convert-timezone'"};
+  return join_text(", hint: specify a schema that fits, or pass cast_options with ",
+                   options.at(static_cast<std::size_t>(difference)));
+}
+
 class Judge {
  public:
   Judge(const ParquetScanRequest& request, std::size_t file, const std::string& path)
@@ -97,8 +115,9 @@ class Judge {
     }
     for (const std::string_view name : unpacked(names)) {
       if (known.contains(name)) continue;
-      refuse(is_sure_ && rules_.source != Source::any_file, name,
-             "it is an extra column, outside the scan's schema; pass extra_columns='ignore'");
+      refuse(is_sure_ && rules_.source != Source::any_file,
+             "extra column in file outside of expected schema: ", name,
+             ", hint: specify a schema that has it, or pass extra_columns='ignore'");
     }
   }
 
@@ -108,23 +127,24 @@ class Judge {
     const TypeFindings& usual = rules_.source == Source::user ? none : first;
     if (found.has(Difference::missing_column)) {
       if (allows(Difference::missing_column)) return;
-      const char* reason = "the file lacks it; pass missing_columns='insert'";
-      if (is_sure_) throw MissingColumn(message(name, reason));
-      refuse(false, name, reason);
+      const std::string reason =
+          "it has no column '" + name + "'; allow that by passing `missing_columns='insert'`";
+      if (is_sure_) throw MissingColumn(message(reason));
+      refuse(false, reason);
     }
     if (found.needs_known_rules && !rules_.are_known) {
-      refuse(false, name, "versions of Polars differ in how they read its type");
+      refuse(false, "column '", name, "': versions of Polars differ in how they read its type");
     }
     if (found.peculiarities != usual.peculiarities) {
-      refuse(false, name, "it has another type than in the first file");
+      refuse(false, "column '", name, "' has another type than in the first file");
     }
     // Polars leaves the fields that a query does not read out of the scan's types.
     if (found.extra_fields != usual.extra_fields && !allows(Difference::extra_field)) {
-      refuse(is_sure_ && rules_.source == Source::first_file && usual.extra_fields.empty(), name,
-             "a struct has an extra field, which cast_options do not allow");
+      refuse(is_sure_ && rules_.source == Source::first_file && usual.extra_fields.empty(),
+             about_types(name, "a struct has an extra field"), hint_for(Difference::extra_field));
     }
     for (const auto& [difference, reason] : found.differences) {
-      if (!allows(difference)) refuse(is_sure_, name, reason + ", which cast_options do not allow");
+      if (!allows(difference)) refuse(is_sure_, about_types(name, reason), hint_for(difference));
     }
   }
 
@@ -133,12 +153,14 @@ class Judge {
     return std::ranges::count(rules_.allowed, difference) > 0;
   }
 
-  [[nodiscard]] std::string message(std::string_view column, std::string_view reason) const {
-    return join_text("Parquet file ", path_, ": column '", column, "': ", reason);
+  template <class... Parts>
+  [[nodiscard]] std::string message(const Parts&... reason) const {
+    return join_text("Parquet file ", path_, ": ", reason...);
   }
 
-  [[noreturn]] void refuse(bool is_sure, std::string_view column, std::string_view reason) const {
-    fail(is_sure ? ErrorKind::schema : ErrorKind::unsupported, message(column, reason));
+  template <class... Parts>
+  [[noreturn]] void refuse(bool is_sure, const Parts&... reason) const {
+    fail(is_sure ? ErrorKind::schema : ErrorKind::unsupported, message(reason...));
   }
 
   const ParquetScanRequest& request_;
@@ -148,13 +170,17 @@ class Judge {
 };
 
 std::string other_type(std::string_view found, const DataType& expected) {
-  return join_text("its type is not the scan's: it has ", found, " for ", name_of(expected));
+  return join_text("incoming: ", found, " != target: ", name_of(expected));
 }
 
 }  // namespace
 
 void mismatch(std::string_view found, const DataType& expected) {
   fail(ErrorKind::schema, other_type(found, expected));
+}
+
+std::string about_types(std::string_view column, std::string_view reason) {
+  return join_text("data type mismatch for column ", column, ": ", reason);
 }
 
 void allow_cast(const DataType& found, const DataType& expected, TypeFindings& findings) {
@@ -190,10 +216,10 @@ bool is_verdict_sure(const ParquetScanRequest& request, std::size_t file) {
 void check_differences(const ParquetScanRequest& request, std::size_t file, const std::string& path,
                        const ComparedColumns& columns, const ComparedColumns& first) {
   const Judge judge(request, file, path);
+  judge.check_names(columns.names, first.names);
   for (std::size_t column = 0; column < request.schema.size(); ++column) {
     judge.check_type(column, columns.types[column].findings(), first.types[column].findings());
   }
-  judge.check_names(columns.names, first.names);
 }
 
 }  // namespace headrace::parquet

@@ -11,7 +11,10 @@ namespace headrace::parquet {
 
 // Notes the options that it takes to read `found` as `expected`, or fails if there are none.
 void allow_cast(const DataType& found, const DataType& expected, TypeFindings& findings);
+// A `schema` Error, which `about_types` must still make a sentence of.
 [[noreturn]] void mismatch(std::string_view found, const DataType& expected);
+// Messages start with the words that users of Polars know them by, and may match.
+std::string about_types(std::string_view column, std::string_view reason);
 
 // What is compared between files.
 struct ComparedColumns {
