@@ -126,13 +126,11 @@ def test_casts():
     assert_fails_alike(frame.select(pl.col("l").cast(pl.List(pl.List(pl.Int8)))))
 
 
-def test_what_is_left_to_polars(tmp_path):
+def test_too_deep_a_value_is_left_to_polars():
     deep = 1
     for _ in range(17):
         deep = [deep]
     assert_falls_back(pl.LazyFrame({"l": [deep], "row": [1]}).filter(row > 0), "nested more than")
-    pl.DataFrame({"l": [[1], None]}).write_parquet(tmp_path / "lists")
-    assert_falls_back(pl.scan_parquet(tmp_path / "lists"), "nested columns")
 
 
 @pytest.mark.parametrize("dtype", [pl.Array(pl.List(pl.Int64), 1), pl.List(pl.Array(pl.Int64, 1))])

@@ -45,7 +45,8 @@ def test_a_row_index_of_a_whole_scan_streams(tmp_path, source):
         rows = pl.scan_parquet(tmp_path / "t")
     query = rows.with_row_index().filter((ROW + pl.col("index")) % 100_000 == 0)
     limits = {"device_memory_limit": "2MiB", "host_memory_limit": 0, "spill_to_disk": False}
-    assert collect_on_ranks(query, ranks=2, **limits).distributions("row_index") == ["count"]
+    counts = collect_on_ranks(query, ranks=2, **limits).distributions("row_index")
+    assert counts == ([] if source == "file" else ["count"])  # A file's scan numbers its own rows.
 
 
 def test_a_group_by_aggregates_before_it_shuffles():
