@@ -35,7 +35,7 @@ def files_in(folder):
         ("ipc", {"key": "name", "include_key": False}),
         ("csv", {"key": "name"}),
     ],
-    ids=str,
+    ids=["two keys", "an expression", "sized", "ipc", "csv"],
 )
 @pytest.mark.parametrize("rows", [ROWS, ROWS.clear()], ids=len)
 def test_the_files_are_those_of_polars(kind, arguments, rows, tmp_path):
