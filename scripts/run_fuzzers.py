@@ -58,7 +58,7 @@ def parquet_files() -> Iterator[bytes]:
     texts = pa.array([None if n is None else "abcdefghijklmnopqrstuvw"[:n] for n in numbers])
     decimals = pa.array([n and Decimal(n) / 4 for n in numbers], pa.decimal128(20, 2))
     lists = [None if n is None else numbers[: n % 5] for n in numbers]
-    records = [each and {"first": each[0], "all": each} for each in lists]
+    records = [{"first": each[0], "all": each} if each else None for each in lists]
     maps = pa.map_(pa.int32(), pa.list_(pa.int64()))
     columns = [
         (pa.array(numbers, pa.int32()), "DELTA_BINARY_PACKED"),
@@ -70,7 +70,7 @@ def parquet_files() -> Iterator[bytes]:
         (decimals, "DELTA_BYTE_ARRAY"),
         (pa.array(lists), "DELTA_BINARY_PACKED"),
         (pa.array([[each, None] for each in records]), "DELTA_BINARY_PACKED"),
-        (pa.array([each and [(1, each)] for each in lists], maps), "DELTA_BINARY_PACKED"),
+        (pa.array([[(1, each)] if each else None for each in lists], maps), "DELTA_BINARY_PACKED"),
         (pa.array([[str(n), None] for n in numbers], pa.list_(pa.string(), 2)), "DELTA_BYTE_ARRAY"),
     ]
     codecs = itertools.cycle(["none", "none", "snappy", "none", "lz4", "none", "zstd", "gzip"])

@@ -25,7 +25,8 @@ class FileColumns:
     def __init__(self, query: Query, view: View) -> None:
         self._query, self._view = query, view
         self._schema: dict[str, pl.DataType] = query.visitor.get_schema()
-        self._index_name, self._index_offset = view.file_options.row_index or (None, 0)
+        index: tuple[str | None, int] = view.file_options.row_index or (None, 0)
+        self._index_name, self._index_offset = index
         self._by_file = {
             name: _stored_values(values, self._schema[name], len(view.paths))
             for name, values in _values_by_file(view).items()
@@ -49,7 +50,7 @@ class FileColumns:
         file = column(len(read), pl.UInt32())
         for name, values in self._by_file.items():
             scope.columns[name] = _looked_up(file, values, self._schema[name])
-        if self.numbers_rows:
+        if self._index_name is not None and self.numbers_rows:
             position = len(read) + self.numbers_files
             scope.columns[self._index_name] = row_number(
                 position, self._index_offset + skipped_rows
