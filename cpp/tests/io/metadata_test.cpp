@@ -70,7 +70,8 @@ TEST(ArrowSchema, GivesPolarsTypes) {
   EXPECT_EQ(fields[0].declared, (DeclaredType{{.id = TypeId::duration, .unit = TimeUnit::ms}, 1}));
   const DataType zoned{.id = TypeId::datetime, .unit = TimeUnit::ns, .time_zone = "Etc/GMT-2"};
   EXPECT_EQ(fields[1].declared, (DeclaredType{zoned, 1'000'000'000}));
-  EXPECT_FALSE(fields[2].declared);
+  EXPECT_EQ(fields[2].declared, DeclaredType{{TypeId::string}});
+  EXPECT_NE(fields[2].categories, 0U);
 }
 
 TEST(ArrowSchema, IsParsedOrRefusedWhateverItsBytes) {
