@@ -8,7 +8,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -22,6 +23,7 @@ from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, RunningQuery
 from headrace._remote.redaction import redact
 from headrace._report import Fallback, Report
+from headrace._sources.buffers import with_buffers_as_files
 from headrace._sources.ipc import with_ipc_as_sources
 from headrace._sources.source import Source
 from headrace._stacking import stack_of_sharers
@@ -63,6 +65,7 @@ class Call:
     """
 
     runs_elsewhere = False  # Whether other processes make all the rows.
+    has_ranks = False
 
     def __init__(self, engine: Engine, optimizations: pl.QueryOptFlags) -> None:
         self.optimizations = optimizations
@@ -125,7 +128,7 @@ class Call:
             visitor = optimised(lf, self.optimizations)
         if (lazy_sink := self._place_lazy_sink(lf, visitor)) is not None:
             return lazy_sink
-        subtrees = self._split(lf, visitor, divide_for_placing)
+        subtrees = self._split(lf, visitor, partial(divide_for_placing, has_ranks=self.has_ranks))
         whole = subtrees.get(visitor.get_node())
         if whole is None:
             return Placement(partly=bool(subtrees))
@@ -359,10 +362,16 @@ def divide(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) 
 
 
 def divide_for_placing(
-    lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags
+    lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags, has_ranks: bool = False
 ) -> Split:
-    """As `divide`. But if IPC scans are all that is in the way, Polars streams them to Headrace."""
+    """As `divide`, but with another way to read hidden scans if those are all that is in the way.
+
+    Buffers become files of this process, and Polars streams IPC files to Headrace.
+    """
     parts = divide(lf, visitor, optimizations)
+    if parts.fallbacks and not has_ranks and all("BytesIO" in why for _, why in parts.fallbacks):
+        whole = _reading_buffers(lf, visitor, optimizations)
+        return parts if whole is None else Split({visitor.get_node(): whole})
     if not parts.fallbacks or not all(why.endswith(": ipc scan") for _, why in parts.fallbacks):
         return parts
     if (fed := with_ipc_as_sources(lf)) is None:
@@ -376,6 +385,20 @@ def divide_for_placing(
         "Polars reads the IPC files, since it does not show their scans, and Headrace does the rest"
     )
     return Split({visitor.get_node(): whole}, [("Scan", reason)])
+
+
+def _reading_buffers(
+    lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags
+) -> Translation | None:
+    if (copied := with_buffers_as_files(lf, visitor)) is None:
+        return None
+    copy, files = copied
+    try:
+        other = optimised(copy, optimizations)
+    except (PolarsError, OSError):  # Polars says what is wrong, in terms of the buffers.
+        return None
+    whole = divide(copy, other, optimizations).subtrees.get(other.get_node())
+    return whole and replace(whole, files=files)
 
 
 def divide_below_sink(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) -> Split:

@@ -89,6 +89,7 @@ class NativeQuery:
         self._lock = threading.Lock()
         self._schema = translation.schema
         self._frames = translation.frames
+        self._files = translation.files
         self._cancelled = cancelled
         self._on_close = on_close
         self._ended = False

@@ -64,7 +64,8 @@ class PlanCache:
         self, query: pl.LazyFrame, flags: pl.QueryOptFlags, translation: Translation, plan: Planner
     ) -> None:
         """Takes note of a query that `find` did not find. The second time, it keeps the plan."""
-        key = None if translation.frames or translation.remote else _key_of(query, flags)
+        is_fleeting = translation.frames or translation.remote or translation.files
+        key = None if is_fleeting else _key_of(query, flags)
         if key is None:
             return
         with self._lock:

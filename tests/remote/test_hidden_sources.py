@@ -1,9 +1,15 @@
+import gc
+import io
 import math
+import os
+from pathlib import Path
 
 import polars as pl
 import pytest
 
-from support.differential import assert_falls_back, assert_same_frame
+from headrace._call import divide_for_placing, optimised
+from headrace._sources import buffers
+from support.differential import assert_falls_back, assert_matches, assert_same_frame
 from support.engines import make_engine
 
 n = pl.int_range(3000)
@@ -61,6 +67,44 @@ def test_a_damaged_ipc_file_fails_as_in_polars(files):
         totals(pl.scan_ipc(files)).collect(engine=make_engine(fallback_mode="silent"))
 
 
-def test_buffers_fall_back(tmp_path):
-    ROWS.write_parquet(tmp_path / "rows")
-    assert_falls_back(totals(pl.scan_parquet((tmp_path / "rows").read_bytes())), "BytesIO")
+def written(write):
+    content = io.BytesIO()
+    write(ROWS.with_columns(text=pl.lit("\u0300" * 3 + "é")), content)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("name", ["parquet", "csv", "ndjson"])
+def test_buffers_are_scanned(name):
+    content, scan = written(getattr(pl.DataFrame, f"write_{name}")), getattr(pl, f"scan_{name}")
+    query = pl.concat([scan([content, io.BytesIO(content)]), scan(content).head(7)])
+    assert_matches(query, configurations=["tiny chunks"])
+
+
+def test_a_literal_that_looks_like_a_buffer_is_kept():
+    lookalike = b"\xa7sources\x81\xa7Buffers\x91\x91x\xcc\xcc"
+    rows = pl.scan_csv(b"a\n1\n").with_columns(b=lookalike)
+    assert_matches(rows.join(pl.LazyFrame({"b": [lookalike]}), "b"), configurations=["default"])
+
+
+def test_the_files_of_buffers_last_as_long_as_their_query():
+    def count():
+        gc.collect()
+        links = [os.path.realpath(each) for each in Path("/proc/self/fd").iterdir()]
+        return sum("memfd:headrace" in link for link in links)
+
+    query, before = pl.scan_csv(b"a\n1\n"), count()
+    batches = query.collect_batches(engine=make_engine(), lazy=True)
+    assert count() == before + 1
+    assert pl.concat(batches).item() == 1
+    del batches
+    assert count() == before
+
+
+def test_some_buffers_fall_back(monkeypatch):
+    content = written(pl.DataFrame.write_parquet)
+    assert_falls_back(pl.scan_parquet(content, include_file_paths="path"), "BytesIO")
+    assert_falls_back(pl.scan_ipc(written(pl.DataFrame.write_ipc)), "BytesIO")
+    query, flags = pl.scan_parquet(content), pl.QueryOptFlags()
+    assert divide_for_placing(query, optimised(query, flags), flags, has_ranks=True).fallbacks
+    monkeypatch.setattr(buffers, "MOST_BYTES", 1000)
+    assert_falls_back(pl.scan_parquet(content), "BytesIO")

@@ -77,6 +77,7 @@ class RankEngine(Engine):
 class RankCall(Call):
     _engine: RankEngine
     runs_elsewhere = True
+    has_ranks = True
 
     def _open_device(self) -> str:
         team = self._engine._open_driver().team

@@ -40,6 +40,7 @@ class Translation:
     # By the index of a frame that has only the schema of the source's rows.
     sources: dict[int, Source] = field(default_factory=dict)
     remote: dict[str, RemoteObject] = field(default_factory=dict)  # By their names among paths.
+    files: object = None  # Keeps the files that stand for buffers.
 
     @cached_property
     def encoded(self) -> bytes:
