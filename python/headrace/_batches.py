@@ -51,10 +51,21 @@ def _stream(
                 " order that it need not share. Use collect(), or run this query in Polars"
             ) from None
         call.take_over(error)
-        rest = call.for_polars(lf.slice(rows_out) if rows_out else lf)
-        yield from POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
+        # Where Polars skips to a slice of text, it may count lines that are no rows.
+        reads_text = any("text_scan" in node["operation"] for node in translation.plan["nodes"])
+        dropped = rows_out if reads_text else 0
+        rest = call.for_polars(lf.slice(rows_out) if rows_out > dropped else lf)
+        theirs = POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
+        yield from _without_first(dropped, theirs)
     finally:
         call.publish()
+
+
+def _without_first(rows: int, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    for frame in frames:
+        if rows == 0 or rows < frame.height:
+            yield frame.slice(rows)
+        rows = max(rows - frame.height, 0)
 
 
 def check_batch_rows(rows: object) -> None:

@@ -52,6 +52,7 @@ class Placement:
     whole: Translation | None = None
     partly: bool = False
     write: Callable[[], bool] | None = None  # Runs a lazy sink, or says that Polars must.
+    written: Translation | None = None  # What makes that sink's rows.
 
     @property
     def in_polars(self) -> bool:
@@ -104,6 +105,11 @@ class Call:
     def spill_directory(self) -> str | os.PathLike[str] | None:
         return self._engine.options.spill_directory
 
+    @property
+    def has_taken_over(self) -> bool:
+        """Whether a query has failed as it ran, and is left to Polars."""
+        return self._cause_of_rerun is not None
+
     def first_refusal(self, own: str | None) -> str | None:
         """Why any of the processes that make this call cannot write its rows on the device."""
         return own
@@ -149,6 +155,9 @@ class Call:
 
     def collect_all(self, lfs: Sequence[pl.LazyFrame]) -> list[pl.DataFrame]:
         placed = [(lf, self.place(lf)) for lf in lfs]
+        if self._only_polars_shares(placed):
+            self.fall_back("Cache", "these queries share rows that may differ from run to run")
+            placed = [(lf, Placement()) for lf in lfs]
         # Polars gets its queries together, so that it can share their common parts.
         rest = [self.for_polars(lf) for lf, placement in placed if placement.in_polars]
         theirs = iter(POLARS.collect_all(rest, optimizations=self.optimizations) if rest else ())
@@ -158,6 +167,22 @@ class Call:
             if index not in frames:
                 frames[index] = next(theirs) if placement.in_polars else self.collect(lf, placement)
         return [frames[index] for index in range(len(placed))]
+
+    def _only_polars_shares(self, placed: Sequence[tuple[pl.LazyFrame, Placement]]) -> bool:
+        """Whether we would make rows twice that must be made once. Our sinks share nothing."""
+        has_sink = any(each.written for _, each in placed)
+        plans = [plan for _, each in placed if (plan := each.written or each.whole)]
+        may_vary = any(
+            plan.sources or (has_sink and _picks_from_open_order(plan)) for plan in plans
+        )
+        if len(placed) < 2 or not may_vary:
+            return False
+        wholes = {i: (lf, each.whole) for i, (lf, each) in enumerate(placed) if each.whole}
+        stack = stack_of_sharers(wholes, lambda lf: optimised(lf, self.optimizations))
+        if stack and len(stack.members) == len(placed):
+            return False
+        together = pl.explain_all([lf for lf, _ in placed], optimizations=self.optimizations)
+        return "CACHE[" in together
 
     def _collect_together(
         self, queries: dict[int, tuple[pl.LazyFrame, Translation]]
@@ -294,7 +319,7 @@ class Call:
             return Placement()
         (rows,) = parts.subtrees.values()
         _warn_as_polars(rows)
-        return Placement(write=lambda: write(self, rows))
+        return Placement(write=lambda: write(self, rows), written=rows)
 
     def _planning(self, name: str) -> AbstractContextManager[None]:
         return nullcontext() if self._trace is None else self._trace.planning(name)
@@ -406,6 +431,11 @@ def divide_below_sink(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.Quer
     visitor.set_node(visitor.get_inputs()[0])
     parts = split(visitor, _with_flags(lf, optimizations))
     return Split({}, [*parts.fallbacks, _LAZY_SINK]) if parts.fallbacks else parts
+
+
+def _picks_from_open_order(translation: Translation) -> bool:
+    names = {name for node in translation.plan["nodes"] for name in node["operation"]}
+    return not names.isdisjoint(("slice", "row_index")) and not names <= _ORDERED_OPERATIONS
 
 
 def _with_flags(lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> pl.LazyFrame:

@@ -3,6 +3,7 @@
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
+from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
 from support.engines import make_engine
@@ -48,6 +49,31 @@ def test_text(engine, tmp_path):
             sink.collect(engine=chosen)
     assert contents(tmp_path / "ours") == contents(tmp_path / "theirs")
     assert len(contents(tmp_path / "ours")) == 7
+
+
+def test_sinks_that_split_one_open_order_lose_no_rows(tmp_path):
+    engine = make_engine(fallback_mode="silent")
+    shared = pl.LazyFrame({"key": range(1000)}).unique().cache()
+    parts = {"first": shared.head(800), "rest": shared.slice(800)}
+    sinks = [rows.sink_parquet(tmp_path / name, lazy=True) for name, rows in parts.items()]
+    pl.collect_all(sinks, engine=engine)
+    assert "share rows" in engine.last_report.fallbacks[0].reason
+    assert pl.read_parquet(tmp_path)["key"].sort().to_list() == list(range(1000))
+
+
+def test_sinks_read_a_cached_source_once(tmp_path):
+    batches = iter([ROWS.collect()] * 2)
+    shared = register_io_source(lambda *_: batches, schema=ROWS.collect_schema()).cache()
+    sinks = [shared.sink_parquet(tmp_path / name, lazy=True) for name in "ab"]
+    pl.collect_all(sinks, engine=make_engine(fallback_mode="silent"))
+    assert [pl.read_parquet(tmp_path / name).height for name in "ab"] == [10, 10]
+
+    batches = iter([ROWS.collect()] * 2)
+    wide = shared.with_columns(**dict.fromkeys("abc", pl.col("key")))
+    frames = pl.collect_all(
+        [wide, shared.select("key")], engine=make_engine(fallback_mode="silent")
+    )
+    assert [frame.height for frame in frames] == [10, 10]
 
 
 @pytest.mark.parametrize("is_keyed", [False, True])

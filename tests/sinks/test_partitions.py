@@ -41,7 +41,7 @@ def files_in(folder):
 def test_the_files_are_those_of_polars(kind, arguments, rows, tmp_path):
     getattr(rows.lazy(), f"sink_{kind}")(pl.PartitionBy(tmp_path / "theirs", **arguments))
     expected = files_in(tmp_path / "theirs")
-    for name in ("default", "spilling"):
+    for name in ("default", "spilling", "3 ranks")[: 3 if "key" in arguments else 2]:
         engine = make_engine(**CONFIGURATIONS[name])
         write(rows, kind, pl.PartitionBy(tmp_path / name, **arguments), engine=engine, **PLAIN)
         actual = files_in(tmp_path / name)
@@ -49,7 +49,12 @@ def test_the_files_are_those_of_polars(kind, arguments, rows, tmp_path):
         for path in expected:
             read = getattr(pl, f"read_{kind}")
             assert_frame_equal(read(actual[path].read_bytes()), read(expected[path].read_bytes()))
-    assert {path.name for path in tmp_path.iterdir()} <= {"theirs", "default", "spilling"}
+    assert {path.name for path in tmp_path.iterdir()} <= {
+        "theirs",
+        "default",
+        "spilling",
+        "3 ranks",
+    }
 
 
 def test_each_rank_writes_files_of_its_own(tmp_path):
@@ -94,6 +99,20 @@ def test_a_provider_of_paths(options, tmp_path):
     assert_frame_equal(pl.read_parquet(base / "a/first"), ROWS[::2])
     assert_frame_equal(pl.read_parquet(second.getvalue()), ROWS[1::2])
     assert bool(engine.last_report.fallbacks) == (options is not PLAIN)
+
+
+def test_a_provider_loses_no_rows_to_a_repeated_path(tmp_path):
+    def by_day(file):
+        return str(file.partition_keys.item())
+
+    target = pl.PartitionBy(tmp_path / "ranks", key="day", file_path_provider=by_day)
+    write(ROWS, "parquet", target, engine=make_engine(**CONFIGURATIONS["3 ranks"]), **PLAIN)
+    assert_frame_equal(pl.read_parquet(tmp_path / "ranks"), ROWS.sort("day", maintain_order=True))
+
+    target = pl.PartitionBy(tmp_path, key="day", file_path_provider=by_day, max_rows_per_file=200)
+    with pytest.raises(ComputeError, match=r"2 files would have the path .*2024-01-01"):
+        write(ROWS, "parquet", target, **PLAIN)
+    assert [path.name for path in tmp_path.iterdir()] == ["ranks"]
 
 
 def test_bad_keys(tmp_path):

@@ -1,6 +1,7 @@
 """JSON lines, in one piece, in small blocks and on several ranks."""
 
 import gzip
+import io
 import json
 import re
 
@@ -8,7 +9,7 @@ import polars as pl
 import pytest
 
 import headrace as hr
-from support.differential import assert_falls_back, assert_matches
+from support.differential import assert_falls_back, assert_matches, assert_same_frame
 from support.engines import POLARS_2, make_engine
 from support.text_files import ENGINES, compare
 
@@ -84,6 +85,18 @@ def test_polars_judges_a_zero_byte_after_a_number(engine, path):
 def test_blank_lines_before_a_slice_go_to_polars(path):
     path.write_text('{"a": 1}\n\n{"a": 2}\n{"a": 3}')
     assert_falls_back(pl.scan_ndjson(path).slice(2, 1), "blank lines")
+
+
+def test_polars_takes_over_after_blank_lines(path):
+    path.write_text("".join(f'{{"a": "{row}"}}\n\n' for row in range(1000)) + '{"a": [1]}')
+    query, engine = pl.scan_ndjson(path), make_engine(chunk_size=4096, fallback_mode="silent")
+    assert_same_frame(pl.concat(query.collect_batches(engine=engine)), query.collect())
+    assert engine.last_report.fallbacks
+
+    # Polars cannot go on with these rows midway, and a buffer cannot give any back.
+    twice, buffer = pl.concat([query, query.head(1)]), io.BytesIO()
+    twice.sink_ipc(buffer, engine=engine)
+    assert_same_frame(pl.read_ipc(buffer.getvalue()), twice.collect())
 
 
 def test_the_limit_of_nesting(engine, path):

@@ -23,6 +23,15 @@ bool keeps_rows_in_place(const Operation& operation) {
          std::holds_alternative<Running>(operation) || std::holds_alternative<Shift>(operation);
 }
 
+// A partition stays on one rank, so that its files do not depend on where the ranks' shares end.
+bool is_partitioned_by(const Plan& plan, const PlanNode& reader, std::size_t sort) {
+  const auto* sink = std::get_if<FileSinkRequest>(&reader.operation);
+  if (sink == nullptr || sink->key_count == 0) return false;
+  std::size_t node = reader.inputs.front();
+  while (keeps_rows_in_place(plan.nodes[node].operation)) node = plan.nodes[node].inputs.front();
+  return node == sort;
+}
+
 }  // namespace
 
 bool works_rank_by_rank(const Operation& operation) {
@@ -42,6 +51,9 @@ bool needs_other_ranks(const Plan& plan, std::size_t node, bool is_ordered) {
 std::optional<std::size_t> run_keys_of_sort(const Plan& plan, std::size_t node) {
   std::optional<std::size_t> fewest;
   for (const PlanNode& reader : plan.nodes) {
+    if (is_partitioned_by(plan, reader, node)) {
+      return std::get<Sort>(plan.nodes[node].operation).keys.size();
+    }
     const std::size_t keys = sorted_run_keys(plan, reader);
     if (keys > 0 && std::cmp_equal(reader.inputs.front(), node)) {
       fewest = std::min(keys, fewest.value_or(keys));

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 from urllib.parse import quote
@@ -43,6 +44,13 @@ def targets_of(sink: Sink, keys: pl.DataFrame) -> Iterator[str | IO[Any]]:
 def put_all(stage: Stage, files: Iterable[tuple[str, str | IO[Any]]]) -> None:
     """No file is replaced until every one has a folder and may be written."""
     files = list(files)
+    paths = Counter(os.path.normpath(target) for _, target in files if isinstance(target, str))
+    for path, count in paths.most_common(1):
+        if count > 1:
+            raise ComputeError(
+                f"{count} files would have the path '{path}', and all but one would be lost;"
+                " a file_path_provider should name each by its keys and index_in_partition"
+            )
     for _, target in files:
         if isinstance(target, str):
             with errors_naming(target):
