@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import sys
 import threading
@@ -43,6 +44,12 @@ Divider = Callable[[pl.LazyFrame, Visitor, pl.QueryOptFlags], Split]
 # Operations whose rows are certain to come in the same order from Headrace and from Polars.
 _ORDERED_OPERATIONS = {"frame_scan", "parquet_scan", "text_scan", "program", "slice", "row_index"}
 _LAZY_SINK = ("Sink", "Polars runs all of this query, which ends in a lazy sink")
+# How the refusals end of what Polars simplifies `sort().first()` and `sort_by().last()` to.
+_ENDS_OF_SORTS = (
+    "with propagate_nulls",
+    "total order min_by/max_by",
+    "row_encode_ordered is not supported",
+)
 
 
 @dataclass(frozen=True)
@@ -380,7 +387,7 @@ def divide(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) 
     if _ends_in_sink(lf, visitor):
         # Polars panics on a replaced subtree below a sink.
         return Split({}, [_LAZY_SINK])
-    parts = split(visitor, _with_flags(lf, optimizations))
+    parts = _split_keeping_sorts(lf, visitor, optimizations)
     if parts.fallbacks:
         parts.subtrees = {node: subtree for node, subtree in parts.subtrees.items() if subtree.pays}
     return parts
@@ -417,25 +424,42 @@ def _reading_buffers(
 ) -> Translation | None:
     if (copied := with_buffers_as_files(lf, visitor)) is None:
         return None
-    copy, files = copied
+    on_files, files = copied
     try:
-        other = optimised(copy, optimizations)
+        other = optimised(on_files, optimizations)
     except (PolarsError, OSError):  # Polars says what is wrong, in terms of the buffers.
         return None
-    whole = divide(copy, other, optimizations).subtrees.get(other.get_node())
+    whole = divide(on_files, other, optimizations).subtrees.get(other.get_node())
     return whole and replace(whole, files=files)
 
 
 def divide_below_sink(lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags) -> Split:
     """All that makes the rows of the sink at the root, or nothing."""
     visitor.set_node(visitor.get_inputs()[0])
-    parts = split(visitor, _with_flags(lf, optimizations))
+    parts = _split_keeping_sorts(lf, visitor, optimizations, below_sink=True)
     return Split({}, [*parts.fallbacks, _LAZY_SINK]) if parts.fallbacks else parts
 
 
 def _picks_from_open_order(translation: Translation) -> bool:
     names = {name for node in translation.plan["nodes"] for name in node["operation"]}
     return not names.isdisjoint(("slice", "row_index")) and not names <= _ORDERED_OPERATIONS
+
+
+def _split_keeping_sorts(
+    lf: pl.LazyFrame, visitor: Visitor, optimizations: pl.QueryOptFlags, *, below_sink: bool = False
+) -> Split:
+    """Polars hides what it makes of a sort's first or last row. Unsimplified, the sort shows."""
+    parts = split(visitor, _with_flags(lf, optimizations))
+    if not parts.fallbacks or not all(why.endswith(_ENDS_OF_SORTS) for _, why in parts.fallbacks):
+        return parts
+    unsimplified = copy.copy(optimizations).update(simplify_expression=False)
+    other = optimised(lf, unsimplified)
+    if below_sink:
+        other.set_node(other.get_inputs()[0])
+    whole = split(other, _with_flags(lf, unsimplified)).subtrees.get(other.get_node())
+    if whole is None or whole.schema != pl.Schema(visitor.get_schema()):
+        return parts
+    return Split({visitor.get_node(): whole})
 
 
 def _with_flags(lf: pl.LazyFrame, optimizations: pl.QueryOptFlags) -> pl.LazyFrame:
