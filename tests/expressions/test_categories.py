@@ -51,6 +51,23 @@ def test_expressions(frame):
     assert_matches(frame.lazy().select(x.alias(str(i)) for i, x in enumerate(uses)))
 
 
+def test_mappings_and_membership_by_name(frame):
+    lengths = {name: len(name) for name in NAMES}
+    uses = [
+        c.replace({"ant": "bee", "émigré": None, None: "mole", "absent": ""}),
+        e.replace({"ant": "zebra"}),
+        *[x.replace_strict(lengths) for x in (e, c)],
+        c.replace_strict({"ant": "bee", "": None}, default=c, return_dtype=pl.Categorical),
+        s.is_in(c.filter(n < 4).implode()),
+        c.is_in(s.filter(n < 4).implode()),
+    ]
+    query = frame.lazy().select(x.alias(str(i)) for i, x in enumerate(uses))
+    assert_matches(query, configurations=["tiny chunks"])
+    assert_fails_alike(
+        frame.lazy().select(c.replace_strict({"ant": 1})), configurations=["default"]
+    )
+
+
 def test_an_enum_sorts_by_place_and_a_categorical_by_text(frame):
     result = assert_matches(frame.lazy().sort("e", "c", "n", nulls_last=True))
     assert result.row(0)[0] == "zebra"

@@ -10,6 +10,8 @@ from headrace._translate.dtypes import BOOLEAN, is_number, physical
 from headrace._translate.step import Refusal
 from headrace._translate.value import Level, Value, call, literal, only_if, predicate
 
+_TEXTS = (pl.String, pl.Binary, pl.Categorical)
+
 
 def constant_list(items: pl.Series) -> Value:
     """In their order. There must be no null."""
@@ -21,7 +23,7 @@ def constant_at(items: pl.Series, index: Value) -> Value:
     if items.null_count() == len(items):
         return only_if(literal(None, items.dtype), predicate("is_not_null", index))
     stored = stored_values(items)
-    filler = b"" if items.dtype in (pl.String, pl.Binary) else 0
+    filler = b"" if items.dtype in _TEXTS else 0
     present = tuple(filler if item is None else item for item in stored)
     listed = Value("list", items.dtype, Level.SCALAR, stored=present)
     value = call("table_entry", items.dtype, index, listed)
@@ -31,7 +33,9 @@ def constant_at(items: pl.Series, index: Value) -> Value:
 
 
 def stored_values(items: pl.Series) -> list[Any]:
-    if items.dtype in (pl.String, pl.Binary):
+    if items.dtype == pl.Categorical:
+        items = items.cast(pl.String)
+    if items.dtype in _TEXTS:
         return items.cast(pl.Binary).to_list()
     if not is_number(physical(items.dtype)) and items.dtype != BOOLEAN:
         raise Refusal(f"constants of type {items.dtype} cannot be looked up")

@@ -63,8 +63,11 @@ def is_in_lists(site: Site, nulls_equal: bool, value: Value, lists: Value) -> Va
     is_imploded = collected.function == "implode" and lists.arguments[1].stored == (b"",)
     if not is_imploded or value.level != Level.ROW:
         return contains(site, nulls_equal, lists, value)
-    site.expect(inner_of(lists.dtype) == value.dtype != pl.Null, value, lists)
-    ascending = _collected("implode_sorted", sort_key(collected.arguments[0]))
+    (items,) = collected.arguments
+    if {value.dtype.base_type(), items.dtype.base_type()} == {pl.String, pl.Categorical}:
+        value, items = cast(value, STRING), cast(items, STRING)
+    site.expect(items.dtype == value.dtype != pl.Null, value, lists)
+    ascending = _collected("implode_sorted", sort_key(items))
     found = predicate("has_sorted_item", ascending, sort_key(value))
     return found if nulls_equal else only_if(found, predicate("is_not_null", value))
 

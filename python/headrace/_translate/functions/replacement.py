@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from headrace._translate.constants import constant_at, constant_list
-from headrace._translate.dtypes import FLOAT64, INT64
+from headrace._translate.dtypes import FLOAT64, INT64, is_category
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import Site, translates
 from headrace._translate.step import Refusal
@@ -23,7 +23,7 @@ from headrace._translate.value import (
     require,
 )
 
-_TYPES = "Boolean, numbers, temporal types, String and Binary, with a literal mapping"
+_TYPES = "Boolean, numbers, temporal types, String, Binary and categories, with a literal mapping"
 
 
 @translates({"replace": "replace"}, _TYPES, constant_lists=(1, 2))
@@ -41,7 +41,9 @@ def _replace_strict(
         raise Refusal("replace_strict has nothing to replace")
     # Polars asks more of the types when there is no default, by a rule that it does not show.
     both_numeric = value.dtype.is_numeric() and old.dtype.is_numeric()
-    site.expect(default is not None or both_numeric or old.dtype in (value.dtype, pl.Null), value)
+    are_names = is_category(value.dtype) and old.dtype == pl.String
+    are_alike = both_numeric or are_names or old.dtype in (value.dtype, pl.Null)
+    site.expect(default is not None or are_alike, value)
     new, place = _look_up(value, old, _converted(new, site.result))
     if default is not None:
         return _new_or(cast(default, site.result), new, place)
