@@ -12,6 +12,7 @@ from headrace import _core
 from headrace._call import POLARS_STREAMING, Call
 from headrace._errors import DeviceFullError, UnsupportedError
 from headrace._native import RunningQuery, join_frames
+from headrace._remote.redaction import redact
 from headrace._translate import Translation
 
 Frames = Generator[pl.DataFrame, None, None]
@@ -55,8 +56,12 @@ def _stream(
         reads_text = any("text_scan" in node["operation"] for node in translation.plan["nodes"])
         dropped = rows_out if reads_text else 0
         rest = call.for_polars(lf.slice(rows_out) if rows_out > dropped else lf)
-        theirs = POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
-        yield from _without_first(dropped, theirs)
+        try:
+            theirs = POLARS_STREAMING.collect_batches(rest, optimizations=call.optimizations)
+            yield from _without_first(dropped, theirs)
+        except Exception as failure:
+            redact(failure)
+            raise
     finally:
         call.publish()
 

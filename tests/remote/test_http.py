@@ -254,6 +254,16 @@ def test_credentials_in_a_url_show_nowhere(web, impatient, tmp_path, capfd, faul
     assert ("Traceback" in text) == (fault in ("failing", "missing", "damaged"))
 
 
+def test_credentials_stay_out_of_a_stream_that_polars_takes_over(web, impatient):
+    url = web.put("a", sales(10)).replace("//", "//user:hidden@") + "?signature=hidden"
+    web.meddle = lambda request: 403  # For Headrace alone.
+    web.objects.clear()
+    query = pl.scan_parquet(url, schema=sales(0).schema)
+    with pytest.raises(OSError, match="404") as raised:
+        list(query.collect_batches(engine=make_engine(fallback_mode="silent")))
+    assert "hidden" not in "".join(traceback.format_exception(raised.value))
+
+
 def test_credentials_do_not_reach_the_disk_cache(web, tmp_path):
     url = web.put("a", sales(10)).replace("//", "//user:hidden-password@") + "?signature=hidden-key"
     program = (

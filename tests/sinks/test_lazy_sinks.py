@@ -6,7 +6,7 @@ import pytest
 from polars.io.plugins import register_io_source
 from polars.testing import assert_frame_equal
 
-from support.engines import make_engine
+from support.engines import POLARS_2, make_engine
 from support.sinks import frame_of
 
 ROWS = pl.LazyFrame({"key": [1, 2, 1, None, 2], "text": ["a", "b,", None, "d", ""]})
@@ -61,6 +61,7 @@ def test_sinks_that_split_one_open_order_lose_no_rows(tmp_path):
     assert pl.read_parquet(tmp_path)["key"].sort().to_list() == list(range(1000))
 
 
+@pytest.mark.skipif(not POLARS_2, reason="Polars 1 reads it twice itself")
 def test_sinks_read_a_cached_source_once(tmp_path):
     batches = iter([ROWS.collect()] * 2)
     shared = register_io_source(lambda *_: batches, schema=ROWS.collect_schema()).cache()
