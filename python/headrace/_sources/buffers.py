@@ -29,7 +29,7 @@ _BYTES = re.compile(rb"(?:[\x00-\x7f]++|\xcc.)*+", re.DOTALL)
 _FIXED_SIZES = {0xCA: 4, 0xCB: 8, 0xDC: 2, 0xDD: 4, 0xDE: 2, 0xDF: 4}
 _FIXED_SIZES |= {first + n: 2**n for first in (0xCC, 0xD0) for n in range(4)}
 _FIXED_SIZES |= {0xA0 + n: n for n in range(32)}
-_LENGTH_SIZES = {first + n: 2**n for first in (0xC4, 0xD9) for n in range(3)}
+_LENGTH_SIZES: dict[int, int] = {first + n: 2**n for first in (0xC4, 0xD9) for n in range(3)}
 _EXTENSIONS = {*range(0xC7, 0xCA), *range(0xD4, 0xD9)}
 
 
