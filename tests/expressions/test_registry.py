@@ -10,7 +10,10 @@ import row_functions
 from headrace import _core
 from headrace._devices import find_nvrtc_wheel
 from headrace._translate import manual, translate
+from headrace._translate.program import program_operation
 from headrace._translate.registry import REGISTRY
+from headrace._translate.text.lines import CSV_KEYWORDS, csv_line, json_line
+from headrace._translate.value import column
 from support.data import frame_of
 from support.engines import POLARS_2
 
@@ -82,7 +85,26 @@ def functions_compiled_for(expressions):
     frame.columns = list("biwfgdets")
     query = frame.lazy().select(x.alias(f"x{n}") for n, x in enumerate(expressions))
     visitor = query._ldf.visit()
-    plan = translate(visitor, visitor.get_node(), query).plan
+    return functions_compiled_in(translate(visitor, visitor.get_node(), query).plan)
+
+
+def plan_for_lines_of_files():
+    query = pl.LazyFrame(schema={"f": pl.Float64, "s": pl.String, "d": pl.Duration("us")})
+    visitor = query._ldf.visit()
+    nodes = translate(visitor, visitor.get_node(), query).plan["nodes"]
+    f, s, d = (column(*each) for each in enumerate(query.collect_schema().dtypes()))
+    marks = {"separator": ";", "line_terminator": "\n", "quote_char": '"'}
+    options = dict.fromkeys(CSV_KEYWORDS) | marks
+    lines = [
+        csv_line([f, s], options | {"float_precision": 2, "decimal_comma": True}),
+        csv_line([f], options | {"float_scientific": True}),
+        json_line({"s": s, "d": d}),
+    ]
+    last = {"operation": program_operation(lines), "inputs": [len(nodes) - 1]}
+    return {"nodes": [*nodes, last], "names": list("abc")}
+
+
+def functions_compiled_in(plan):
     find_nvrtc_wheel()
     assert _core.compile_plan(_core.encode_plan(plan), 90) >= 1
 
@@ -94,6 +116,7 @@ def functions_compiled_for(expressions):
 def test_every_row_function_compiles_with_nvrtc():
     areas = [every_kind_of_expression(), *row_functions.by_area()]
     called = set().union(*map(functions_compiled_for, areas))
+    called |= functions_compiled_in(plan_for_lines_of_files())
     headers = (ROOT / "cpp/headrace/compute/row").rglob("*.hpp")
     source = "".join(path.read_text() for path in headers)
     defined = set(
