@@ -3,6 +3,7 @@
 from headrace import codecs, mr
 from headrace._engine import Engine
 from headrace._errors import UnsupportedError
+from headrace._install import install
 from headrace._options import StreamingOptions
 from headrace._ranks import DaskEngine, RayEngine, SPMDEngine
 
@@ -14,5 +15,6 @@ __all__ = [
     "StreamingOptions",
     "UnsupportedError",
     "codecs",
+    "install",
     "mr",
 ]

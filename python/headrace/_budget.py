@@ -25,7 +25,7 @@ def make_budget(options: StreamingOptions, device: _core.Device) -> _core.Budget
             f" least {format_bytes(_MINIMUM_BYTES)}"
         )
     budget = _core.Budget(limit)
-    _core.allow_spilling(budget, _host_bytes(options), os.fsencode(_directory(options)))
+    _core.allow_spilling(budget, host_spill_bytes(options), os.fsencode(spill_folder(options)))
     return budget
 
 
@@ -44,15 +44,15 @@ def make_cache(
 
 
 def may_spill(options: StreamingOptions) -> bool:
-    return options.spill_to_disk or _host_bytes(options) > 0
+    return options.spill_to_disk or host_spill_bytes(options) > 0
 
 
-def _host_bytes(options: StreamingOptions) -> int:
+def host_spill_bytes(options: StreamingOptions) -> int:
     size = parse_size("host_memory_limit", options.host_memory_limit, allow_zero=True)
     return size.bytes_of(host_memory_bytes())
 
 
-def _directory(options: StreamingOptions) -> str:
+def spill_folder(options: StreamingOptions) -> str:
     if not options.spill_to_disk:
         return ""
     if options.spill_directory is not None:

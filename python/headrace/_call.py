@@ -6,12 +6,10 @@ import copy
 import os
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import polars as pl
@@ -22,14 +20,17 @@ from headrace._budget import may_spill
 from headrace._devices import NoGpuError
 from headrace._errors import CancelledError, DeviceFullError, UnsupportedError
 from headrace._native import NativeQuery, RunningQuery
+from headrace._progress import ProgressBar
 from headrace._remote.redaction import redact
 from headrace._report import Fallback, Report
 from headrace._sources.buffers import with_buffers_as_files
 from headrace._sources.ipc import with_ipc_as_sources
 from headrace._sources.source import Source
 from headrace._stacking import stack_of_sharers
+from headrace._stages import Outline
 from headrace._translate import Split, Translation, split
 from headrace._translate.step import Visitor
+from headrace._warnings import warn_user
 
 if TYPE_CHECKING:
     from headrace._engine import Engine
@@ -96,7 +97,7 @@ class Call:
         self.publish()
 
     def publish(self) -> None:
-        self._engine._last_report = self._report
+        self._engine._publish(self._report)
 
     def line_up(self) -> None:
         """Says that another thread will enter this call."""
@@ -278,7 +279,7 @@ class Call:
             raise UnsupportedError(f"Headrace cannot run all of this query. {reasons}") from None
         if mode == "warn" and warn:
             message = f"Headrace leaves work to Polars. {reasons}"
-            warnings.warn(message, PerformanceWarning, stacklevel=_users_stack_level())
+            warn_user(message, PerformanceWarning)
 
     def _open_device(self) -> str:
         """Returns its name."""
@@ -290,8 +291,9 @@ class Call:
             self._engine._runtime(),
             settings=self._engine._query_settings(),
             cancelled=self.cancelled,
-            on_close=self._report._add,
+            on_close=partial(self._report._add, outline=Outline.of(translation)),
             trace=self._trace,
+            progress=ProgressBar(translation),
         )
 
     def _collect_in_polars(
@@ -483,16 +485,6 @@ def _ends_in_sink(lf: pl.LazyFrame, visitor: Visitor) -> bool:
 def _warn_as_polars(translation: Translation) -> None:
     for message in translation.warnings:
         try:
-            warnings.warn(message, UserWarning, stacklevel=_users_stack_level())
+            warn_user(message)
         except UserWarning as error:  # No filter makes Polars' own warnings end a query.
             print(f"UserWarning: {error}", file=sys.stderr)
-
-
-def _users_stack_level() -> int:
-    """The `stacklevel`, for this function's caller, of the code that called into Polars."""
-    level = 1
-    frame: FrameType | None = sys._getframe(1)
-    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("headrace", "polars"):
-        frame = frame.f_back
-        level += 1
-    return level

@@ -15,6 +15,8 @@ from headrace._errors import native_errors
 
 DeviceChoice = Literal["auto", "host"] | int
 
+HOST_ARCHITECTURE = 0
+
 _lock = threading.Lock()
 
 
@@ -44,10 +46,16 @@ def open_device(choice: DeviceChoice) -> _core.Device:
         return _gpu(ordinal)
 
 
+def compiler_of(architecture: int) -> str:
+    """Names the run-time compiler, or raises why there is none."""
+    with native_errors():
+        return _core.compiler_version(architecture).splitlines()[0]
+
+
 @functools.cache
 def prepare_for_queries(device: _core.Device) -> None:
     """Starts on what a GPU's first query needs, which then overlaps with its planning."""
-    if device.architecture != 0:
+    if device.architecture != HOST_ARCHITECTURE:
         _in_background(lambda: _core.compiler_version(device.architecture))
         _in_background(lambda: _core.start_runtime(device))
 

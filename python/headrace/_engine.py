@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
 
-from headrace import _core
+from headrace import _core, mr
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
 from headrace._call import (
@@ -29,6 +29,7 @@ from headrace._errors import native_errors
 from headrace._explain import explain
 from headrace._files import write_atomically
 from headrace._native import Runtime, make_runtime
+from headrace._option_names import checks_keywords
 from headrace._options import StreamingOptions
 from headrace._plan_cache import PlanCache
 from headrace._report import Report
@@ -52,6 +53,7 @@ class Engine(pl.Engine):
         options: Sizes, limits, and what to do when Polars has to take over.
     """
 
+    @checks_keywords
     def __init__(
         self,
         device: DeviceChoice = "auto",
@@ -60,10 +62,7 @@ class Engine(pl.Engine):
         options: StreamingOptions | None = None,
     ) -> None:
         check_choice(device)
-        if not isinstance(memory_resource, _MemoryResource | None):
-            raise TypeError(f"memory_resource must be from headrace.mr, not {memory_resource!r}")
-        if memory_resource is not None and memory_resource._is_host_memory:
-            raise ValueError(f"memory_resource must give device memory, unlike {memory_resource!r}")
+        check_resource(memory_resource)
         if not isinstance(options, StreamingOptions | None):
             raise TypeError(f"options must be a headrace.StreamingOptions, not {options!r}")
         self._device = device
@@ -244,6 +243,9 @@ class Engine(pl.Engine):
     def _call(self, optimizations: pl.QueryOptFlags) -> Call:
         return Call(self, optimizations)
 
+    def _publish(self, report: Report) -> None:
+        self._last_report = report
+
     def _query_settings(self) -> dict[str, Any]:
         return {
             "hash_mask": self._hash_mask,
@@ -265,6 +267,20 @@ class Engine(pl.Engine):
         chosen = self._memory_resource
         resource = _core.default_resource(device) if chosen is None else chosen._bind(device)
         return make_runtime(device, resource, self._options, self._settling_nanoseconds)
+
+
+def check_resource(resource: object) -> None:
+    if isinstance(resource, _MemoryResource):
+        if resource._is_host_memory:
+            raise ValueError(f"memory_resource must give device memory, unlike {resource!r}")
+    elif resource is not None:
+        message = f"memory_resource must be from headrace.mr, not {resource!r}"
+        kinds = [kind for kind in type(resource).__mro__ if kind.__module__.split(".")[0] == "rmm"]
+        if kinds:
+            name = kinds[0].__name__
+            twin = f"use headrace.mr.{name}, or " if name in mr.__all__ else ""
+            message += f". Headrace cannot allocate from RMM: {twin}leave it out to get a pool"
+        raise TypeError(message)
 
 
 def _reported(call: Call, work: Callable[[], Any]) -> Callable[[], Any]:

@@ -21,10 +21,11 @@ from polars.exceptions import ComputeError
 from headrace import _core
 from headrace._budget import make_budget, make_cache
 from headrace._errors import CancelledError, native_errors
-from headrace._explain import stages_of
 from headrace._options import StreamingOptions
+from headrace._progress import ProgressBar
 from headrace._serving import Servers
 from headrace._sizes import parse_size
+from headrace._stages import Outline
 from headrace._stored import export_columns, from_stored, to_stored
 from headrace._trace import Trace
 from headrace._translate import Translation
@@ -84,6 +85,7 @@ class NativeQuery:
         cancelled: threading.Event,
         on_close: Callable[[_core.Metrics], None],
         trace: Trace | None = None,
+        progress: ProgressBar | None = None,
     ) -> None:
         self._query: _core.Query | None = None
         self._lock = threading.Lock()
@@ -94,7 +96,9 @@ class NativeQuery:
         self._on_close = on_close
         self._ended = False
         self._trace = trace
-        self._stages = [] if trace is None else stages_of(translation)
+        self._progress = progress
+        self._is_collecting = False
+        self._stages = [] if trace is None else Outline.of(translation).stages()
 
         frames = [export_frame(frame) for frame in translation.frames]
         with self._lock, native_errors():
@@ -132,6 +136,9 @@ class NativeQuery:
             if isinstance(error, ComputeError) and (cause := self._servers.failure()) is not None:
                 raise cause from cause.__cause__
             raise
+        finally:
+            if self._progress is not None and not self._is_collecting:
+                self._progress.hide()  # The user's code runs between two batches.
 
     def wait(self, seconds: float) -> bool:
         """Whether the next frame, or the end, has come."""
@@ -144,6 +151,7 @@ class NativeQuery:
             return self._query is None or self._query.is_drained()
 
     def collect(self) -> pl.DataFrame:
+        self._is_collecting = True
         with closing(self):
             frames = list(self)
         if not frames:
@@ -152,6 +160,8 @@ class NativeQuery:
 
     def close(self) -> None:
         """Stops the query if it still runs, and gives its memory back."""
+        if self._progress is not None:
+            self._progress.hide()
         with self._lock:
             if self._query is None:
                 return
@@ -183,8 +193,12 @@ class NativeQuery:
             self._check_cancelled()
             if self._query is None:
                 return None
+            if self._progress is not None and self._is_collecting:
+                self._progress.tick(self._query.metrics)
             while not self._query.wait(WAIT_SLICE_SECONDS):
                 self._check_cancelled()
+                if self._progress is not None:
+                    self._progress.tick(self._query.metrics)
             self._ended = True  # An error, too, comes only after the query's end.
             batch = self._query.take()
             self._ended = batch is None

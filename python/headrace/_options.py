@@ -2,18 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeVar, get_args
 
+from headrace._option_names import with_own_names
 from headrace._sizes import parse_size
 
 FallbackMode = Literal["warn", "raise", "silent"]
+T = TypeVar("T")
 
 
+def _accepts_other_names(cls: type[T]) -> type[T]:
+    initialise = cls.__init__
+
+    @functools.wraps(initialise)
+    def with_any_names(self: T, **options: Any) -> None:
+        initialise(self, **with_own_names(options.items(), cls.__annotations__))
+
+    setattr(cls, "__init__", with_any_names)  # noqa: B010
+    return cls
+
+
+@_accepts_other_names
 @dataclass(frozen=True, kw_only=True)
 class StreamingOptions:
     """How an `Engine` runs queries. A size is bytes, or a string such as "128MiB" or "80%".
+
+    It also takes cudf-polars' names for these options.
 
     Attributes:
         chunk_size: About how much data flows between operators at a time.
@@ -51,6 +68,9 @@ class StreamingOptions:
             raise ValueError(
                 f'fallback_mode must be "warn", "raise" or "silent", not {self.fallback_mode!r}'
             )
+
+
+OPTION_NAMES = tuple(option.name for option in fields(StreamingOptions))
 
 
 def _check_directory(directory: object) -> None:

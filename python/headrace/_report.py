@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import html
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Final
 
 from headrace import _core
+from headrace._plan_tree import Branch, as_html, as_text, branches, html_table, html_text_cell
 from headrace._sizes import format_bytes
-from headrace._table import format_table
+from headrace._stages import Outline, Stage
+from headrace._table import printable
 
 _COUNTERS: Final = (
     "spilled_host_bytes",
@@ -67,7 +70,7 @@ class OperatorReport:
     def _cells(self) -> list[str]:
         rows = [f"{rows:,}" for rows in (self.rows_in, self.rows_out)]
         times = [f"{t:.3f}" for t in (self.seconds, self.device_seconds, self.waiting_seconds)]
-        return [self.name, *rows, format_bytes(self.bytes_out), *times]
+        return [*rows, format_bytes(self.bytes_out), *times]
 
 
 @dataclass
@@ -102,12 +105,15 @@ class Report:
     rows_by_rank: list[int] = field(default_factory=list)  # That each one's operators handled.
     restarts: int = 0
 
+    def __post_init__(self) -> None:
+        self._plans: list[tuple[range, Outline | None]] = []  # With their operators' positions.
+
     @property
     def skew(self) -> float:
         """The rows that the busiest rank handled, over the ranks' mean."""
         return _skew(self.rows_by_rank)
 
-    def _add(self, *ranks: _core.Metrics) -> None:
+    def _add(self, *ranks: _core.Metrics, outline: Outline | None = None) -> None:
         """Adds one native query, with the metrics of each of its ranks."""
         # A call's native queries run one after another, so their peaks do not add up.
         peak = max(metrics["peak_device_bytes"] for metrics in ranks)
@@ -117,12 +123,29 @@ class Report:
         for name in _COUNTERS:
             setattr(self, name, getattr(self, name) + sum(metrics[name] for metrics in ranks))
         by_rank = [[OperatorReport(**one) for one in metrics["operators"]] for metrics in ranks]
+        first = len(self.operators)
         self.operators += map(_merged, zip(*by_rank, strict=False))
+        self._plans.append((range(first, len(self.operators)), outline))
         rows = [sum(operator._rows() for operator in operators) for operators in by_rank]
         self.rows_by_rank = [sum(two) for two in zip_longest(self.rows_by_rank, rows, fillvalue=0)]
 
     def __str__(self) -> str:
-        fallbacks = [str(fallback) for fallback in self.fallbacks] or ["none"]
+        text = "\n".join(f"{label:<20}{value}" for label, value in self._facts())
+        if not self.operators:
+            return text
+        return f"{text}\n\n{as_text(self._tree(), *self._figures())}"
+
+    def _repr_html_(self) -> str:
+        facts = html_table(
+            ["".join(html_text_cell(html.escape(text)) for text in fact) for fact in self._facts()]
+        )
+        if not self.operators:
+            return facts
+        busy = [max(one.seconds - one.waiting_seconds, 0.0) for one in self.operators]
+        return as_html(self._tree(), *self._figures(), busy) + facts
+
+    def _facts(self) -> list[tuple[str, str]]:
+        fallbacks = [printable(str(fallback)) for fallback in self.fallbacks] or ["none"]
         facts = [
             ("device", self.device),
             ("fallbacks", fallbacks[0]),
@@ -150,14 +173,27 @@ class Report:
                 ("skew", f"{self.skew:.2f}"),
                 ("restarts", f"{self.restarts}"),
             ]
-        text = "\n".join(f"{label:<20}{value}" for label, value in facts)
-        if not self.operators:
-            return text
+        return facts
+
+    def _figures(self) -> tuple[Sequence[str], list[list[str]]]:
         header = ("operator", "rows in", "rows out", "bytes out", "seconds", "device", "waiting")
         if self.ranks > 1:
             cells = [operator._cells_on_ranks() for operator in self.operators]
-            return f"{text}\n\n{format_table((*header, 'moves', 'shuffled', 'skew'), cells)}"
-        return f"{text}\n\n{format_table(header, [op._cells() for op in self.operators])}"
+            return (*header, "moves", "shuffled", "skew"), cells
+        return header, [operator._cells() for operator in self.operators]
+
+    def _tree(self) -> list[Branch]:
+        """Made only on demand, since describing a plan takes longer than a small query."""
+        tree: list[Branch] = []
+        plans = self._plans
+        if sum(len(positions) for positions, _ in plans) != len(self.operators):
+            plans = [(range(len(self.operators)), None)]
+        for positions, outline in plans:
+            stages = [] if outline is None else outline.stages()
+            if len(stages) != len(positions):
+                stages = [Stage(self.operators[position].name, [], []) for position in positions]
+            tree += branches(stages, positions.start)
+        return tree
 
 
 def _merged(ranks: Sequence[OperatorReport]) -> OperatorReport:

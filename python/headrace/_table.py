@@ -1,4 +1,4 @@
-"""Plain-text tables."""
+"""Plain-text tables, and users' names in plain text."""
 
 from __future__ import annotations
 
@@ -12,3 +12,8 @@ def format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
         for name, *figures in (header, *rows)
     )
+
+
+def printable(line: str) -> str:
+    """A name may hold a line break, a terminal's escape code, or bytes that are no text."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from headrace._explain import Stage
+from headrace._stages import Stage
 
 MOST_SPANS = 200_000
 
@@ -54,7 +54,7 @@ class Trace:
         rank: int | None = None,
     ) -> None:
         """A span is a name, its stage's position (-1 for the query itself), a start and an end."""
-        owners = [*stages, Stage("result and spills", [])]
+        owners = [*stages, Stage("result and spills", [], [])]
         with self._lock:
             self._queries += not rank
             self._dropped += dropped

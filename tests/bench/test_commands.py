@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
 
 import polars as pl
+import pytest
 
 from headrace import _devices
 from headrace._cli import main
@@ -26,4 +28,20 @@ def test_doctor(capsys):
     assert main(["doctor"]) == 0
     lines = capsys.readouterr().out.splitlines()
     assert ["Polars", pl.__version__] in [line.split() for line in lines]
-    assert any(line.startswith("kernel cache") for line in lines)
+    for label in ("driver", "GPU", "UCX", "MPI", "Ray", "Dask", "S3", "kernel cache", "host limit"):
+        assert any(line.startswith(label) for line in lines)
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["demo", "--device", "host"]])
+def test_a_missing_host_compiler_is_named(command, tmp_path):
+    environment = os.environ | {"CXX": str(tmp_path / "none")}
+    command = [sys.executable, "-m", "headrace", *command]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
+    assert "needs a C++20 compiler and found none; install g++" in done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_mistyped_flag_suggests_the_right_one(capsys):
+    with pytest.raises(SystemExit):
+        main(["demo", "--devise=host"])
+    assert "did you mean --device?" in capsys.readouterr().err

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
 from collections.abc import Sequence
 
 from polars.exceptions import PolarsError
 
-from headrace._cli import bench, demo, doctor
+from headrace._cli import bench, demo, doctor, run
+from headrace._cli.parser import Parser
 from headrace._errors import UnsupportedError
 
 _INTERRUPTED = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        prog="headrace", description="A streaming GPU engine for Polars."
-    )
+    parser = Parser(prog="headrace", description="A streaming GPU engine for Polars.")
     commands = parser.add_subparsers(required=True, metavar="command")
-    for module in (demo, doctor, bench):
+    for module in (demo, doctor, run, bench):
         module.add_command(commands.add_parser)
     parsed = parser.parse_args(arguments)
     try:

@@ -28,12 +28,14 @@ def scale_factor(text: str) -> float:
     return value
 
 
-def add_device(parser: argparse.ArgumentParser) -> None:
+def add_device(
+    parser: argparse.ArgumentParser, auto: str = "the first GPU, or else the host device"
+) -> None:
     parser.add_argument(
         "--device",
         type=_device,
         default="auto",
-        help="auto (the first GPU, or else the host device), host, or a GPU's ordinal",
+        help=f"auto ({auto}), host, or a GPU's ordinal",
     )
 
 

@@ -13,6 +13,7 @@ import polars as pl
 from headrace import Engine, StreamingOptions
 from headrace._bench.check import find_difference
 from headrace._cli.arguments import AddParser, add_device, gpu_or_host, positive_integer
+from headrace._devices import HOST_ARCHITECTURE, compiler_of
 
 _FILES = 4
 _GPU_ROWS = 20_000_000
@@ -35,6 +36,7 @@ def _run(arguments: argparse.Namespace) -> int:
     rows = arguments.rows or (_HOST_ROWS if device == "host" else _GPU_ROWS)
     engine = Engine(device, options=StreamingOptions(fallback_mode="raise"))
     if device == "host":
+        compiler_of(HOST_ARCHITECTURE)  # Says so at once if there is none.
         print("The host device runs the GPU's kernels on the CPU. Its times are no GPU figures.\n")
 
     with tempfile.TemporaryDirectory(prefix="headrace-demo-") as folder:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from headrace._devices import DeviceChoice
 from headrace._errors import RankLostError
 from headrace._native import WAIT_SLICE_SECONDS
+from headrace._option_names import checks_keywords
 from headrace._options import StreamingOptions
 from headrace._ranks.driver import Launcher
 from headrace._ranks.engine import RankEngine, check_num_ranks, import_extra
@@ -37,6 +38,7 @@ class DaskEngine(RankEngine):
         options: As for `Engine`. Ranks that share a GPU or a machine share its limit.
     """
 
+    @checks_keywords
     def __init__(
         self,
         device: DeviceChoice = "auto",

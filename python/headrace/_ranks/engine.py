@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import importlib
+from functools import partial
 from types import ModuleType
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from headrace._ranks.driver import Driver, Launcher, RankQuery
 from headrace._ranks.inputs import with_pinned_objects
 from headrace._ranks.run import Request
 from headrace._ranks.worker import Job, Outcome
+from headrace._stages import Outline
 from headrace._translate import Translation
 
 
@@ -95,16 +97,17 @@ class RankCall(Call):
             engine._query_settings(),
             None if self._trace is None else self._trace.room // driver.team.size,
         )
-        request = Request(job, self.cancelled, self._exchange, self._record, self._count_restart)
+        record = partial(self._record, translation)
+        request = Request(job, self.cancelled, self._exchange, record, self._count_restart)
         return RankQuery(driver, request)
 
     def _exchange(self, label: str, values: list[Any]) -> list[Any]:
         return values
 
-    def _record(self, outcomes: list[Outcome]) -> None:
+    def _record(self, translation: Translation, outcomes: list[Outcome]) -> None:
         metrics = [outcome.metrics for outcome in outcomes if outcome.metrics is not None]
         if len(metrics) == len(outcomes):
-            self._report._add(*metrics)
+            self._report._add(*metrics, outline=Outline.of(translation))
         for rank, outcome in enumerate(outcomes):
             if self._trace is not None and outcome.timeline is not None:
                 self._trace.add_query(*outcome.timeline, rank=rank)

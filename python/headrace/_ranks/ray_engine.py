@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from headrace._devices import DeviceChoice, NoGpuError
+from headrace._option_names import checks_keywords
 from headrace._options import StreamingOptions
 from headrace._ranks.driver import Launcher
 from headrace._ranks.engine import RankEngine, check_num_ranks, import_extra
@@ -44,6 +45,7 @@ class RayEngine(RankEngine):
         options: As for `Engine`. Ranks that share a GPU or a machine share its limit.
     """
 
+    @checks_keywords
     def __init__(
         self,
         device: DeviceChoice = "auto",

@@ -13,6 +13,7 @@ import polars as pl
 
 from headrace._errors import CancelledError, RankLostError
 from headrace._native import WAIT_SLICE_SECONDS
+from headrace._progress import ProgressBar
 from headrace._ranks import tuning
 from headrace._ranks.backlog import Backlog
 from headrace._ranks.failures import Failure, first_cause
@@ -49,9 +50,11 @@ class Run:
         self._missing_rows = 0
         self._is_starved = False
 
-    def take(self) -> pl.DataFrame | None:
+    def take(self, progress: ProgressBar | None = None) -> pl.DataFrame | None:
         """None comes only when the query has succeeded on all ranks."""
         while not self._request.cancelled.is_set():
+            if progress is not None:
+                progress.tick()
             if not self._lock.acquire(timeout=WAIT_SLICE_SECONDS):
                 continue
             try:
@@ -72,8 +75,12 @@ class Run:
     def take_all(self) -> list[pl.DataFrame]:
         self._wants_all = True
         frames = []
-        while (frame := self.take()) is not None:
-            frames.append(frame)
+        progress = ProgressBar(self._request.job.translation)
+        try:
+            while (frame := self.take(progress)) is not None:
+                frames.append(frame)
+        finally:
+            progress.hide()
         return frames
 
     def hurry(self) -> None:

@@ -122,8 +122,8 @@ class SpmdCall(RankCall):
                     raise
         return super()._collect_in_polars(lf.clear(), None)
 
-    def _record(self, outcomes: list[Outcome]) -> None:
-        super()._record(outcomes)
+    def _record(self, translation: Translation, outcomes: list[Outcome]) -> None:
+        super()._record(translation, outcomes)
         self._has_made_rows = any(outcome.rows for outcome in outcomes)
 
     def _exchange(self, label: str, values: list[Any]) -> list[Any]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 
 from headrace._devices import DeviceChoice
+from headrace._option_names import checks_keywords
 from headrace._options import StreamingOptions
 from headrace._ranks.engine import RankEngine, import_extra
 from headrace._ranks.line import Line
@@ -32,6 +33,7 @@ class SPMDEngine(RankEngine):
         options: As for `Engine`. Ranks that share a GPU or a machine share its limit.
     """
 
+    @checks_keywords
     def __init__(
         self,
         device: DeviceChoice = "auto",

@@ -17,7 +17,6 @@ import polars as pl
 from headrace import _core
 from headrace._devices import DeviceChoice, open_device, prepare_for_queries
 from headrace._errors import RankLostError, native_errors
-from headrace._explain import Stage
 from headrace._native import WAIT_SLICE_SECONDS, NativeQuery, Runtime, make_runtime
 from headrace._options import StreamingOptions
 from headrace._ranks import tuning
@@ -25,6 +24,7 @@ from headrace._ranks.failures import Failure
 from headrace._ranks.inputs import Inputs, digest
 from headrace._ranks.seats import Seat, Site, survey
 from headrace._sources.relay import Load, Relay
+from headrace._stages import Stage
 from headrace._trace import Trace
 from headrace._translate import Translation
 

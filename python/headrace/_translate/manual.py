@@ -168,11 +168,7 @@ So does an expression whose result in Polars is not of the type that Polars' pla
 float literal divided by a Float32 or, in Polars 1, a Decimal divided by an integer literal, or
 the coalesced keys of a full join whose sides differ in type.
 
-## Adding an expression
-
-1. Write its row function in `cpp/headrace/compute/row/`, unless others can be composed to make it.
-2. Register a translator with `@translates` in `python/headrace/_translate/functions/`.
-3. Add a `Case` in `tests/expressions/`, and generate this page again.
+[extending.md](extending.md) says how to add an expression.
 """
 
 
