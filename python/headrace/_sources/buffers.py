@@ -27,9 +27,9 @@ _SEES_PATHS = re.compile(rb"(?:\xb2include_file_paths|\xb2hidden_file_prefix)[^\
 _BYTES = re.compile(rb"(?:[\x00-\x7f]++|\xcc.)*+", re.DOTALL)
 # By a token's first byte: how many more follow, or how many give the number of those that follow.
 _FIXED_SIZES = {0xCA: 4, 0xCB: 8, 0xDC: 2, 0xDD: 4, 0xDE: 2, 0xDF: 4}
-_FIXED_SIZES |= {first + n: 2**n for first in (0xCC, 0xD0) for n in range(4)}
+_FIXED_SIZES |= {first + n: 1 << n for first in (0xCC, 0xD0) for n in range(4)}
 _FIXED_SIZES |= {0xA0 + n: n for n in range(32)}
-_LENGTH_SIZES: dict[int, int] = {first + n: 2**n for first in (0xC4, 0xD9) for n in range(3)}
+_LENGTH_SIZES: dict[int, int] = {first + n: 1 << n for first in (0xC4, 0xD9) for n in range(3)}
 _EXTENSIONS = {*range(0xC7, 0xCA), *range(0xD4, 0xD9)}
 
 
@@ -141,7 +141,7 @@ def _after_token(written: bytes, at: int) -> int:
 
 def _item_count(written: bytes, at: int) -> int:
     if written[at] >> 4 == 0x9:
-        return int(written[at] & 0xF)
+        return written[at] & 0xF
     if written[at] not in (0xDC, 0xDD):
         raise ValueError("a list is expected")
     return int.from_bytes(written[at + 1 : _after_token(written, at)])
