@@ -189,9 +189,7 @@ struct Pick {
   static constexpr u64 null = 1;
   static constexpr u64 valid = 2;
 
-  static HR_DEVICE u64 ticket(u32 index) {
-    return is_first ? ~u64{index} : u64{index} + 1;
-  }
+  static HR_DEVICE u64 ticket(u32 index) { return is_first ? ~u64{index} : u64{index} + 1; }
 
   template <class T>
   static HR_DEVICE bool is_better(T value, T held) {
