@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from support.data import draw
-from support.differential import assert_fails_alike, assert_falls_back, assert_matches
+from support.differential import assert_fails_alike, assert_matches
 from support.engines import POLARS_2
 from support.parquet import assert_scan_matches, checked_report, write
 
@@ -76,7 +76,7 @@ def test_row_index_of_a_scan(scan):
     assert_scan_matches(numbered.select("index"))
     assert_scan_matches(numbered.select(b, "index"))
     assert_scan_matches(numbered.select(b))
-    assert_falls_back(numbered.tail(5), "a slice from the end")
+    assert_scan_matches(numbered.tail(5))
 
 
 MIXED = {

@@ -20,7 +20,7 @@ constexpr i64 block_rows = job_bytes / sizeof(StringView);
 // The heaps that all chunks share cannot spill, so all scans' are at most this part of a chunk.
 constexpr std::size_t shared_heaps_divisor = 4;
 
-struct Block {
+struct RowBlock {
   RowRange rows;
   std::vector<std::size_t> heap_bytes;  // By column.
 
@@ -29,7 +29,7 @@ struct Block {
   }
 };
 
-using Blocks = std::vector<Block>;
+using Blocks = std::vector<RowBlock>;
 
 // A column's heaps, copied once for all its chunks.
 struct SharedHeap {
@@ -147,7 +147,7 @@ class FrameScanner {
         std::min(context_.settings().chunk_bytes, max_chunk_rows * row_bytes_);
     std::size_t bytes = 0;
     for (Blocks& blocks : measured) {
-      for (Block& block : blocks) {
+      for (RowBlock& block : blocks) {
         bytes += block.bytes(row_bytes_);
         if (chunks_.empty() || bytes > most_bytes) {
           chunks_.emplace_back();
@@ -185,7 +185,7 @@ class FrameScanner {
   }
 
   void measure(RowRange rows, Blocks& blocks) const {
-    Block block{rows, std::vector<std::size_t>(types_.size())};
+    RowBlock block{rows, std::vector<std::size_t>(types_.size())};
     for (std::size_t i = 0; i < types_.size(); ++i) {
       if (!is_measured(i)) continue;
       block.heap_bytes[i] = is_nested(types_[i]) ? source(i).nested_bytes(types_[i], rows)
@@ -202,7 +202,7 @@ class FrameScanner {
 
   static std::size_t heap_bytes_of(const Blocks& blocks, std::size_t column) {
     std::size_t bytes = 0;
-    for (const Block& block : blocks) bytes += block.heap_bytes[column];
+    for (const RowBlock& block : blocks) bytes += block.heap_bytes[column];
     return bytes;
   }
 
@@ -249,7 +249,7 @@ class FrameScanner {
       });
     } else {
       u8* strings = heap.data();
-      for (const Block& block : blocks) {
+      for (const RowBlock& block : blocks) {
         u8* views = column.data.data() + ((block.rows.begin - rows.begin) * sizeof(StringView));
         const std::span<u8> own(strings, block.heap_bytes[index]);
         jobs.emplace_back([from, type, part = block.rows, views, own](Staging& staging) {

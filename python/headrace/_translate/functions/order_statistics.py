@@ -29,7 +29,7 @@ from headrace._translate.formulas import (
 from headrace._translate.functions.aggregates import end_row, of_nulls, reduce_rows
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.items import list_of
-from headrace._translate.registry import Site, translates
+from headrace._translate.registry import POLARS_RELEASE, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
     Level,
@@ -81,13 +81,16 @@ def quantile(site: Site, method: str, value: Value, share: Value) -> Value:
     share = _checked_share(share)
     if value.dtype == pl.Null:
         return of_nulls(value)
-    value = where_exists(as_rows(value))
+    rows, value = size(value), where_exists(as_rows(value))
     count = cast(reduce_rows("count", INT64, value), FLOAT64)
 
     def at(place: Value, rounding: Rounding) -> Value:
         return cast(nth_smallest(value, cast(_rounded(place, rounding), INT64)), FLOAT64)
 
     place = times(minus(count, 1), share)
+    if POLARS_RELEASE < (2, 2) and site.name != "Agg.median":
+        nulls = minus(cast(rows, FLOAT64), count)
+        place = minus(plus(place, nulls), nulls)  # It counts past them, which rounds.
     if method in _ROUNDINGS:
         result = at(place, _ROUNDINGS[method])
     elif method == "equiprobable":

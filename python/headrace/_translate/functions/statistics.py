@@ -29,8 +29,8 @@ from headrace._translate.functions.aggregates import of_nulls, reduce_rows
 from headrace._translate.functions.casts import cast
 from headrace._translate.registry import POLARS_RELEASE, REGISTRY, Site, translates
 from headrace._translate.step import Refusal
-from headrace._translate.value import Value, call, choose, only_if, predicate, require
-from headrace._translate.windows import whole
+from headrace._translate.value import Value, call, choose, literal, only_if, predicate, require
+from headrace._translate.windows import size, whole
 
 _NUMBERS = "Boolean, integers, floats, Decimal"
 
@@ -88,6 +88,7 @@ def _correlation(site: Site, method: str, *rest: Value) -> Value:
     site.expect(a.dtype == b.dtype, a, b)
     if method not in ("covariance", "pearson", "spearman_rank"):
         raise Refusal(f"the correlation {method} is not known")
+    rows = size(a)
     a, b = only_if(a, present(b)), only_if(b, present(a))
     if method == "spearman_rank":
         a, b = (_ranks(each, bool(options[0])) for each in (a, b))
@@ -95,11 +96,15 @@ def _correlation(site: Site, method: str, *rest: Value) -> Value:
     if method == "covariance":
         (ddof,) = options
         assert isinstance(ddof, int)
-        return cast(x.per_freedom(x.products_with(y), ddof), site.result)
+        result = x.per_freedom(x.products_with(y), ddof)
+        if POLARS_RELEASE < (2, 0):
+            result = choose(equal(rows, 1), like(0, result), result)
+        return cast(result, site.result)
     scale = times(x.squares(), y.squares())
     ratio = divided(x.products_with(y), _root(scale))
     ratio = choose(above(scale, 0), ratio, like(math.nan, ratio))
-    return cast(only_if(ratio, above(x.count, 0)), site.result)
+    of_nothing = literal(math.nan if POLARS_RELEASE < (2, 2) else None, FLOAT64)
+    return cast(choose(above(x.count, 0), ratio, of_nothing), site.result)
 
 
 def _ranks(value: Value, keeps_nans: bool) -> Value:
