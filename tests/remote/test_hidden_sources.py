@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from headrace._call import divide_for_placing, optimised
+from headrace._dividing import divide_for_placing, optimised
 from headrace._sources import buffers
 from support.differential import assert_falls_back, assert_matches, assert_same_frame
 from support.engines import make_engine
