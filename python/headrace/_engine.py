@@ -15,16 +15,9 @@ from polars.lazyframe.query_result import QueryResult, SingleNodeQueryResult
 from headrace import _core, mr
 from headrace._background import BackgroundQuery, for_asyncio, for_gevent
 from headrace._batches import Batches, check_batch_rows, in_batches_of, place_streamed, stream
-from headrace._call import (
-    POLARS,
-    POLARS_STREAMING,
-    Call,
-    PostOptCallback,
-    divide_below_sink,
-    divide_for_placing,
-    optimised,
-)
+from headrace._call import POLARS, POLARS_STREAMING, Call, PostOptCallback
 from headrace._devices import DeviceChoice, check_choice, open_device, prepare_for_queries
+from headrace._dividing import divide_below_sink, divide_for_placing, optimised
 from headrace._errors import native_errors
 from headrace._explain import explain
 from headrace._files import write_atomically

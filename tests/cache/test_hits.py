@@ -88,7 +88,9 @@ def test_rows_that_a_join_filter_rejects_are_cached_too(files, engine, tmp_path)
 
 def test_threads_that_share_an_engine_read_each_column_once(files, engine, monkeypatch):
     reads = []
-    monkeypatch.setattr("headrace._report.Report._add", lambda _, x: reads.append(x["bytes_read"]))
+    monkeypatch.setattr(
+        "headrace._report.Report._add", lambda _, x, outline: reads.append(x["bytes_read"])
+    )
     whole = pl.scan_parquet(files)
     queries = [whole, whole.select("key", "text"), whole.select("text", "flag"), whole] * 2
     with ThreadPoolExecutor(len(queries)) as pool:

@@ -45,9 +45,9 @@ def fallback(cluster):
 
 def fallback_that_one_rank_finds(cluster):
     sales_file("first.parquet")
-    sales(10).drop("amount").write_parquet("last.parquet")
+    sales(10).write_parquet("last.parquet", compression="brotli")
     cluster.configure(fallback_mode="silent")
-    files = pl.scan_parquet(["first.parquet", "last.parquet"], missing_columns="insert")
+    files = pl.scan_parquet(["first.parquet", "last.parquet"])
     cluster.assert_matches(totals(files))
     assert cluster.report.fallbacks
 
