@@ -10,8 +10,9 @@ import _thread
 import io
 import json
 import re
+from contextlib import suppress
 from functools import cache
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,7 @@ import polars as pl
 from headrace._translate.step import WALKER_ERRORS
 
 MOST_BYTES = 1 << 20
+_LEAVING_SECONDS = 1.0
 
 # Polars writes the number of frames, then the frames, through a buffer of 8 KiB. A first frame that
 # fills the buffer lets us see that number, and stop before any frame of the user's is copied.
@@ -48,17 +50,24 @@ def fingerprint(query: pl.LazyFrame) -> bytes | None:
     def find() -> None:
         content = None
         try:
-            content = _fingerprint(query) if _polars_is_as_expected() else None
+            with suppress(KeyboardInterrupt):  # Polars raises it in every thread that it is in.
+                content = _fingerprint(query) if _polars_is_as_expected() else None
         finally:
             found.put(content)
+            found.put(content)  # For the wait after a Ctrl-C, which may follow the first.
 
     # Polars would swallow a Ctrl-C that arrived in the writer, and only the main thread gets those.
     # A `Thread` would not do: one that arrived in its finaliser would be lost too.
     try:
         _thread.start_new_thread(find, ())
+        return found.get()
     except RuntimeError:  # The interpreter is shutting down.
         return None
-    return found.get()
+    except KeyboardInterrupt:
+        # Until that thread has left Polars, Polars would interrupt the user's next call too.
+        with suppress(Empty):
+            found.get(timeout=_LEAVING_SECONDS)
+        raise
 
 
 def unresolved_copy(query: pl.LazyFrame) -> pl.LazyFrame:

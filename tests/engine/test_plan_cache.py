@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 
 import polars as pl
@@ -142,6 +143,28 @@ def test_a_fingerprint_swallows_no_interrupt(tmp_path):
                 take_fingerprints()
     finally:
         signal.signal(signal.SIGVTALRM, before)
+
+
+def test_an_interrupt_waits_until_the_fingerprint_has_left_polars(monkeypatch):
+    has_left = []
+
+    def interrupted(_query):
+        time.sleep(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGVTALRM)
+        time.sleep(0.1)
+        has_left.append(True)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_fingerprint, "_polars_is_as_expected", lambda: True)
+    monkeypatch.setattr(_fingerprint, "_fingerprint", interrupted)
+    monkeypatch.setattr(_fingerprint, "_LEAVING_SECONDS", 30)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            _fingerprint.fingerprint(pl.LazyFrame())
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
+    assert has_left
 
 
 def test_the_least_recent_plan_is_forgotten(reuses, tmp_path, monkeypatch):
