@@ -65,9 +65,11 @@ def test_slices(how):
         assert_matches(sliced, configurations=["tiny chunks"])
 
 
-@pytest.mark.parametrize("how", ["semi", "left"])
+@pytest.mark.parametrize("how", ["semi", "left", "right"])
 def test_a_slice_keeps_its_joins_order_below_a_sort(how):
-    query = LARGE.join(SMALL.unique("k").collect().lazy(), "k", how, maintain_order="left").tail(40)
+    keys = SMALL.unique("k").collect().lazy()
+    left, right, order = (keys, LARGE, "right") if how == "right" else (LARGE, keys, "left")
+    query = left.join(right, "k", how, maintain_order=order).tail(40)
     assert_matches(query.sort(pl.all()), configurations=["partitioned"])
 
 

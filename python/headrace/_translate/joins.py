@@ -12,7 +12,7 @@ from headrace._translate.grouping import add_rows
 from headrace._translate.merging import asof_join
 from headrace._translate.node import Node
 from headrace._translate.program import failure_struct, program_operation
-from headrace._translate.registry import POLARS_2
+from headrace._translate.registry import POLARS_2, POLARS_RELEASE
 from headrace._translate.step import Refusal, Step, Struct, View, slice_operation
 from headrace._translate.value import (
     Failure,
@@ -88,8 +88,10 @@ def join(node: Node) -> Step:
         return asof_join(node)
     if name not in _KINDS or maintain_order not in _ORDERS:
         raise Refusal(f"{name} joins are not supported")
-    if not POLARS_2 and rows and maintain_order == "none" and name in ("Semi", "Anti", "Left"):
-        maintain_order = "left"  # Polars 1 forgets that a slice needs it, and keeps it anyway.
+    if POLARS_RELEASE < (2, 2) and rows and maintain_order == "none":
+        # It forgets that a slice needs the order, and keeps the leading input's anyway.
+        leading = {"Semi": "left", "Anti": "left", "Left": "left", "Right": "right"}
+        maintain_order = leading.get(name, "none")
     kind, order = _KINDS[name], _ORDERS[maintain_order]
     if kind != "inner" and (details or _may_hide_condition(node, coalesces)):
         raise Refusal(f"{name} joins with a condition other than equal keys are not supported")
