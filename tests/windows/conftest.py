@@ -25,7 +25,7 @@ def frame():
         "f": _draw(4, [None, None, *(x / 4 for x in range(1, 12))]),
         "odd": _draw(5, [None, math.nan, math.inf, -math.inf, *(x / 4 for x in range(1, 40))]),
         "s": _draw(6, [None] * 12 + STRINGS),
-        "row": range(ROWS),
+        "row": list(range(ROWS)),  # Not marked as sorted, which misleads Polars before 2.2.
     }
     columns["g"][5] = 99  # A group of one row.
     return pl.DataFrame(columns).lazy()

@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
 from support.engines import POLARS_2, make_engine
 
@@ -69,6 +70,9 @@ PLACES = {
 
 @pytest.mark.parametrize("place", PLACES)
 def test_windows_in_other_places(frame, place):
+    if place == "several orders" and (2, 0) <= POLARS_RELEASE < (2, 2):
+        assert_falls_back(PLACES[place](frame), "does not show")
+        return
     assert_matches(PLACES[place](frame), configurations=TINY)
 
 

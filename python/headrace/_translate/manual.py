@@ -146,6 +146,8 @@ strings are slow. A result of 2 GiB or more is a `ComputeError`.
 - Where Polars promises no order, as after a join or `unique` without `maintain_order`, the order
   differs, and with it the rows that a slice takes.
 - Of equal extremes, `arg_min`, `arg_max`, `min_by` and `max_by` take the first. Polars takes any.
+- Before 2.2, Polars gets the extremes of a column that is marked as sorted wrong in
+  `over(order_by=...)`. Headrace gets them right.
 - The sign and payload of a NaN are unspecified. So is which of 0.0 and -0.0 stands for both as a
   group key, a minimum or a maximum.
 
