@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from headrace._translate.dtypes import INT32, INT64, SECONDS_IN_DAY, unit_digits
 from headrace._translate.formulas import (
@@ -17,6 +17,7 @@ from headrace._translate.formulas import (
     times,
 )
 from headrace._translate.functions.casts import cast, whole_days
+from headrace._translate.registry import POLARS_RELEASE
 from headrace._translate.spans import Span
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
@@ -72,6 +73,10 @@ def shifted_by(moment: Value, span: Span, count: Value | None = None) -> Value:
 
     if span.is_fixed(zone_of(moment.dtype)):
         return plus(moment, scaled(span.length(digits)))
+    if _steps_in_turn(moment) and sum(map(bool, span.parts[:3])) > 1:
+        for part in (Span(span.months), Span(0, span.weeks), Span(0, 0, span.days)):
+            moment = shifted_by(moment, replace(part, negative=span.negative), count)
+        return shifted_by(moment, replace(span, months=0, weeks=0, days=0), count)
     local = wall_clock(moment)
     if span.months:
         local = _months_later(local, scaled(span.months))
@@ -83,6 +88,21 @@ def shifted_by(moment: Value, span: Span, count: Value | None = None) -> Value:
 
 
 def shifted_by_each(moment: Value, span: VaryingSpan) -> Value:
+    if _steps_in_turn(moment):
+        zero = literal(0, INT64)
+        nothing = replace(span, months=zero, weeks=zero, days=zero, units=zero)
+        moment = _shifted_at_once(moment, replace(nothing, months=span.months))
+        moment = _shifted_at_once(moment, replace(nothing, weeks=span.weeks))
+        span = replace(span, months=zero, weeks=zero)
+    return _shifted_at_once(moment, span)
+
+
+def _steps_in_turn(moment: Value) -> bool:
+    """Before 2.2, Polars goes back to the zone's clock after the months, the weeks and the days."""
+    return POLARS_RELEASE < (2, 2) and zone_of(moment.dtype) is not None
+
+
+def _shifted_at_once(moment: Value, span: VaryingSpan) -> Value:
     days = plus(times(span.weeks, 7), span.days)
     local = wall_clock(moment)
     local = choose(
