@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.differential import assert_fails_alike, assert_matches
 from support.engines import POLARS_2
 
@@ -64,7 +65,7 @@ def test_operands_of_other_types():
     decimal, i = pl.col("i").cast(pl.Decimal(9, 2)), pl.col("i")
     query = frame.select(
         null=i * pl.lit(None),
-        total=pl.sum_horizontal(decimal, decimal) if POLARS_2 else decimal,
+        total=pl.sum_horizontal(decimal, decimal) if POLARS_RELEASE >= (2, 2) else decimal,
         ratio=pl.sql_expr("i / 2.5"),
         days=pl.col("t").cast(pl.List(pl.Date)).list.diff(),
         same=i.explode(empty_as_null=True),
