@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.cases import Case, assert_cases
 from support.data import FLOATS, edge_values
 from support.differential import assert_matches
@@ -31,7 +32,7 @@ def test_exact_functions():
     cases = [Case(form, t) for form in forms for t in [*FLOATS, pl.Int32(), pl.UInt8()]]
     cases += [Case(lambda a, n=n: a.pow(n), t) for n in (0.5, 1, 2, 7) for t in FLOATS]
     cases += [Case(pl.Expr.pow, t, pl.Series([None, 0, 1, 2, 11, 200])) for t in INTEGERS]
-    types = [*FLOATS, *(INTEGERS if POLARS_2 else [])]
+    types = [*FLOATS, *(INTEGERS if POLARS_RELEASE >= (2, 2) else [])]
     cases += [Case(lambda a, n=n: a.round_sig_figs(n), t) for n in (1, 3) for t in types]
     if POLARS_2:
         cases += [Case(form, pl.Decimal(9, 9)) for form in forms[:2]]

@@ -22,7 +22,7 @@ from headrace._translate.dtypes import (
     scale,
 )
 from headrace._translate.functions.casts import STRICT, cast
-from headrace._translate.registry import POLARS_2, Site, translates
+from headrace._translate.registry import POLARS_2, POLARS_RELEASE, Site, translates
 from headrace._translate.step import Refusal
 from headrace._translate.value import Value, call, choose, literal, predicate
 
@@ -128,7 +128,9 @@ def _sign(site: Site, value: Value) -> Value:
 
 @translates({"round_sig_figs": "round_sig_figs"}, _NUMBERS)
 def _round_significant(site: Site, digits: int, value: Value) -> Value:
-    site.expect(is_float(value.dtype) or (is_integer(value.dtype) and POLARS_2), value)
+    site.expect(
+        is_float(value.dtype) or (is_integer(value.dtype) and POLARS_RELEASE >= (2, 2)), value
+    )
     if not 1 <= digits <= 1000:
         raise Refusal(f"rounding to {digits} significant figures is not supported")
     function = "round_significant_float" if is_float(value.dtype) else "round_significant_integer"
