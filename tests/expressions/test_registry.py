@@ -11,7 +11,7 @@ from headrace import _core
 from headrace._devices import find_nvrtc_wheel
 from headrace._translate import manual, translate
 from headrace._translate.program import program_operation
-from headrace._translate.registry import REGISTRY
+from headrace._translate.registry import POLARS_RELEASE, REGISTRY
 from headrace._translate.text.lines import CSV_KEYWORDS, csv_line, json_line
 from headrace._translate.value import column
 from support.data import frame_of
@@ -124,4 +124,4 @@ def test_every_row_function_compiles_with_nvrtc():
             r"^HR_DEVICE\w* Value<(?!i64|i128|Text|Result)\w+> (\w+)\(", source, re.MULTILINE
         )
     )
-    assert defined - called == set() or not POLARS_2  # Polars 1 lacks some.
+    assert defined - called == set() or POLARS_RELEASE < (2, 2)  # Older ones lack some.

@@ -5,10 +5,11 @@ import operator as op
 import polars as pl
 import pytest
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.cases import Case, assert_cases
 from support.data import draw, edge_values
 from support.differential import assert_falls_back, assert_matches
-from support.engines import POLARS_2, sample
+from support.engines import sample
 
 HALF, WIDE = pl.Float16(), pl.UInt128()
 EDGES = [65504.0, 65519.9, 65520.0, 2**-24, 2**-25, 3 * 2**-25, 2**-14, 2049.0, 2051.0, 0.333]
@@ -80,6 +81,6 @@ def test_aggregates():
     frame = pl.LazyFrame({"x": draw(halves, 5000), "y": draw(WIDES, 5000)})
     both, y = pl.all(), pl.col("y")
     exact = [both.sum(), both.min(), both.median(), x.mean(), x.std(), y.bitwise_xor()]
-    exact += [both.cum_sum().last(), both.cum_max().last()] if POLARS_2 else []
+    exact += [both.cum_sum().last(), both.cum_max().last()] if POLARS_RELEASE >= (2, 2) else []
     query = frame.select(each.name.suffix(str(n)) for n, each in enumerate(exact))
     assert_matches(query, configurations=["default"])

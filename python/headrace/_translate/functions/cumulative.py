@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN, INT64, INT128, integer_range, is_number
+from headrace._translate.dtypes import BOOLEAN, INT64, INT128, UINT128, integer_range, is_number
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.value import Value, literal, only_if, predicate, require, retype
@@ -15,10 +15,16 @@ def _where_valid(result: Value, value: Value) -> Value:
     return only_if(result, predicate("is_not_null", value))
 
 
+def _expect_true_type(site: Site, value: Value) -> None:
+    """Before 2.2, the plan may promise 64 bits where Polars keeps 128."""
+    site.expect(value.dtype not in (INT128, UINT128) or site.result == value.dtype, value)
+
+
 @translates({"cum_sum": "cum_sum"}, "Boolean, integers, floats, Decimal, Duration")
 def _cum_sum(site: Site, reverse: bool, value: Value) -> Value:
     dtype, value = value.dtype, whole(value)
     site.expect(is_number(dtype) or isinstance(dtype, pl.Boolean | pl.Decimal | pl.Duration), value)
+    _expect_true_type(site, value)
     if not isinstance(dtype, pl.Decimal):
         return _where_valid(running("sum", cast(value, site.result), reverse), value)
     # The first sum that outgrows 38 digits is out of that range even if it has wrapped.
@@ -32,6 +38,7 @@ def _cum_sum(site: Site, reverse: bool, value: Value) -> Value:
 @translates({"cum_prod": "cum_prod"}, "Boolean, integers, floats")
 def _cum_prod(site: Site, reverse: bool, value: Value) -> Value:
     site.expect(is_number(value.dtype) or value.dtype == BOOLEAN, value)
+    _expect_true_type(site, value)
     value = whole(value)
     return _where_valid(running("product", cast(value, site.result), reverse), value)
 
