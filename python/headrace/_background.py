@@ -20,6 +20,7 @@ from headrace._native import WAIT_SLICE_SECONDS
 T = TypeVar("T")
 
 _EXIT_WAIT_SECONDS = 2.0
+_LEAVING_SECONDS = 0.8
 
 _running: dict[threading.Thread, Call] = {}
 
@@ -80,6 +81,8 @@ class BackgroundQuery(InProcessQuery):
             wait_until_done(self._future)
         except KeyboardInterrupt:
             self.cancel()
+            # While its thread is inside Polars, Polars would interrupt the user's next call too.
+            wait([self._future], _LEAVING_SECONDS)
             raise
         return self._future.result()
 
