@@ -4,13 +4,16 @@ import collections
 import json
 import os
 import random
+import re
 
 import polars as pl
 import pytest
 
-from support.engines import FULL, make_engine
+from support.engines import FULL, POLARS_2, make_engine
 from support.text_files import ENGINES, compare, mutated
 
+# Polars 1 overlooks this fault, and Headrace reports it.
+SPOILT_HUGE_NUMBER = re.compile(rb"\d{19}[^\d\s,\]}]")
 CASES = int(os.environ.get("HEADRACE_FUZZ_CASES", 400 if FULL else 120))
 VALUES = {
     pl.Int8: [1, -128, 127],
@@ -73,6 +76,8 @@ def test_changed_files_give_what_polars_gives(tmp_path, name):
         lines = [json.dumps(random_object(rng, dtype), **style) for _ in range(rng.randint(1, 8))]
         text = rng.choice(["\n", "\r\n", "\n \n"]).join(lines) + rng.choice(["", "\n"])
         data = mutated(text.encode(), rng, PIECES)
+        if not POLARS_2 and SPOILT_HUGE_NUMBER.search(data):
+            continue
         path = tmp_path / f"{seed}.jsonl"
         path.write_bytes(data)
         options = {"ignore_errors": rng.random() < 0.3}

@@ -11,7 +11,8 @@ money, day, flag = i.cast(pl.Decimal(10, 2)), t.cast(pl.Date), i > 0
 
 SAME_LENGTH = {
     "cumulative": [
-        *(x.cum_sum() for x in [i, f, money, flag, i.cast(pl.Int32), t.cast(pl.Duration("ms"))]),
+        *(x.cum_sum() for x in [i, f, flag, i.cast(pl.Int32), t.cast(pl.Duration("ms"))]),
+        (money if POLARS_2 else i.cast(pl.Decimal(38, 2))).cum_sum(),
         *(x.cum_min() for x in [odd, flag, money]),
         *(x.cum_max() for x in [odd, day, *([s] if POLARS_2 else [])]),
         t.cast(pl.UInt64).cum_prod(),

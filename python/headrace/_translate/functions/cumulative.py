@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import polars as pl
 
-from headrace._translate.dtypes import BOOLEAN, INT64, INT128, UINT128, integer_range, is_number
+from headrace._translate.dtypes import (
+    BOOLEAN,
+    INT64,
+    INT128,
+    MOST_DIGITS,
+    UINT128,
+    integer_range,
+    is_number,
+    precision,
+)
 from headrace._translate.functions.casts import WRAPPING, cast
 from headrace._translate.registry import POLARS_2, Site, translates
 from headrace._translate.value import Value, literal, only_if, predicate, require, retype
@@ -16,7 +25,8 @@ def _where_valid(result: Value, value: Value) -> Value:
 
 
 def _expect_true_type(site: Site, value: Value) -> None:
-    """Before 2.2, the plan may promise 64 bits where Polars keeps 128."""
+    """An older Polars' plan may promise a narrower type than Polars gives."""
+    site.expect(not site.result.is_decimal() or precision(site.result) == MOST_DIGITS, value)
     site.expect(value.dtype not in (INT128, UINT128) or site.result == value.dtype, value)
 
 
