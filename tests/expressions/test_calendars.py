@@ -11,7 +11,7 @@ from headrace._translate.zone_tables import zone_periods
 from support.cases import Case, assert_cases
 from support.data import series
 from support.differential import assert_falls_back, assert_matches
-from support.engines import FULL, sample
+from support.engines import FULL, POLARS_2, sample
 
 # They have savings of half an hour and below zero, a lost day, and changes at midnight.
 ZONES = ["America/New_York", "Australia/Lord_Howe", "Europe/Dublin", "Pacific/Apia"]
@@ -113,7 +113,8 @@ def test_steps_without_a_zone():
     ]
     cases += [Case(call(f, "1d12h"), NAIVE[1]) for f in ["truncate", "round"]]
     cases += [Case(call(f), x) for f in ["month_start", "month_end"] for x in NAIVE]
-    cases += [Case(call("offset_by", "300000y"), NAIVE[1]), Case(call("truncate", "0s"), NAIVE[1])]
+    cases += [Case(call("offset_by", "300000y"), NAIVE[1])] if POLARS_2 else []
+    cases += [Case(call("truncate", "0s"), NAIVE[1])]
     assert_cases(cases)
 
 

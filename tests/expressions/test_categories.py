@@ -7,7 +7,7 @@ import pytest
 
 import headrace as hr
 from support.differential import assert_fails_alike, assert_falls_back, assert_matches
-from support.engines import make_engine
+from support.engines import POLARS_2, make_engine
 
 NAMES = ["zebra", "ant", "a category whose name is not short", "", "émigré", "mole"]
 SMALL = pl.Enum(NAMES)
@@ -45,7 +45,7 @@ def test_expressions(frame):
         *[x.cast(SMALL) for x in (w, c, s)],
         *[x.cast(pl.Categorical) for x in (e, s)],
         s.cast(pl.Enum(["mole", "other"]), strict=False),
-        pl.when(n > 9).then(e).otherwise(pl.lit("ant")),
+        pl.when(n > 9).then(e).otherwise(pl.lit("ant", None if POLARS_2 else SMALL)),
         w.to_physical(),
     ]
     assert_matches(frame.lazy().select(x.alias(str(i)) for i, x in enumerate(uses)))

@@ -17,7 +17,7 @@ from headrace._translate.formulas import (
     times,
 )
 from headrace._translate.functions.casts import cast, whole_days
-from headrace._translate.registry import POLARS_RELEASE
+from headrace._translate.registry import POLARS_2, POLARS_RELEASE
 from headrace._translate.spans import Span
 from headrace._translate.step import Refusal
 from headrace._translate.value import (
@@ -190,7 +190,8 @@ def _months_later(local: Value, months: Value) -> Value:
     day = call("day", INT64, call("wrap_integer", INT32, whole_days(local)))
     later = on_day(local, plus(month_number(local), months), day)
     message = "cannot advance a date by months: it is out of the supported range"
-    return require(only_if(local, present(months)), later, "compute", message)
+    kind = "compute" if POLARS_2 else "unsupported"  # Polars 1 does not always fail.
+    return require(only_if(local, present(months)), later, kind, message)
 
 
 def _month_multiple(local: Value, months: Value) -> Value:
