@@ -62,7 +62,7 @@ def test_searching(frame):
         ints.list.contains(None),
         floats.list.contains(0.0),
         floats.list.count_matches(float("nan")),
-        records.list.contains(record),
+        *[records.list.contains(record)] * POLARS_2,  # Polars 1 panics.
         array.arr.contains(n, nulls_equal=False),
     )
 
@@ -94,7 +94,7 @@ def test_arithmetic_and_ranges(frame):
         floats / 3.0,
         array - array,
         ints.list.diff(),
-        pl.struct(n, m=n + 1) * n,
+        *[pl.struct(n, m=n + 1) * n] * POLARS_2,
         pl.int_ranges(n, 3),
         pl.int_ranges(5, n, -2, dtype=pl.Int8),
         pl.concat_arr(array, n),
