@@ -1,5 +1,6 @@
 import polars as pl
 
+from headrace._translate.registry import POLARS_RELEASE
 from support.engines import POLARS_2
 
 
@@ -17,5 +18,7 @@ def expressions():
     yield from (getattr(f, name)() for name in ("erf", "erfc") if hasattr(f, name))
     if hasattr(f, "bin_intervals"):
         yield f.bin_intervals([0.0, 1.0], labels=False)
+    if POLARS_RELEASE >= (2, 2):
+        yield w.round_sig_figs(2)
     if POLARS_2:
-        yield from [w.round_sig_figs(2), pl.sql_expr("div(w, w)"), pl.sql_expr("f % f")]
+        yield from [pl.sql_expr("div(w, w)"), pl.sql_expr("f % f")]
